@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from bedside.errors import InputError
 from bedside.progress import track
+from bedside.threads import at_most
 
 if TYPE_CHECKING:
     from bedside.cluster import Cluster
@@ -36,6 +37,8 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
     with ExitStack() as stack:
         # Threaded BLAS would oversubscribe the cores, and would round differently for each `jobs`.
         stack.enter_context(threadpool_limits(1))
+        if jobs and jobs != ALL_CORES:
+            stack.enter_context(at_most(jobs))
         stack.callback(_workers.reset, _workers.set(jobs or _cluster(scheduler, stack) or ALL_CORES))
         yield
 

@@ -31,7 +31,8 @@ def canonical_order(numbers: Iterable[Floats], categories: Iterable[Ints] = ()) 
         standing = np.bincount(codes + 1, np.floor(1e7 * np.log(rank + 2)))
         place = np.argsort(np.argsort(standing, kind="stable"))
         rank = _dense_rank(rank * len(place) + place[codes + 1])
-    return np.argsort(rank, kind="stable")
+    # The row's number settles a draw. One sort of integers is far quicker than a stable argsort.
+    return np.sort(rank * len(rank) + np.arange(len(rank))) % len(rank)
 
 
 def assign_folds(stratifier: Floats, units: Ints, folds: int, rng: np.random.Generator) -> Ints:
@@ -87,22 +88,28 @@ def _seldom_tied(stratifier: Floats, ranked: Ints) -> bool:
 
 def _rank_rows(numbers: Iterable[Floats]) -> Ints:
     """Dense ranks by the first column, then the next. One integer holds as many columns as fit in it."""
-    key, size = np.zeros(1, dtype=np.int64), 1
-    for column in numbers:
-        codes = _codes(column)
+    columns = iter(numbers)
+    key = _codes(next(columns))
+    size = int(key.max()) + 1
+    tied: slice | Ints = slice(None)  # later columns matter only for these rows
+    for column in columns:
+        codes = _codes(column[tied])
         count = int(codes.max()) + 1
-        key, size = key * count + codes, size * count
-        if size * len(key) >= 2**62:
+        key *= count
+        key[tied] += codes
+        size *= count
+        if size >= min(len(key) ** 2, 2**62 // len(key)):  # few ties may be left, or little room
             key = _dense_rank(key)
             if (size := int(key.max()) + 1) == len(key):
                 return key
+            tied = np.flatnonzero(np.bincount(key)[key] > 1)
     return _dense_rank(key)
 
 
 def _codes(column: Floats | Ints) -> Ints:
     """Whole numbers in the values' order, from 0 and below their count. Flags and scores need no sorting."""
-    if column.dtype == np.int64 and int(column.max()) - int(column.min()) < len(column):
-        return np.asarray(column - column.min(), dtype=np.int64)
+    if column.dtype == np.int64 and int(column.max()) - (least := int(column.min())) < len(column):
+        return np.asarray(column - least, dtype=np.int64)
     values = np.unique(column)
     return np.searchsorted(values, column) if len(values) < 1000 else _dense_rank(column)
 

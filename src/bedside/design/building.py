@@ -60,7 +60,7 @@ def build_cohort(
         raise InputError(_nothing_left(left_out, gaps))
     require_variation(response, outcome.take(used))
     _require_values(frame, predictors, used)
-    rows = _in_canonical_order(np.flatnonzero(used), outcome, predictors, groups)
+    rows = _in_canonical_order(used, outcome, predictors, groups)
     outcome = outcome.take(rows)
     listed = response.levels
     if listed:
@@ -157,22 +157,23 @@ def _require_values(frame: pd.DataFrame, predictors: Predictors, used: Bools) ->
 
 
 def _in_canonical_order(
-    rows: Ints, outcome: Outcome, predictors: Predictors, groups: dict[str, Category]
+    used: Bools, outcome: Outcome, predictors: Predictors, groups: dict[str, Category]
 ) -> Ints:
-    outcome = outcome.take(rows)
+    outcome = outcome.take(used)
+    rows = slice(None) if used.all() else used
     leading: list[Floats] = [outcome.stratifier]
     categories = (category.codes[rows] for _, category in sorted(predictors.categories.items()))
     last = [] if outcome.status is None else [outcome.status]
     if outcome.kind == "binary" and outcome.values.mean() == 0.5:
         # With neither class the rarer, only the other columns can tell them apart whatever the coding.
-        leading = [np.zeros(len(rows))]
+        leading = [np.zeros(len(outcome))]
         last = [outcome.values.astype(np.int64)]
     if outcome.status is not None:
         leading.append(outcome.values)
     # Generators, since a few columns usually settle the order.
     codes = chain(categories, last, (group.codes[rows] for group in groups.values()))
     numbers = (predictors.numbers[name][rows] for name in sorted(predictors.numbers))
-    return rows[canonical_order(chain(leading, numbers, [outcome.weights]), codes)]
+    return np.flatnonzero(used)[canonical_order(chain(leading, numbers, [outcome.weights]), codes)]
 
 
 def _groups_of(role: str, group: Category, rows: Ints) -> Category:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bedside.arrays import Bools, Floats, Ints
-from bedside.tables import level_text
+from bedside.tables import level_counts, level_text
+from bedside.threads import map_columns
 
 
 class Category(NamedTuple):
-    codes: Ints  # −1 is a gap
+    codes: Ints  # −1 is a gap; they may be as narrow as a byte
     levels: tuple[str, ...]
 
 
@@ -39,11 +40,15 @@ class Columns:
 
     @classmethod
     def gather(cls, rows: Ints, numbers: dict[str, Floats], categories: dict[str, Category]) -> Self:
-        """Some rows of separate arrays, copied once."""
+        """Some rows of separate arrays."""
+
+        def pick(values: Floats | Ints, target: Floats) -> None:
+            # A fresh copy is in the processor's cache, where picking rows is four times as fast.
+            values.astype(np.float64).take(rows, out=target, mode="clip")
+
         matrix = np.empty((len(rows), len(numbers)), order="F")
-        for target, values in zip(matrix.T, numbers.values(), strict=True):
-            target[:] = values.take(rows)
-        taken = {name: Category(codes[rows], levels) for name, (codes, levels) in categories.items()}
+        map_columns(pick, numbers.values(), matrix.T, rows=len(rows))
+        taken = {name: Category(codes.take(rows), levels) for name, (codes, levels) in categories.items()}
         return cls(matrix, {name: j for j, name in enumerate(numbers)}, taken)
 
 
@@ -53,8 +58,11 @@ def is_category(column: pd.Series) -> bool:
 
 def as_category(column: pd.Series) -> Category:
     """The values that occur, in their stored order; numbers in increasing order."""
-    codes, values = pd.factorize(column, sort=True)
-    return Category(codes.astype(np.int64), tuple(map(level_text, values.tolist())))
+    if is_category(column) and level_counts(column.array).all():
+        codes, values = column.array.codes, column.array.categories
+    else:
+        codes, values = pd.factorize(column, sort=True)
+    return Category(codes, tuple(map(level_text, values.tolist())))
 
 
 def positions(names: Sequence[str], among: Sequence[str]) -> Ints:

@@ -14,6 +14,7 @@ from bedside.design.frozen import Frozen, require
 from bedside.design.inputs import CategoryInput, NumberInput
 from bedside.design.parts import Part, PartReader
 from bedside.design.terms import transform
+from bedside.threads import map_columns
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -112,15 +113,21 @@ class Design(Frozen):
         columns = rows.columns if isinstance(rows, Cohort) else rows
         read = PartReader(columns, self.numbers, self.categories)
         X = np.empty((len(columns), len(self.columns)), order="F")
+        scorable = np.ones(len(columns), dtype=bool)
+
+        def fill(values: Floats, column: Column) -> None:
+            values[:] = read(column.parts[0])
+            for part in column.parts[1:]:
+                values *= read(part)
+            if np.count_nonzero(finite := np.isfinite(values)) < len(values):
+                scorable[~finite] = False
+
         with np.errstate(invalid="ignore", over="ignore"):
-            for values, column in zip(X.T, self.columns, strict=True):
-                values[:] = read(column.parts[0])
-                for part in column.parts[1:]:
-                    values *= read(part)
+            map_columns(fill, X.T, self.columns, rows=len(X))
             offset = np.zeros(len(columns))
             for part in self.offsets:
                 offset += transform(columns.number(part.column), part.steps)
-            scorable = np.isfinite(X.sum(axis=1) + offset)
+        scorable &= np.isfinite(offset)
         if not self.strata:
             return Encoded(X, offset if self.offsets else None, None, scorable)
         strata = self._stratum_of(read)

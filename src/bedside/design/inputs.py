@@ -1,12 +1,13 @@
 """What a design remembers about each column of the table that it reads."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from pydantic import model_validator
 
 from bedside.arrays import Ints
-from bedside.design.columns import Category, positions
+from bedside.design.columns import positions
 from bedside.design.frozen import Frozen, require
 
 
@@ -40,10 +41,10 @@ class CategoryInput(Frozen):
         require(self.pool is not None or not self.pooled, "pooled levels need a pool")
         return self
 
-    def locate(self, category: Category) -> Ints:
-        """Each row's position among the levels, or −1 where it has none."""
+    def places(self, levels: Sequence[str]) -> Ints:
+        """Where each of these stands among the levels, and last where a gap does; −1 for nowhere."""
         pool, unknown = (
             -1 if name is None else self.levels.index(name) for name in (self.pool, self.unknown)
         )
-        found = positions(category.levels, self.levels)
-        return np.append(np.where(found < 0, pool, found), unknown)[category.codes]
+        found = positions(levels, self.levels)
+        return np.append(np.where(found < 0, pool, found), unknown)

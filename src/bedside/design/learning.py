@@ -8,11 +8,13 @@ import numpy as np
 
 from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design, distinct_rows
+from bedside.design.inputs import CategoryInput
 from bedside.design.parts import Part, PartReader
 from bedside.design.summaries import place_knots, row_counts, summarize_category, summarize_numbers
 from bedside.design.terms import Term, Variable, term_label, term_quantities, transform
 from bedside.design.wording import some
 from bedside.errors import InputError
+from bedside.threads import map_columns
 
 MIN_GAPS_FOR_FLAG = 10
 
@@ -30,12 +32,13 @@ class _Learner:
         fillable = set(self.variables) if cohort.missing == "fill" else set()
         fillable -= {*cohort.strata, *(offset.column for offset in cohort.offsets)}
         self.numbers = dict(summarize_numbers(cohort.columns, self.weights, fillable))
-        self.categories = {
-            name: summarize_category(
-                category, self.weights, self.variables.get(name, Variable(name)), name in fillable
-            )
-            for name, category in cohort.columns.categories.items()
-        }
+        given = cohort.columns.categories
+
+        def summarize(name: str) -> CategoryInput:
+            variable = self.variables.get(name, Variable(name))
+            return summarize_category(given[name], self.weights, variable, name in fillable)
+
+        self.categories = dict(zip(given, map_columns(summarize, given, rows=len(cohort)), strict=True))
         self.read = PartReader(cohort.columns, self.numbers, self.categories)
         self.notes: list[str] = []
         self._knots: dict[Variable, tuple[float, ...]] = {}
@@ -135,12 +138,8 @@ class _Learner:
     def _with_gap_flags(self, columns: list[Column]) -> list[Column]:
         """Add a flag for each number with enough gaps, after the last of its main effects."""
         typed, counts = self.cohort.columns, row_counts(self.weights)
-        gappy = np.isnan(typed.numbers.sum(axis=0))
-        flagged = [
-            name
-            for name, j in typed.position.items()
-            if gappy[j] and counts[np.isnan(typed.number(name))].sum() >= MIN_GAPS_FOR_FLAG
-        ]
+        gaps = map_columns(lambda values: counts[np.isnan(values)].sum(), typed.numbers.T, rows=len(typed))
+        flagged = [name for name, j in typed.position.items() if gaps[j] >= MIN_GAPS_FOR_FLAG]
         if not flagged:
             return columns
         anchor = {part.column: j for j, column in enumerate(columns) for part in column.parts}

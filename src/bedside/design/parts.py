@@ -66,8 +66,11 @@ class PartReader:
         self, columns: Columns, numbers: Mapping[str, NumberInput], categories: Mapping[str, CategoryInput]
     ) -> None:
         self._columns, self._numbers, self._categories = columns, numbers, categories
-        self._gappy = np.isnan(columns.numbers.sum(axis=0)).tolist()
-        self._located: dict[str, Ints] = {}
+        self._places = {
+            name: categories[name].places(category.levels)
+            for name, category in columns.categories.items()
+            if name in categories
+        }
 
     def __call__(self, part: Part) -> Floats:
         if part.level is not None:
@@ -81,19 +84,17 @@ class PartReader:
         return values - part.centre if part.centre else values
 
     def locate(self, name: str) -> Ints:
-        if name not in self._located:
-            self._located[name] = self._categories[name].locate(self._columns.categories[name])
-        return self._located[name]
+        """Each row's position among the levels, or −1 where it has none."""
+        return self._places[name].take(self._columns.categories[name].codes)
 
     def _flag(self, name: str, level: str) -> Floats:
         category = self._categories[name]
         index = category.levels.index(level)
         flags = np.zeros(len(category.levels) + 1)
         flags[index], flags[-1] = 1, category.shares[index]
-        return flags[self.locate(name)]
+        return flags[self._places[name]].take(self._columns.categories[name].codes)
 
     def _filled(self, name: str) -> Floats:
         values = self._columns.number(name)
-        if not self._gappy[self._columns.position[name]]:
-            return values
-        return np.where(np.isnan(values), self._numbers[name].median, values)
+        gaps = np.isnan(values)
+        return np.where(gaps, self._numbers[name].median, values) if np.count_nonzero(gaps) else values

@@ -17,6 +17,7 @@ from bedside.design.terms import Term, Variable, term_label, term_quantities
 from bedside.design.wording import some
 from bedside.errors import InputError, did_you_mean
 from bedside.tables import as_numbers, match_levels, require_usable, unusable_reason
+from bedside.threads import map_columns
 
 
 class Predictors(NamedTuple):
@@ -24,6 +25,12 @@ class Predictors(NamedTuple):
     numbers: dict[str, Floats]  # integers stay as they are, to be copied only once
     categories: dict[str, Category]
     notes: list[str]
+
+
+class _Factor(NamedTuple):
+    category: Category
+    variable: Variable
+    width: int  # the most columns that it can make
 
 
 def settle_predictors(frame: pd.DataFrame, formula: Formula, reserved: Collection[str]) -> Predictors:
@@ -36,8 +43,8 @@ def settle_predictors(frame: pd.DataFrame, formula: Formula, reserved: Collectio
         uses.setdefault(variable.column, []).append(variable)
     # What `.` brings in follows the rest of the formula, as in `. + factor(stage)`.
     written_plain = {v.column for term in formula.expand().terms for v in term if not v.factor}
-    numbers, categories, factors, widths = {}, {}, {}, {}
-    for name, variables in uses.items():
+
+    def settle(name: str, variables: list[Variable]) -> Floats | _Factor:
         column = columns[name]
         if name in formula.outcome.columns:
             raise InputError(f"Column '{name}' is part of the outcome, so it cannot also be a predictor.")
@@ -50,13 +57,16 @@ def settle_predictors(frame: pd.DataFrame, formula: Formula, reserved: Collectio
                 f"category, write factor({quote_name(name)}) in every term."
             )
         if asked or (is_category(column) and not computed):
-            categories[name] = as_category(column)
-            factors[name] = _factor(column, categories[name], variables)
-            widths[name] = _width(name, categories[name], factors[name])
-        else:
-            numbers[name] = as_numbers(column) if is_category(column) else column.to_numpy()
-    terms = _distinct(tuple(dict.fromkeys(factors.get(v.column, v) for v in term)) for term in right.terms)
-    require_size(len(frame), count_columns(terms, widths))
+            return _factor(column, variables)
+        return as_numbers(column) if is_category(column) else column.to_numpy()
+
+    settled = dict(zip(uses, map_columns(settle, uses, uses.values(), rows=len(frame)), strict=True))
+    factors = {name: factor for name, factor in settled.items() if isinstance(factor, _Factor)}
+    numbers = {name: values for name, values in settled.items() if not isinstance(values, _Factor)}
+    coded = {name: factor.variable for name, factor in factors.items()}
+    terms = _distinct(tuple(dict.fromkeys(coded.get(v.column, v) for v in term)) for term in right.terms)
+    require_size(len(frame), count_columns(terms, {name: factor.width for name, factor in factors.items()}))
+    categories = {name: factor.category for name, factor in factors.items()}
     return Predictors(right._replace(terms=terms), numbers, categories, notes)
 
 
@@ -104,12 +114,12 @@ def _expand(
 
 
 def _unusable(column: pd.Series) -> str | None:
-    return "is empty" if column.array.isna().all() else unusable_reason(column)
+    return "is empty" if pd.isna(column.array[0]) and column.isna().all() else unusable_reason(column)
 
 
-def _factor(column: pd.Series, category: Category, variables: list[Variable]) -> Variable:
+def _factor(column: pd.Series, variables: list[Variable]) -> _Factor:
     """The one way in which a category is coded, wherever the formula uses it."""
-    name = str(column.name)
+    name, category = str(column.name), as_category(column)
     options = {(v.ref, v.min_rows) for v in variables if v.ref is not None or v.min_rows}
     if len(options) > 1:
         raise InputError(f"The formula gives factor({name}) different options. Give them once.")
@@ -122,12 +132,14 @@ def _factor(column: pd.Series, category: Category, variables: list[Variable]) ->
                 f"{did_you_mean(ref, category.levels)} Its levels are {some(category.levels)}."
             )
         ref = category.levels[category.codes[matching[0]]]
-    return Variable(name, factor=True, ref=ref, min_rows=min_rows)
+    variable = Variable(name, factor=True, ref=ref, min_rows=min_rows)
+    return _Factor(category, variable, _width(name, category, min_rows))
 
 
-def _width(name: str, category: Category, factor: Variable) -> int:
-    rows = np.bincount(category.codes + 1)[1:]
-    levels = int(np.count_nonzero(rows >= factor.min_rows))
+def _width(name: str, category: Category, min_rows: int) -> int:
+    levels = len(category.levels)
+    if min_rows:
+        levels = int(np.count_nonzero(np.bincount(category.codes + 1)[1:] >= min_rows))
     if levels > MAX_LEVELS:
         raise InputError(
             f"Column '{name}' has {levels:,} levels, and the limit is {MAX_LEVELS:,}. "

@@ -1,18 +1,20 @@
 """Weighted medians, ranges, knots and levels of the development rows."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
-from bedside.arrays import Floats
+from bedside.arrays import Bools, Floats, Ints
 from bedside.design.columns import Category, Columns
 from bedside.design.inputs import CategoryInput, NumberInput
 from bedside.design.terms import Variable
 from bedside.tables import level_key
+from bedside.threads import map_columns
 
 UNKNOWN = "Unknown"
 POOL = "Other"
-_BLOCK_CELLS = 1 << 20  # columns are sorted a block at a time, which bounds the copy
+_BLOCK_CELLS = 1 << 18  # columns are sorted a block at a time, which bounds the copy
 
 
 def are_frequencies(weights: Floats) -> bool:
@@ -45,23 +47,28 @@ def summarize_numbers(
     names = list(columns.position)
     weighted = np.any(weights != 1)
     width = max(1, _BLOCK_CELLS // len(columns))
-    for start in range(0, len(names), width):
-        block = np.sort(columns.numbers.T[start : start + width])  # gaps go last
-        present = len(columns) - np.count_nonzero(np.isnan(block), axis=1)
-        distinct = 1 + np.count_nonzero(block[:, 1:] > block[:, :-1], axis=1)
-        ranks = np.column_stack([0 * present, (present - 1) // 2, present // 2, present - 1])
-        marks = np.take_along_axis(block, ranks, axis=1).tolist()
-        for name, count, (low, lower, upper, high) in zip(
-            names[start : start + width], distinct.tolist(), marks, strict=True
-        ):
-            if low <= high:
-                median = (
-                    quantiles(columns.number(name), weights, [0.5])[0] if weighted else (lower + upper) / 2
-                )
-                yield (
-                    name,
-                    NumberInput(median=median, low=low, high=high, distinct=count, fills=name in fillable),
-                )
+    blocks = (columns.numbers.T[start : start + width] for start in range(0, len(names), width))
+    statistics = chain.from_iterable(map_columns(_order_statistics, blocks, rows=len(columns)))
+    for name, (low, median, high, count) in zip(names, statistics, strict=True):
+        if low <= high:
+            if weighted:
+                median = quantiles(columns.number(name), weights, [0.5])[0]
+            yield name, NumberInput(median=median, low=low, high=high, distinct=count, fills=name in fillable)
+
+
+def _order_statistics(block: Floats) -> Iterator[tuple[float, float, float, int]]:
+    """The least, median and greatest value in each row of the block, and how many values differ."""
+    block = np.sort(block)  # gaps go last
+    present = block.shape[1] - _count(np.isnan(block))
+    distinct = 1 + _count(block[:, 1:] > block[:, :-1])
+    ranks = np.column_stack([0 * present, (present - 1) // 2, present // 2, present - 1])
+    low, lower, upper, high = np.take_along_axis(block, ranks, axis=1).T
+    return zip(low.tolist(), ((lower + upper) / 2).tolist(), high.tolist(), distinct.tolist(), strict=True)
+
+
+def _count(flags: Bools) -> Ints:
+    """For each row. NumPy counts bits several times as fast as it sums booleans along an axis."""
+    return np.asarray(np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1, dtype=np.int64))
 
 
 def place_knots(values: Floats, weights: Floats, variable: Variable, distinct: int) -> tuple[float, ...]:
@@ -81,8 +88,9 @@ def summarize_category(category: Category, weights: Floats, variable: Variable, 
     unknown = keys.get(level_key(UNKNOWN), len(names))
     names = (*names, UNKNOWN)
     codes = np.where(codes < 0, unknown, codes)
-    share = np.bincount(codes, weights, len(names)) / weights.sum()
-    rows = np.bincount(codes, row_counts(weights), len(names))
+    mass = np.bincount(codes, weights, len(names))
+    share = mass / weights.sum()
+    rows = mass if are_frequencies(weights) else np.bincount(codes, minlength=len(names))
     seen = np.flatnonzero(rows).tolist()
     rare = {k for k in seen if rows[k] < variable.min_rows and names[k] != variable.ref}
     shares = {names[k]: share[k] for k in seen if k not in rare}

@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from .levels import level_counts
 from .numerals import fitting_marks, is_numeral, parse_numerals, reads_two_ways
 from .origin import level_codes, row_name
 
@@ -88,9 +89,8 @@ def is_named_as_identifier(column: pd.Series) -> bool:
 
 
 def _observed(column: pd.Series) -> tuple[list[str], NDArray[np.intp]]:
-    category = column.array
-    counts = np.bincount(category.codes[category.codes >= 0], minlength=len(category.categories))
-    return category.categories[counts > 0].tolist(), counts[counts > 0]
+    counts = level_counts(column.array)
+    return column.array.categories[counts > 0].tolist(), counts[counts > 0]
 
 
 def _share(levels: list[str], pattern: re.Pattern[str]) -> float:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias
@@ -14,9 +13,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.api import types
 
-from .layout import TextTable
+from ..threads import map_columns
+from .layout import TextTable, is_text
 from .levels import level_text, merge_spellings, tidy
-from .numerals import EXACT_LIMIT, MISSING, fitting_marks, is_numeral, parse_numerals, reads_two_ways
+from .numerals import (
+    EXACT_LIMIT,
+    MISSING,
+    fitting_marks,
+    is_numeral,
+    parse_numerals,
+    reads_two_ways,
+    shows_decimal_point,
+)
 
 Column: TypeAlias = NDArray[Any] | pd.api.extensions.ExtensionArray
 
@@ -29,7 +37,11 @@ _GLANCE = 20  # cells that are looked at before a test that costs a pass over th
 def clean_text(table: TextTable, decimal: str | None, as_text: Collection[str]) -> pd.DataFrame:
     """A file's cells as a table in which every column has one of the three forms."""
     free = {name: cells for name, cells in table.columns.items() if name not in as_text}
-    columns = _read_texts(free, decimal, commas_likely=table.separator == ";")
+    numbers = {name: cells for name, cells in free.items() if not is_text(cells)}
+    texts = {name: cells for name, cells in free.items() if is_text(cells)}
+    shown = {"." for cells in numbers.values() if pa.types.is_floating(cells.type)}
+    columns = _read_texts(texts, decimal, commas_likely=table.separator == ";", shown=shown)
+    columns |= _unpacked(numbers)
     columns |= {name: _as_typed(table.columns[name].to_pandas()) for name in as_text}
     result = pd.DataFrame({name: columns[name] for name in table.columns}, copy=False)
     result.attrs["rows"] = table.rows
@@ -57,6 +69,20 @@ def clean_frame(table: pd.DataFrame, decimal: str | None, as_text: Collection[st
     result = pd.DataFrame(columns, index=table.index, copy=False)
     result.attrs = table.attrs
     return result
+
+
+def _unpacked(numbers: dict[str, pa.ChunkedArray]) -> dict[str, Column]:
+    """The columns share one block, whose memory goes back to the system along with the table."""
+
+    def unpack(cells: pa.ChunkedArray, room: NDArray[np.float64]) -> Column:
+        values = cells.to_numpy()
+        values = _narrowed(values) if values.dtype.kind == "f" else values
+        column = room if values.dtype.kind == "f" else room.view(np.int64)
+        column[:] = values
+        return column
+
+    block = np.empty((len(numbers), max(map(len, numbers.values()), default=0)))
+    return dict(zip(numbers, map_columns(unpack, numbers.values(), block, rows=block.shape[1]), strict=True))
 
 
 def _narrowed(values: NDArray[np.float64]) -> NDArray[Any]:
@@ -109,20 +135,19 @@ def _as_typed(column: pd.Series) -> pd.Categorical:
 
 
 def _read_texts(
-    texts: dict[str, pa.ChunkedArray], decimal: str | None, commas_likely: bool
+    texts: dict[str, pa.ChunkedArray], decimal: str | None, commas_likely: bool, shown: Collection[str] = ()
 ) -> dict[str, Column]:
     """Numbers where every cell is one, and otherwise a category.
 
     A column settles its own decimal mark if it can. If it cannot, 1,234 needs `decimal`; 1.234 needs it
     only in a table with signs of decimal commas. Without it the column stays text, and is refused when used.
+    `shown` has the marks of the table's other columns.
     """
     columns: dict[str, Column] = {}
     undecided: dict[str, pa.ChunkedArray] = {}
-    marks: set[str] = set()
-    # Arrow lets go of Python's lock, so long columns gain from threads.
-    is_long = any(len(cells) > 50_000 for cells in texts.values())
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        readings = list((pool.map if is_long else map)(partial(_read_text, decimal=decimal), texts.values()))
+    marks = set(shown)
+    rows = max(map(len, texts.values()), default=0)
+    readings = map_columns(partial(_read_text, decimal=decimal), texts.values(), rows=rows)
     for name, (column, mark) in zip(texts, readings, strict=True):
         columns[name] = column
         if mark == "?":
@@ -146,7 +171,7 @@ def _read_text(cells: pa.ChunkedArray, decimal: str | None) -> tuple[Column, str
     # Nearly every column of numbers is plain, and Arrow reads those many times faster than a pattern.
     values = _plain_numbers(cells) if is_plain else None
     if values is not None and not (values >= EXACT_LIMIT).any():
-        if any("." in cell and not reads_two_ways(cell) for cell in glance):
+        if shows_decimal_point(glance):
             return _narrowed(values), "."
         if not _may_hold_points(cells):
             return _narrowed(values), ""
@@ -193,6 +218,5 @@ def _read_spellings(cells: pa.ChunkedArray, decimal: str | None) -> tuple[Column
 def _category(cells: pa.ChunkedArray) -> pd.Categorical:
     encoded = pc.dictionary_encode(cells.combine_chunks())
     levels = pd.Index(encoded.dictionary.to_pylist(), dtype=object)
-    return merge_spellings(
-        pd.Categorical.from_codes(encoded.indices.fill_null(-1).to_numpy(), levels), sort=True
-    )
+    codes = encoded.indices.fill_null(-1).to_numpy()
+    return merge_spellings(pd.Categorical.from_codes(codes, levels, validate=False), sort=True)

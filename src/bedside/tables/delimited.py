@@ -2,30 +2,34 @@
 
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
 
 from ..errors import InputError
-from .layout import TextTable, assemble, find_header, head_of, too_many_cells
-from .numerals import is_numeral
+from ..threads import map_columns
+from .layout import TextTable, assemble, empty_rows, find_header, head_of, too_many_cells
+from .levels import tidy
+from .numerals import EXACT_LIMIT, MISSING, is_numeral, plain_type
 
 # A comma comes last, so that it loses a tie: it also turns up in numbers and in prose.
 _SEPARATORS = "\t;|,"
+_LINE = re.compile(rb"[^\r\n]*(\r\n?|\n)?")
 
 
-def read_delimited(path: Path, encoding: str | None) -> TextTable:
+def read_delimited(path: Path, encoding: str | None, as_text: Collection[str]) -> TextTable:
     data = _as_utf8(path, encoding)
     try:
         separator = max(_SEPARATORS, key=lambda candidate: _fit(_head(data, candidate)))
         head = head_of(_rows(data, separator))
         header = find_header(head)
         names = head[header]
-        columns = _split_regular(data, separator, header, len(names))
+        columns = _split_regular(data, separator, head, header, as_text)
         if columns is None:
             columns = _split_irregular(data, separator, header, names)
     except csv.Error as error:
@@ -75,33 +79,56 @@ def _fit(rows: list[list[str]]) -> tuple[bool, int, int]:
     return any(names), sum(numerals), 1 if any(numerals) else regular
 
 
-def _split_regular(data: bytes, separator: str, header: int, width: int) -> list[pa.ChunkedArray] | None:
+def _split_regular(
+    data: bytes, separator: str, head: list[list[str]], header: int, as_text: Collection[str]
+) -> list[pa.ChunkedArray] | None:
     """Split at Arrow's speed if every line is one row of the header's width; otherwise None."""
-    has_quotes = b'"' in data
-    if has_quotes and f'{separator} "'.encode() in data:
+    if any("\n" in cell or "\r" in cell for row in head[: header + 1] for cell in row):
         return None
-    names = [str(place) for place in range(width)]
-    # Blocks of a few hundred rows stay in the processor's cache, which halves the time.
-    blocks = pyarrow.csv.ReadOptions(
-        column_names=names, skip_rows=header + 1, block_size=min(max(width, 64) << 12, 1 << 28)
-    )
+    start = max(line.end() for line in islice(_LINE.finditer(data), header + 1))
+    has_quotes = data.find(b'"', start) >= 0
+    if has_quotes and data.find(f'{separator} "'.encode(), start) >= 0:
+        return None
+    body = pa.py_buffer(data)[start:]
+    columns = None
+    # Arrow would take 0x10 for 16. The letter alone is far quicker to look for.
+    if not any(data.find(x, start) >= 0 and data.find(b"0" + x, start) >= 0 for x in (b"x", b"X")):
+        columns = _parse(body, separator, _likely_types(head[header:], as_text))
+    if columns is None or _spelling_matters(columns):
+        columns = _parse(body, separator, [pa.string()] * len(head[header]))
+    if columns and has_quotes and len(columns[0]) != data.count(b"\n", start) + (not data.endswith(b"\n")):
+        return None
+    return columns
+
+
+def _likely_types(rows: list[list[str]], as_text: Collection[str]) -> list[pa.DataType]:
+    """Reading plain numbers while splitting takes half as long as reading them from text afterwards."""
+    return [
+        plain_type(cells) if tidy(name) and tidy(name) not in as_text else pa.string()
+        for name, *cells in islice(zip_longest(*rows, fillvalue=""), len(rows[0]))
+    ]
+
+
+def _spelling_matters(columns: list[pa.ChunkedArray]) -> bool:
+    """A row of NA is a patient though it now looks empty, and a long code has lost its last digits."""
+    floats = [cells for cells in columns if pa.types.is_floating(cells.type)]
+    is_huge = map_columns(lambda cells: (cells.to_numpy() >= EXACT_LIMIT).any(), floats, rows=len(columns[0]))
+    return any(is_huge) or bool(empty_rows(columns).any())
+
+
+def _parse(body: pa.Buffer, separator: str, types: list[pa.DataType]) -> list[pa.ChunkedArray] | None:
+    """None if a row has another width, or a cell does not fit its type."""
+    names = [str(place) for place in range(len(types))]
+    # Blocks of a few thousand rows stay in the processor's cache, which halves the time.
+    blocks = pyarrow.csv.ReadOptions(column_names=names, block_size=min(max(len(types), 64) << 14, 1 << 28))
     lines = pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False)
-    texts = pyarrow.csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.string()),
-        null_values=[""],
-        strings_can_be_null=True,
-        check_utf8=False,
+    cells = pyarrow.csv.ConvertOptions(
+        column_types=dict(zip(names, types, strict=True)), null_values=sorted(MISSING), check_utf8=False
     )
     try:
-        table = pyarrow.csv.read_csv(pa.BufferReader(data), blocks, lines, texts)
+        return list(pyarrow.csv.read_csv(pa.BufferReader(body), blocks, lines, cells).columns)
     except pa.ArrowInvalid:
         return None
-    if has_quotes:
-        top = islice(_rows(data, separator), header + 1)
-        count = data.count(b"\n") + (not data.endswith(b"\n"))
-        if count != header + 1 + len(table) or any("\n" in cell for row in top for cell in row):
-            return None
-    return list(table.columns)
 
 
 def _split_irregular(data: bytes, separator: str, header: int, names: list[str]) -> list[pa.ChunkedArray]:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..arrays import Bools
 from ..errors import InputError
 from .levels import tidy
 from .numerals import MISSING, is_numeral
@@ -19,11 +20,15 @@ _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average)\b.{0,12}", re.IGNORE
 
 
 class TextTable(NamedTuple):
-    """A file's cells as they were typed. An empty cell may be null."""
+    """A file's cells as they were typed, or as numbers in a plain column. An empty cell may be null."""
 
     columns: dict[str, pa.ChunkedArray]
     rows: Shared
     separator: str | None = None
+
+
+def is_text(cells: pa.ChunkedArray) -> bool:
+    return not pa.types.is_primitive(cells.type)
 
 
 def head_of(rows: Iterable[list[str]]) -> list[list[str]]:
@@ -68,11 +73,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
 
 def assemble(names: Sequence[str], columns: Sequence[pa.ChunkedArray], first_row: int) -> TextTable:
     """The cells under a header as a table of text, without the rows and unnamed columns that are empty."""
-    is_empty = np.ones(len(columns[0]), dtype=bool)
-    for cells in columns:
-        if not is_empty.any():
-            break
-        is_empty[is_empty] = _blanks(cells.filter(is_empty))
+    is_empty = empty_rows(columns)
     last_named = max(place for place, name in enumerate(names) if name.strip())
     kept = {}
     for place, (name, cells) in enumerate(zip(names, columns, strict=True)):
@@ -91,6 +92,15 @@ def assemble(names: Sequence[str], columns: Sequence[pa.ChunkedArray], first_row
     filled = [cells.filter(~is_empty) if len(skipped) else cells[: last + 1] for cells in kept.values()]
     named = dict(zip(column_names([names[place] for place in kept]), filled, strict=True))
     return TextTable(named, file_rows(first_row, (first_row + skipped).tolist()))
+
+
+def empty_rows(columns: Sequence[pa.ChunkedArray]) -> Bools:
+    is_empty = _blanks(columns[0])
+    for cells in columns[1:]:
+        if not is_empty.any():
+            break
+        is_empty[is_empty] = _blanks(cells.filter(is_empty))
+    return is_empty
 
 
 def column_names(given: Sequence[object]) -> list[str]:
@@ -112,13 +122,15 @@ def too_many_cells(row: int, surplus: str) -> InputError:
     )
 
 
-def _blanks(cells: pa.ChunkedArray) -> np.typing.NDArray[np.bool_]:
-    return np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), "").fill_null(True), dtype=bool)
+def _blanks(cells: pa.ChunkedArray) -> Bools:
+    if not is_text(cells):
+        return np.array(cells.is_null(), dtype=bool)
+    return np.array(pc.equal(pc.utf8_trim_whitespace(cells), "").fill_null(True), dtype=bool)
 
 
 def _refuse_summary_row(first_column: pa.ChunkedArray, first_row: int) -> None:
     """A last row of totals would pass for one more patient."""
-    label = (first_column[-1].as_py() or "").strip()
+    label = str(first_column[-1].as_py()).strip()
     if len(first_column) < 3 or not _SUMMARY.fullmatch(label):
         return
     if not pc.any(pc.match_substring(first_column[:-1], label, ignore_case=True)).as_py():

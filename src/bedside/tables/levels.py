@@ -49,7 +49,7 @@ def merge_spellings(category: pd.Categorical, *, sort: bool) -> pd.Categorical:
     keys = [None if text in MISSING else level_key(text) for text in texts]
     spelling = {key: text for key, text in zip(keys, texts, strict=True) if key is not None}
     if len(spelling) < len(keys):
-        counts = pd.Series(np.bincount(category.codes + 1, minlength=len(texts) + 1)[1:])
+        counts = pd.Series(level_counts(category))
         totals = counts.groupby(np.array(texts, dtype=object)).sum()
         # The commonest comes last and wins. In a tie, "Yes" beats "yes", which beats "YES".
         for text, _ in sorted(
@@ -64,7 +64,16 @@ def merge_spellings(category: pd.Categorical, *, sort: bool) -> pd.Categorical:
         return category
     places = {level: place for place, level in enumerate(levels)}
     recode = np.array([-1 if key is None else places[spelling[key]] for key in keys] + [-1])
-    return pd.Categorical.from_codes(recode[category.codes], pd.Index(levels, dtype="str"), category.ordered)
+    codes = recode.astype(category.codes.dtype).take(category.codes)
+    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"), category.ordered)
+
+
+def level_counts(category: pd.Categorical) -> NDArray[np.intp]:
+    """How many rows have each of a category's levels."""
+    codes, count = category.codes, len(category.categories)
+    if count < 10:  # a pass for each level is then quicker than one tally
+        return np.array([np.count_nonzero(codes == code) for code in range(count)], dtype=np.intp)
+    return np.bincount(codes + 1, minlength=count + 1)[1:]
 
 
 def has_stored_order(column: pd.Series) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from ..errors import InputError, did_you_mean
 from . import labelled, workbook
@@ -60,13 +61,15 @@ def read_table(
             f"'{source}' is a web address, and bedside fetches nothing. Download the file first."
         )
 
-    table = _read_file(path, sheet, encoding) if path else read_frame(source)
     kept = {as_text} if isinstance(as_text, str) else set(as_text)
+    table = _read_file(path, sheet, encoding, kept) if path else read_frame(source)
     for name in kept:
         if name not in table.columns:
             raise InputError(f"The table has no column '{name}'.{did_you_mean(name, table.columns)}")
     if isinstance(table, TextTable):
-        return clean_text(table, decimal, kept)
+        table = clean_text(table, decimal, kept)
+        pa.default_memory_pool().release_unused()  # or Arrow would keep the cells' memory for itself
+        return table
     if path and table.empty:
         raise InputError(f"'{path}' has no rows of data.")
     if decimal is not None and all(dtype.kind != "O" for dtype in table.dtypes):
@@ -74,7 +77,9 @@ def read_table(
     return clean_frame(table, decimal, kept)
 
 
-def _read_file(path: Path, sheet: str | None, encoding: str | None) -> TextTable | pd.DataFrame:
+def _read_file(
+    path: Path, sheet: str | None, encoding: str | None, as_text: set[str]
+) -> TextTable | pd.DataFrame:
     suffix = path.suffix.lower()
     if suffix in _UNSUPPORTED:
         raise InputError(f"bedside does not read {suffix} files. Save the table as {_FORMATS}.")
@@ -86,7 +91,7 @@ def _read_file(path: Path, sheet: str | None, encoding: str | None) -> TextTable
             return labelled.read_labelled(path, encoding)
         if suffix == ".rds":
             return read_rds(path, encoding)
-        return read_parquet(path) if suffix in _PARQUET else read_delimited(path, encoding)
+        return read_parquet(path) if suffix in _PARQUET else read_delimited(path, encoding, as_text)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each library has errors of its own for a damaged file

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bedside.design import build_cohort
+from bedside.design import Columns, build_cohort
 from bedside.recipe import Regression
 from bedside.validation import Plan, resample
 
@@ -34,16 +34,18 @@ def as_json(fitted, held_out):
 
 
 def altered(cohort, rows):
-    outcome, numbers = cohort.outcome, cohort.columns.numbers.copy(order="F")
+    outcome = cohort.outcome
+    numbers = {name: cohort.columns.number(name).copy() for name in cohort.columns.numbers}
     values, status = outcome.values.copy(), None if outcome.status is None else outcome.status.copy()
     values[rows] = 1 - values[rows] if outcome.kind == "binary" else 3 * values[rows] + 1
     if status is not None:
         status[rows] = 1 - status[rows]
-    numbers[rows] = np.where(np.isnan(numbers[rows]), 500, -7 * numbers[rows])
-    numbers[rows[::2]] = np.nan
+    for column in numbers.values():
+        column[rows] = np.where(np.isnan(column[rows]), 500, -7 * column[rows])
+        column[rows[::2]] = np.nan
     ward = cohort.columns.categories["ward"]
     ward = ward._replace(codes=np.where(np.isin(np.arange(len(cohort)), rows), 3, ward.codes))
-    columns = replace(cohort.columns, numbers=numbers, categories={"ward": ward})
+    columns = Columns.gather(np.arange(len(cohort)), numbers, {"ward": ward})
     return replace(cohort, outcome=replace(outcome, values=values, status=status), columns=columns)
 
 

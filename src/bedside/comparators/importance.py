@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bedside.design import Category, Cohort
+from bedside.design import Cohort
 from bedside.metrics import METRICS, Metric, metrics_for
 from bedside.metrics.estimates import NotEstimable
 from bedside.outcomes import Outcome
@@ -56,13 +56,4 @@ def _metric(outcome: Outcome) -> Metric:
 
 
 def _shuffled(cohort: Cohort, name: str, rng: np.random.Generator) -> Cohort:
-    columns = cohort.columns
-    if name in columns.categories:
-        codes, levels = columns.categories[name]
-        columns = replace(
-            columns, categories={**columns.categories, name: Category(rng.permutation(codes), levels)}
-        )
-    else:
-        columns = replace(columns, numbers=columns.numbers.copy(order="F"))
-        rng.shuffle(columns.number(name))
-    return replace(cohort, columns=columns)
+    return replace(cohort, columns=cohort.columns.reordered(name, rng.permutation(len(cohort))))

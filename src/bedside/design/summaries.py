@@ -1,6 +1,7 @@
 """Weighted medians, ranges, knots and levels of the development rows."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -44,11 +45,13 @@ def summarize_numbers(
     columns: Columns, weights: Floats, fillable: Collection[str]
 ) -> Iterator[tuple[str, NumberInput]]:
     """Every number that has a value in some row."""
-    names = list(columns.position)
+    names = list(columns.numbers)
     weighted = np.any(weights != 1)
     width = max(1, _BLOCK_CELLS // len(columns))
-    blocks = (columns.numbers.T[start : start + width] for start in range(0, len(names), width))
-    statistics = chain.from_iterable(map_columns(_order_statistics, blocks, rows=len(columns)))
+    blocks = (names[start : start + width] for start in range(0, len(names), width))
+    statistics = chain.from_iterable(
+        map_columns(partial(_order_statistics, columns), blocks, rows=len(columns))
+    )
     for name, (low, median, high, count) in zip(names, statistics, strict=True):
         if low <= high:
             if weighted:
@@ -56,9 +59,10 @@ def summarize_numbers(
             yield name, NumberInput(median=median, low=low, high=high, distinct=count, fills=name in fillable)
 
 
-def _order_statistics(block: Floats) -> Iterator[tuple[float, float, float, int]]:
-    """The least, median and greatest value in each row of the block, and how many values differ."""
-    block = np.sort(block)  # gaps go last
+def _order_statistics(columns: Columns, names: list[str]) -> Iterator[tuple[float, float, float, int]]:
+    """The least, median and greatest value of each of these numbers, and how many values differ."""
+    block = np.array([columns.number(name) for name in names])
+    block.sort()  # gaps go last
     present = block.shape[1] - _count(np.isnan(block))
     distinct = 1 + _count(block[:, 1:] > block[:, :-1])
     ranks = np.column_stack([0 * present, (present - 1) // 2, present // 2, present - 1])

@@ -50,7 +50,7 @@ def distribution(study: Results, ax: Axes | None = None, *, column: str, by: str
     cohort, name = choosing.cohort(study), names.label_with_unit(study, column)
     columns, weights = cohort.columns, cohort.outcome.weights
     for wanted in filter(None, [column, by]):
-        require_choice("predictor", wanted, [*columns.position, *columns.categories])
+        require_choice("predictor", wanted, [*columns.numbers, *columns.categories])
     members = {"": ~columns.gaps(column)}
     if by is not None:
         codes, levels = columns.categories.get(by) or _as_levels(columns.number(by))

@@ -75,7 +75,7 @@ def require_usable(column: pd.Series, *, as_category: bool = False) -> None:
     """
     if reason := unusable_reason(column):
         raise _unusable(column, reason)
-    if not isinstance(column.dtype, pd.CategoricalDtype) or (not as_category and has_faulty_numbers(column)):
+    if column.dtype.kind == "f" or (not as_category and has_faulty_numbers(column)):
         as_numbers(column)
 
 

@@ -1,14 +1,17 @@
 """What it costs to get from a CSV file to a design matrix.
 
-    python -m benchmarks.reading [--rows N] [--repeats N]
+    python -m benchmarks.reading [--rows N] [--rounds N]
 
-A tall registry is timed beside `pandas.read_csv`, and a wide table at several widths. Each time is the
-least over the repeats, by the clock and as CPU time summed over threads.
+A tall registry is timed beside `pandas.read_csv`, and a wide table at several widths. The jobs take turns, so
+that a busy spell slows them all. Times and ratios are medians over the rounds, with the ratios' range.
 """
 
 import argparse
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -50,15 +53,23 @@ def design_matrix(source: object) -> np.ndarray:
     return learn_design(cohort, penalized=True).encode(cohort).X
 
 
-def seconds(jobs: dict[str, Callable[[], object]], repeats: int) -> dict[str, np.ndarray]:
-    """Clock and CPU time. The jobs take turns, so that a busy spell slows them all."""
-    best = dict.fromkeys(jobs, np.full(2, np.inf))
-    for _ in range(repeats):
-        for name, job in jobs.items():
-            start = np.array([time.perf_counter(), time.process_time()])
-            job()
-            best[name] = np.minimum(best[name], [time.perf_counter(), time.process_time()] - start)
-    return best
+def seconds(job: Callable[[Path], object], path: Path) -> np.ndarray:
+    """A row for each of three runs: the clock, and CPU time summed over threads."""
+    runs = np.empty((3, 2))
+    for run in runs:
+        start = np.array([time.perf_counter(), time.process_time()])
+        job(path)
+        run[:] = [time.perf_counter(), time.process_time()] - start
+    return runs
+
+
+def on_its_own(job: Callable[[Path], object], path: Path) -> list[float]:
+    """The first run, the best run and the least CPU time, in a new process."""
+    # On a virtual machine, memory that the last job has only just freed is quicker to claim.
+    time.sleep(3)
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        runs = process.submit(seconds, job, path).result()
+    return [runs[0, 0], *runs.min(axis=0)]
 
 
 def save(table: pd.DataFrame, path: Path) -> None:
@@ -69,29 +80,31 @@ def save(table: pd.DataFrame, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=500_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         save(registry(options.rows), path)
         print(f"{options.rows:,} rows × 100 columns, {path.stat().st_size / 1e6:.0f} MB")
         jobs = {
-            "pandas.read_csv": lambda: pd.read_csv(path),
-            "read_table": lambda: read_table(path),
-            "read_table and design": lambda: design_matrix(path),
-            "read_table and describe": lambda: describe(path, "y"),
+            "pandas.read_csv": pd.read_csv,
+            "read_table": read_table,
+            "read_table and design": design_matrix,
+            "read_table and describe": partial(describe, by="y"),
         }
-        times = seconds(jobs, options.repeats)
-        for name, taken in times.items():
-            ratio = taken / times["pandas.read_csv"]
-            print(
-                f"  {name:24} clock {taken[0]:.2f} s, {ratio[0]:.2f}×; CPU {taken[1]:.2f} s, {ratio[1]:.2f}×"
+        times = np.array([[on_its_own(job, path) for job in jobs.values()] for _ in range(options.rounds)])
+        print(f"{'':26}{'first run':28}{'best of three':28}CPU time")
+        for name, own in zip(jobs, times.swapaxes(0, 1), strict=True):
+            taken, ratios = np.median(own, axis=0), np.quantile(own / times[:, 0], [0.5, 0, 1], axis=0).T
+            cells = (
+                "{:.2f} s, {:.2f}× ({:.2f}–{:.2f})".format(t, *r) for t, r in zip(taken, ratios, strict=True)
             )
+            print(f"  {name:24}" + "".join(f"{cell:28}" for cell in cells))
 
         print("y ~ . on 200 rows, from the file, CPU time")
         for width in WIDTHS:
             save(omics(width), path)
-            taken = seconds({"design": lambda: design_matrix(path)}, options.repeats)["design"][1]
+            taken = seconds(design_matrix, path)[:, 1].min()
             print(f"  {width:6,} columns {taken:6.2f} s {1e6 * taken / width:6.0f} µs a column")
 
 

@@ -18,6 +18,20 @@ def test_the_order_ignores_row_order_units_and_level_names(seed):
     assert np.array_equal(rows[first], rows[second])
 
 
+@given(
+    seeds,
+    st.sampled_from([1, 7, 300, 3000]),
+    st.lists(st.sampled_from([2, 5, 10**6]), min_size=1, max_size=40),
+)
+def test_numbers_order_the_rows_as_a_dictionary_would(seed, rows, spans):
+    rng = np.random.default_rng(seed)
+    originals = rng.integers(rows, size=rows)  # many rows are twins until a late column parts them
+    columns = [rng.integers(-1, span, size=rows)[originals] for span in spans]
+    columns[1::3] = [np.where(column < 0, np.nan, column / 4) for column in columns[1::3]]
+    columns.append(rng.integers(2, size=rows))
+    assert np.array_equal(canonical_order(columns), np.lexsort(columns[::-1]))
+
+
 @given(seeds, st.integers(1, 60), st.integers(2, 10))
 def test_folds_share_out_rows_and_events_evenly(seed, events, folds):
     y = (np.arange(123) < events) * 1.0

@@ -203,3 +203,21 @@ def test_the_matrix_is_ready_for_the_solver():
     assert [design.stratum_levels[k] for k in strata] == list(
         zip(rows.centre, rows.smoker.map(str), strict=True)
     )
+
+
+@pytest.mark.parametrize("extreme", [2**15 - 1, 2**15, -(2**15), -(2**15) - 1, 2**40])
+def test_whole_numbers_keep_their_values_in_products(extreme):
+    table = pd.DataFrame({"died": [0, 1, 0, 1], "a": [extreme, 1, 2, 3], "b": [30_000, -30_000, 5, 7]})
+    cohort = build_cohort(table, "died ~ a + b + a:b")
+    X = learn_design(cohort, penalized=False).encode(cohort).X[np.argsort(cohort.rows)]
+    assert X.tolist() == [[a, b, a * b] for a, b in table[["a", "b"]].to_numpy().tolist()]
+
+
+@pytest.mark.parametrize("levels", [125, 126, 127, 128, 257])
+def test_each_of_many_levels_flags_its_own_rows(levels):
+    wards = [*(f"ward {k:03}" for k in range(levels)), None] * 3
+    table = pd.DataFrame({"died": np.arange(len(wards)) % 2, "ward": wards})
+    cohort = build_cohort(table, "died ~ factor(ward, min=2)")
+    design = learn_design(cohort, penalized=True)
+    flagged = design.encode(cohort).X.argmax(axis=1)[np.argsort(cohort.rows)]
+    assert [design.columns[j].parts[0].level for j in flagged] == [ward or "Unknown" for ward in wards]

@@ -1,6 +1,12 @@
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bedside.errors import InputError
 from bedside.tables import as_numbers, read_table, require_usable, row_name
@@ -144,3 +150,77 @@ def test_what_comes_late_in_a_long_file_counts(read):
     assert table["d"].cat.categories.tolist() == ["x"]
     with pytest.raises(InputError, match="row 60002 has '<5'"):
         require_usable(table["b"])
+
+
+LONG = "age,site\n" + "61,Bern\n" * 60_000
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("47,Zürich\n".encode("cp1252"), "not UTF-8 text .see line 60002"),
+        (b"47,Be\0rn\n", "null characters"),
+        (b'47,"Bern\n50,Basel\n', "Row 60002 opens a quote"),
+    ],
+)
+def test_a_fault_late_in_a_long_file_is_found(read, last, message):
+    with pytest.raises(InputError, match=message):
+        read(LONG.encode() + last)
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-16"])
+def test_letters_of_several_bytes_survive_in_a_long_file(read, encoding):
+    text = "\ufeffÉtude 研究\nâge,site\n" + "61,東京都\n" * 60_000 + '47, "Zürich"\n'
+    table = read(text.encode("utf-16-le" if encoding else "utf-8"), encoding=encoding)
+    assert table["âge"].sum() == 61 * 60_000 + 47
+    assert table["site"].value_counts().to_dict() == {"東京都": 60_000, "Zürich": 1}
+
+
+@pytest.mark.parametrize(
+    ("usual", "last"), [("5", "0x10"), ("5", "0X10"), ("5", "9007199254740993"), ("5.5", "9007199254740993")]
+)
+def test_a_late_code_is_not_taken_for_a_number(read, usual, last):
+    assert read("y,x\n" + f"1,{usual}\n" * 200 + f"1,{last}\n")["x"].iloc[-1] == last
+
+
+def test_a_row_of_na_is_a_patient_and_an_empty_row_is_not(read):
+    table = read("y,x\n" + "1,2.5\n" * 200 + "NA,NA\n,\n")
+    assert len(table) == 201
+    assert table.iloc[-1].isna().all()
+
+
+def test_a_table_can_be_edited_after_reading(read):
+    table = read(CLEAN)
+    table.loc[0, ["age", "bili"]] = [70, 9.5]
+    assert table["age"].tolist() == [70, 47, 55]
+    assert table["bili"].dropna().tolist() == [9.5, 0.25]
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="needs a path for a pipe")
+def test_a_pipe_reads_as_a_file_does():
+    source, sink = os.pipe()
+    with os.fdopen(source, "rb"):
+        with os.fdopen(sink, "w") as pipe:
+            pipe.write(CLEAN)
+        pd.testing.assert_frame_equal(read_table(f"/dev/fd/{source}"), EXPECTED)
+
+
+USUAL_CELLS = ["7", "-12", "2.25", "1.234", "3,5", "4.0", "NA", "Yes"]
+LATE_CELLS = ["", " NA", "-nan", "inf", "1e5", "1.234", "1,234", "0,5", "+5", "007", " 5", "<5", "2147483648"]
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.tuples(st.sampled_from(USUAL_CELLS), st.sampled_from(LATE_CELLS)), min_size=1, max_size=3),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from([{}, {"decimal": ","}, {"as_text": ["x0"]}]),
+)
+def test_a_regular_file_reads_as_it_would_row_by_row(columns, newline, options):
+    usual, late = (";".join(["1", *cells]) for cells in zip(*columns, strict=True))
+    header = ";".join(["y", *(f"x{j}" for j in range(len(columns)))])
+    rows = [usual] * 150 + [late]
+    with TemporaryDirectory() as folder:
+        regular, uneven = Path(folder, "regular.csv"), Path(folder, "uneven.csv")
+        regular.write_bytes(newline.join([header, *rows]).encode())
+        uneven.write_bytes(newline.join([header, *(f"{row};" for row in rows)]).encode())
+        pd.testing.assert_frame_equal(read_table(regular, **options), read_table(uneven, **options))

@@ -9,11 +9,12 @@ import polars as pl
 import pyreadstat
 import pytest
 import rdata
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bedside.design import build_cohort, learn_design
+from bedside.design import build_cohort
 from bedside.errors import InputError
+from bedside.recipe import Regression
 from bedside.tables import has_stored_order, level_codes, match_levels, read_table, require_usable
 
 
@@ -70,23 +71,27 @@ def test_any_table_survives_every_format(table):
             pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-14, atol=0, obj=name)
 
 
-def test_every_format_gives_the_same_design(tmp_path):
-    def design_of(source):
+@settings(max_examples=8)
+@given(st.integers(0, 10**6), st.integers(40, 90), st.integers(0, 4))
+def test_every_format_gives_the_same_model(seed, rows, decimals):
+    def model_of(source):
         cohort = build_cohort(source, "whole ~ word + rcs(lab, 3)", family="poisson")
-        design = learn_design(cohort, penalized=True)
-        return design.names, design.encode(cohort).X.tolist(), cohort.outcome.values.tolist()
+        return Regression("model", "poisson", "ridge", folds=3).fit(cohort, 0).model.to_json()
 
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
+    lab = rng.normal(5, 20, rows).round(decimals)
     table = pd.DataFrame(
         {
-            "whole": rng.poisson(3, 60),
-            "word": pd.array(rng.choice(["None", "minor", "Minor ", "Major", None], 60), dtype="str"),
-            "lab": np.where(rng.random(60) < 0.3, np.nan, rng.normal(size=60).round(3)),
+            "whole": rng.poisson(np.exp(lab / 40)),
+            "word": pd.array(rng.choice(["None", "minor", "Minor ", "Major", None], rows), dtype="str"),
+            "lab": np.where(rng.random(rows) < 0.3, np.nan, lab),
         }
     )
-    for name, write in WRITERS.items():
-        write(table, tmp_path / name)
-        assert design_of(tmp_path / name) == design_of(table), name
+    expected = model_of(table)
+    with TemporaryDirectory() as folder:
+        for name, write in WRITERS.items():
+            write(table, Path(folder, name))
+            assert model_of(Path(folder, name)) == expected, name
 
 
 @given(st.text(',;\t"\n\r 10.ae-é', max_size=40))

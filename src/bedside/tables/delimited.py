@@ -1,13 +1,15 @@
 """CSV and its kin: finding the separator, and splitting the text into cells."""
 
 import csv
-import io
-import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import reduce
 from itertools import islice, zip_longest
+from operator import and_
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -16,22 +18,31 @@ from ..threads import map_columns
 from .layout import TextTable, assemble, empty_rows, find_header, head_of, too_many_cells
 from .levels import tidy
 from .numerals import EXACT_LIMIT, MISSING, is_numeral, plain_type
+from .text_file import TextFile
 
 # A comma comes last, so that it loses a tie: it also turns up in numbers and in prose.
 _SEPARATORS = "\t;|,"
-_LINE = re.compile(rb"[^\r\n]*(\r\n?|\n)?")
+
+
+class _Body(NamedTuple):
+    """What must be known of the text under the header before Arrow can be trusted with it."""
+
+    lines: int
+    has_quotes: bool  # an unclosed one would take in later lines
+    pads_quotes: bool  # after a space, Arrow would keep the quote in the cell
+    looks_hexadecimal: bool  # Arrow would take 0x10 for 16
 
 
 def read_delimited(path: Path, encoding: str | None, as_text: Collection[str]) -> TextTable:
-    data = _as_utf8(path, encoding)
+    file = TextFile(path, encoding)
     try:
-        separator = max(_SEPARATORS, key=lambda candidate: _fit(_head(data, candidate)))
-        head = head_of(_rows(data, separator))
+        separator = max(_SEPARATORS, key=lambda candidate: _fit(_head(file, candidate)))
+        head = head_of(_rows(file, separator))
         header = find_header(head)
         names = head[header]
-        columns = _split_regular(data, separator, head, header, as_text)
+        columns = _split_regular(file, separator, head, header, as_text)
         if columns is None:
-            columns = _split_irregular(data, separator, header, names)
+            columns = _split_irregular(file, separator, header, names)
     except csv.Error as error:
         raise InputError(
             f"'{path}' cannot be split into cells ({error}). Look for an unclosed quote."
@@ -39,30 +50,13 @@ def read_delimited(path: Path, encoding: str | None, as_text: Collection[str]) -
     return assemble(names, columns, first_row=header + 2)._replace(separator=separator)
 
 
-def _as_utf8(path: Path, encoding: str | None) -> bytes:
-    data = path.read_bytes()
-    remedy = 'Save it from Excel as "CSV UTF-8", or name its encoding, such as --encoding cp1252 or utf-16.'
+def _rows(file: TextFile, separator: str) -> Iterator[list[str]]:
+    return csv.reader(file.lines(), delimiter=separator, skipinitialspace=True)
+
+
+def _head(file: TextFile, separator: str) -> list[list[str]]:
     try:
-        if encoding is not None or not data.isascii():
-            data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
-    except LookupError:
-        raise InputError(f"Unknown --encoding '{encoding}'. Common ones are cp1252 and utf-16.") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"'{path}' is not {encoding or 'UTF-8'} text (see line {line}). {remedy}") from None
-    if b"\0" in data:
-        raise InputError(f"'{path}' holds null characters, so it is damaged or not UTF-8 text. {remedy}")
-    return data
-
-
-def _rows(data: bytes, separator: str) -> Iterator[list[str]]:
-    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-    return csv.reader(text, delimiter=separator, skipinitialspace=True)
-
-
-def _head(data: bytes, separator: str) -> list[list[str]]:
-    try:
-        return head_of(_rows(data, separator))
+        return head_of(_rows(file, separator))
     except csv.Error:
         return []  # under the wrong separator, a wide row is one endless cell
 
@@ -80,25 +74,40 @@ def _fit(rows: list[list[str]]) -> tuple[bool, int, int]:
 
 
 def _split_regular(
-    data: bytes, separator: str, head: list[list[str]], header: int, as_text: Collection[str]
+    file: TextFile, separator: str, head: list[list[str]], header: int, as_text: Collection[str]
 ) -> list[pa.ChunkedArray] | None:
     """Split at Arrow's speed if every line is one row of the header's width; otherwise None."""
     if any("\n" in cell or "\r" in cell for row in head[: header + 1] for cell in row):
         return None
-    start = max(line.end() for line in islice(_LINE.finditer(data), header + 1))
-    has_quotes = data.find(b'"', start) >= 0
-    if has_quotes and data.find(f'{separator} "'.encode(), start) >= 0:
+    start = sum(len(line.encode()) for line in islice(file.lines(), header + 1))
+    body = _survey(file.blocks(start), separator)
+    if body.pads_quotes:
         return None
-    body = pa.py_buffer(data)[start:]
     columns = None
-    # Arrow would take 0x10 for 16. The letter alone is far quicker to look for.
-    if not any(data.find(x, start) >= 0 and data.find(b"0" + x, start) >= 0 for x in (b"x", b"X")):
-        columns = _parse(body, separator, _likely_types(head[header:], as_text))
+    if not body.looks_hexadecimal:
+        columns = _parse(file.stream(start), separator, _likely_types(head[header:], as_text))
     if columns is None or _spelling_matters(columns):
-        columns = _parse(body, separator, [pa.string()] * len(head[header]))
-    if columns and has_quotes and len(columns[0]) != data.count(b"\n", start) + (not data.endswith(b"\n")):
-        return None
-    return columns
+        columns = _parse(file.stream(start), separator, [pa.string()] * len(head[header]))
+    return None if columns and body.has_quotes and len(columns[0]) != body.lines else columns
+
+
+def _survey(blocks: Iterable[bytes], separator: str) -> _Body:
+    lines, block = 0, b""
+    has_quotes = pads_quotes = looks_hexadecimal = False
+    for block in blocks:
+        lines += _occurrences(b"\n", block)
+        has_quotes |= b'"' in block
+        pads_quotes |= _occurrences(f'{separator} "'.encode(), block) > 0
+        looks_hexadecimal |= _occurrences(b"0x", block) + _occurrences(b"0X", block) > 0
+    return _Body(lines + (not block.endswith(b"\n")), has_quotes, pads_quotes, looks_hexadecimal)
+
+
+def _occurrences(mark: bytes, block: bytes) -> int:
+    """Several times as fast as `block.count`, which matters for a file of gigabytes."""
+    if len(block) < len(mark) or any(byte not in block for byte in mark):
+        return 0
+    codes, places = np.frombuffer(block, np.uint8), len(block) - len(mark) + 1
+    return int(np.count_nonzero(reduce(and_, (codes[k : k + places] == byte for k, byte in enumerate(mark)))))
 
 
 def _likely_types(rows: list[list[str]], as_text: Collection[str]) -> list[pa.DataType]:
@@ -116,7 +125,7 @@ def _spelling_matters(columns: list[pa.ChunkedArray]) -> bool:
     return any(is_huge) or bool(empty_rows(columns).any())
 
 
-def _parse(body: pa.Buffer, separator: str, types: list[pa.DataType]) -> list[pa.ChunkedArray] | None:
+def _parse(body: pa.NativeFile, separator: str, types: list[pa.DataType]) -> list[pa.ChunkedArray] | None:
     """None if a row has another width, or a cell does not fit its type."""
     names = [str(place) for place in range(len(types))]
     # Blocks of a few thousand rows stay in the processor's cache, which halves the time.
@@ -126,17 +135,17 @@ def _parse(body: pa.Buffer, separator: str, types: list[pa.DataType]) -> list[pa
         column_types=dict(zip(names, types, strict=True)), null_values=sorted(MISSING), check_utf8=False
     )
     try:
-        return list(pyarrow.csv.read_csv(pa.BufferReader(body), blocks, lines, cells).columns)
+        return list(pyarrow.csv.read_csv(body, blocks, lines, cells).columns)
     except pa.ArrowInvalid:
         return None
 
 
-def _split_irregular(data: bytes, separator: str, header: int, names: list[str]) -> list[pa.ChunkedArray]:
+def _split_irregular(file: TextFile, separator: str, header: int, names: list[str]) -> list[pa.ChunkedArray]:
     """Split row by row, allowing for spare separators and cells of several lines."""
     width = len(names)
     named = max(place for place, name in enumerate(names) if name.strip()) + 1
     rows = []
-    for number, row in enumerate(islice(_rows(data, separator), header + 1, None), start=header + 2):
+    for number, row in enumerate(islice(_rows(file, separator), header + 1, None), start=header + 2):
         for cell in row:
             if "\n" in cell and any(
                 line.count(separator) >= max(named - 1, 1) for line in cell.splitlines()[1:]

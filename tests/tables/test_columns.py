@@ -25,6 +25,9 @@ def column(cells, name="x"):
         (["yes", "yes", "Yes"], ["yes"]),
         (["Zu\u0308rich", "Zürich", "St  Gallen", "St Gallen"], ["St Gallen", "Zürich"]),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+        (["II", "Ii", "ii"], ["II", "Ii", "ii"]),
+        (["I", "II", "II", "ii", "Ii", "iii"], ["I", "II", "iii"]),
+        (["II", "II", "ii.", "IIIb"], ["II", "IIIb"]),
         (["TRUE", "False"], ["false", "true"]),
         ([True, None, False], ["false", "true"]),
     ],
@@ -149,3 +152,16 @@ def test_single_precision_keeps_its_decimal_value():
 
 def test_truth_values_count_as_one_and_zero():
     np.testing.assert_array_equal(as_numbers(column([True, None, False])), [1, np.nan, 0])
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels", "places"),
+    [
+        (["ii"], ["I", "II", "III"], [1]),
+        (["i", "ii", "iii"], ["II"], [-2, 0, -2]),
+        (["ii", "II"], ["II", "Ii"], [-2, 0]),
+        (["II"], ["I", "II", "ii"], [1]),
+    ],
+)
+def test_stage_two_matches_in_either_case_and_a_genotype_does_not(cells, levels, places):
+    assert match_levels(column(cells), levels).tolist() == places

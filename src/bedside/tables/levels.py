@@ -1,7 +1,8 @@
 """The levels of a category: how they are spelt, merged, ordered and matched."""
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from .origin import level_codes
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
+_OTHER_STAGE = re.compile(r"(i|iii|iv)([a-d][1-3]?)?|ii[a-d][1-3]?", re.IGNORECASE)
 
 
 def tidy(text: str) -> str:
@@ -38,6 +40,13 @@ def level_key(text: str) -> str:
     return text if is_genotype else key
 
 
+def _key_among(texts: Iterable[str]) -> Callable[[str], str]:
+    """Beside other Roman numerals, II and ii are one stage and no genotypes."""
+    if not any(map(_OTHER_STAGE.fullmatch, texts)):
+        return level_key
+    return lambda text: "ii" if (key := level_key(text)).casefold() == "ii" else key
+
+
 def alphabetical(text: str) -> tuple[str, str]:
     return text.casefold(), text
 
@@ -46,7 +55,8 @@ def merge_spellings(category: pd.Categorical, *, sort: bool) -> pd.Categorical:
     """Text levels, one for each key and spelt in its commonest way; words for a gap become missing."""
     given = category.categories.tolist()
     texts = [tidy(level_text(level)) for level in given]
-    keys = [None if text in MISSING else level_key(text) for text in texts]
+    key_of = _key_among(texts)
+    keys = [None if text in MISSING else key_of(text) for text in texts]
     spelling = {key: text for key, text in zip(keys, texts, strict=True) if key is not None}
     if len(spelling) < len(keys):
         counts = pd.Series(level_counts(category))
@@ -56,7 +66,7 @@ def merge_spellings(category: pd.Categorical, *, sort: bool) -> pd.Categorical:
             totals.items(), key=lambda item: (item[1], -len(item[0]), item[0].istitle(), item[0])
         ):
             if text not in MISSING:
-                spelling[level_key(text)] = text
+                spelling[key_of(text)] = text
     if spelling.keys() <= _TRUTH_VALUES.keys():
         spelling = {key: key for key in spelling}
     levels = sorted(spelling.values(), key=alphabetical) if sort else list(spelling.values())
@@ -97,23 +107,25 @@ def match_levels(column: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
 
     A cell matches by spelling, whatever its case; else by value (1.0, 01, true); else by its stored code.
     """
-    by_key = {level_key(level): place for place, level in enumerate(levels)}
+    codes, cells = pd.factorize(column)
+    is_text = isinstance(column.dtype, pd.CategoricalDtype)
+    key_of = _key_among([*levels, *map(str, cells if is_text else ())])
+    by_text = {level: place for place, level in enumerate(levels)}
+    by_key = {key_of(level): place for level, place in by_text.items()}
     by_value: dict[float, int] = {}
     for place, level in enumerate(levels):
         if (value := _value(level)) is not None:
             by_value[value] = -2 if value in by_value else place
-    code_of = {level_key(level): code for code, level in level_codes(column).items()}
-    is_text = isinstance(column.dtype, pd.CategoricalDtype)
+    code_of = {key_of(level): code for code, level in level_codes(column).items()}
 
     def place_of(cell: object) -> int:
-        key = level_key(level_text(cell))
+        key = key_of(text := level_text(cell))
         value = code_of.get(key, _value(key))
         # A cell read as a number has lost its spelling: 1 may have been typed as 01.
         if key in by_key and (is_text or value is None):
-            return by_key[key]
+            return by_text.get(text, by_key[key])
         return -2 if value is None else by_value.get(value, by_key.get(key, -2))
 
-    codes, cells = pd.factorize(column)
     places: NDArray[np.intp] = np.array([*map(place_of, cells.tolist()), -1], dtype=np.intp)[codes]
     return places
 

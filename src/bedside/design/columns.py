@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -35,6 +36,12 @@ class Columns:
 
     def gaps(self, name: str) -> Bools:
         return np.isnan(self._stored(name)) if name in self.numbers else self.categories[name].codes < 0
+
+    @cached_property
+    def gappy(self) -> list[str]:
+        """The numbers that have a gap."""
+        has_gap = np.isnan(self.matrices[np.float64].min(axis=1, initial=0)).tolist()
+        return [name for name, (kind, row) in self.numbers.items() if kind is np.float64 and has_gap[row]]
 
     def take(self, rows: Ints) -> Self:
         matrices = {kind: matrix.take(rows, axis=1) for kind, matrix in self.matrices.items()}
@@ -70,7 +77,7 @@ class Columns:
 
     def _stored(self, name: str) -> NDArray[Any]:
         kind, row = self.numbers[name]
-        return np.asarray(self.matrices[kind][row])
+        return self.matrices[kind][row, :]
 
 
 def _kind(values: Floats | Ints) -> type:

@@ -138,10 +138,7 @@ class _Learner:
     def _with_gap_flags(self, columns: list[Column]) -> list[Column]:
         """Add a flag for each number with enough gaps, after the last of its main effects."""
         typed, counts = self.cohort.columns, row_counts(self.weights)
-        gaps = map_columns(lambda name: counts[typed.gaps(name)].sum(), typed.numbers, rows=len(typed))
-        flagged = [
-            name for name, count in zip(typed.numbers, gaps, strict=True) if count >= MIN_GAPS_FOR_FLAG
-        ]
+        flagged = [name for name in typed.gappy if counts[typed.gaps(name)].sum() >= MIN_GAPS_FOR_FLAG]
         if not flagged:
             return columns
         anchor = {part.column: j for j, column in enumerate(columns) for part in column.parts}

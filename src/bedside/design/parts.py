@@ -66,6 +66,7 @@ class PartReader:
         self, columns: Columns, numbers: Mapping[str, NumberInput], categories: Mapping[str, CategoryInput]
     ) -> None:
         self._columns, self._numbers, self._categories = columns, numbers, categories
+        self._gappy = set(columns.gappy)
         self._places = {
             name: categories[name].places(category.levels)
             for name, category in columns.categories.items()
@@ -96,5 +97,6 @@ class PartReader:
 
     def _filled(self, name: str) -> Floats:
         values = self._columns.number(name)
-        gaps = np.isnan(values)
-        return np.where(gaps, self._numbers[name].median, values) if np.count_nonzero(gaps) else values
+        return (
+            np.where(np.isnan(values), self._numbers[name].median, values) if name in self._gappy else values
+        )

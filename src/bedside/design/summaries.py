@@ -1,10 +1,11 @@
 """Weighted medians, ranges, knots and levels of the development rows."""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bedside.arrays import Bools, Floats, Ints
 from bedside.design.columns import Category, Columns
@@ -45,29 +46,34 @@ def summarize_numbers(
     columns: Columns, weights: Floats, fillable: Collection[str]
 ) -> Iterator[tuple[str, NumberInput]]:
     """Every number that has a value in some row."""
-    names = list(columns.numbers)
     weighted = np.any(weights != 1)
-    width = max(1, _BLOCK_CELLS // len(columns))
-    blocks = (names[start : start + width] for start in range(0, len(names), width))
-    statistics = chain.from_iterable(
-        map_columns(partial(_order_statistics, columns), blocks, rows=len(columns))
-    )
-    for name, (low, median, high, count) in zip(names, statistics, strict=True):
+    statistics = {kind: _order_statistics(matrix) for kind, matrix in columns.matrices.items()}
+    for name, (kind, row) in columns.numbers.items():
+        low, median, high, count = statistics[kind][row]
         if low <= high:
             if weighted:
                 median = quantiles(columns.number(name), weights, [0.5])[0]
             yield name, NumberInput(median=median, low=low, high=high, distinct=count, fills=name in fillable)
 
 
-def _order_statistics(columns: Columns, names: list[str]) -> Iterator[tuple[float, float, float, int]]:
-    """The least, median and greatest value of each of these numbers, and how many values differ."""
-    block = np.array([columns.number(name) for name in names])
-    block.sort()  # gaps go last
-    present = block.shape[1] - _count(np.isnan(block))
-    distinct = 1 + _count(block[:, 1:] > block[:, :-1])
-    ranks = np.column_stack([0 * present, (present - 1) // 2, present // 2, present - 1])
-    low, lower, upper, high = np.take_along_axis(block, ranks, axis=1).T
-    return zip(low.tolist(), ((lower + upper) / 2).tolist(), high.tolist(), distinct.tolist(), strict=True)
+def _order_statistics(matrix: NDArray[Any]) -> list[tuple[float, float, float, int]]:
+    """The least, median and greatest value in each row of the matrix, and how many values differ."""
+    length = matrix.shape[1]
+
+    def of_block(block: NDArray[Any]) -> Iterator[tuple[float, float, float, int]]:
+        block = block.astype(np.promote_types(block.dtype, np.int32))  # most processors sort int16 slowly
+        block.sort()  # gaps go last
+        present = length - _count(np.isnan(block))
+        distinct = 1 + _count(block[:, 1:] > block[:, :-1])
+        ranks = np.column_stack([0 * present, (present - 1) // 2, present // 2, present - 1])
+        low, lower, upper, high = np.take_along_axis(block, ranks, axis=1).T.astype(float)
+        return zip(
+            low.tolist(), ((lower + upper) / 2).tolist(), high.tolist(), distinct.tolist(), strict=True
+        )
+
+    step = max(1, _BLOCK_CELLS // length)
+    blocks = (matrix[start : start + step] for start in range(0, len(matrix), step))
+    return list(chain.from_iterable(map_columns(of_block, blocks, rows=length)))
 
 
 def _count(flags: Bools) -> Ints:

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bedside.errors import InputError
-from bedside.tables import as_numbers, read_table, require_usable, row_name
+from bedside.tables import as_numbers, delimited, read_table, require_usable, row_name
 
 CLEAN = "age,sex,bili\n61,F,1.5\n47,M,\n55,F,0.25\n"
 EXPECTED = pd.DataFrame(
@@ -224,3 +225,36 @@ def test_a_regular_file_reads_as_it_would_row_by_row(columns, newline, options):
         regular.write_bytes(newline.join([header, *rows]).encode())
         uneven.write_bytes(newline.join([header, *(f"{row};" for row in rows)]).encode())
         pd.testing.assert_frame_equal(read_table(regular, **options), read_table(uneven, **options))
+
+
+NOTES = ["ok", '"a, b"', '"say ""no"""', "5'11\"", '"two\nlines"', '"open', ' "padded"', '"a\n1,b"', "NA", ""]
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.tuples(st.sampled_from(["1", "2.5", "", '"3"', "0x1"]), st.sampled_from(NOTES)), max_size=4),
+    st.sampled_from(["\n", "\r\n"]),
+    st.integers(0, 40),
+)
+def test_where_a_block_ends_changes_nothing(late, newline, size):
+    rows = ["x,note", *["1,ok"] * 60, *map(",".join, late), "2,ok", ""]
+
+    def reading(**patches):
+        with patch.multiple(delimited, **patches):
+            try:
+                return read_table(path).to_json()
+            except InputError as error:
+                return str(error)
+
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        path.write_bytes(newline.join(rows).encode())
+        assert reading(_block_size=lambda _: size) == reading(_split_regular=lambda *_: None)
+
+
+@pytest.mark.parametrize("row", [' "Bern",Zürich', '   "Bern",Zürich', 'Bern,  "Zürich"'])
+@pytest.mark.parametrize("first", [True, False])
+def test_spaces_before_a_quote_make_no_new_level(read, row, first):
+    rows = ["Bern,Zürich", row]
+    table = read("home,site,age\n" + "".join(f"{row},61\n" for row in (rows[::-1] if first else rows)))
+    assert table[["home", "site"]].to_numpy().tolist() == [["Bern", "Zürich"]] * 2

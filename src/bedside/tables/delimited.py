@@ -1,20 +1,22 @@
 """CSV and its kin: finding the separator, and splitting the text into cells."""
 
 import csv
+from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import reduce
 from itertools import islice, zip_longest
 from operator import and_
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..errors import InputError
-from ..threads import map_columns
+from ..threads import map_columns, map_threads
 from .layout import TextTable, assemble, empty_rows, find_header, head_of, too_many_cells
 from .levels import tidy
 from .numerals import EXACT_LIMIT, MISSING, is_numeral, plain_type
@@ -24,13 +26,8 @@ from .text_file import TextFile
 _SEPARATORS = "\t;|,"
 
 
-class _Body(NamedTuple):
-    """What must be known of the text under the header before Arrow can be trusted with it."""
-
-    lines: int
-    has_quotes: bool  # an unclosed one would take in later lines
-    pads_quotes: bool  # after a space, Arrow would keep the quote in the cell
-    looks_hexadecimal: bool  # Arrow would take 0x10 for 16
+class _Irregular(Exception):
+    """Arrow cannot be trusted with these lines, or a cell does not fit its column's type."""
 
 
 def read_delimited(path: Path, encoding: str | None, as_text: Collection[str]) -> TextTable:
@@ -80,26 +77,13 @@ def _split_regular(
     if any("\n" in cell or "\r" in cell for row in head[: header + 1] for cell in row):
         return None
     start = sum(len(line.encode()) for line in islice(file.lines(), header + 1))
-    body = _survey(file.blocks(start), separator)
-    if body.pads_quotes:
-        return None
-    columns = None
-    if not body.looks_hexadecimal:
-        columns = _parse(file.stream(start), separator, _likely_types(head[header:], as_text))
-    if columns is None or _spelling_matters(columns):
-        columns = _parse(file.stream(start), separator, [pa.string()] * len(head[header]))
-    return None if columns and body.has_quotes and len(columns[0]) != body.lines else columns
-
-
-def _survey(blocks: Iterable[bytes], separator: str) -> _Body:
-    lines, block = 0, b""
-    has_quotes = pads_quotes = looks_hexadecimal = False
-    for block in blocks:
-        lines += _occurrences(b"\n", block)
-        has_quotes |= b'"' in block
-        pads_quotes |= _occurrences(f'{separator} "'.encode(), block) > 0
-        looks_hexadecimal |= _occurrences(b"0x", block) + _occurrences(b"0X", block) > 0
-    return _Body(lines + (not block.endswith(b"\n")), has_quotes, pads_quotes, looks_hexadecimal)
+    with suppress(_Irregular):
+        columns = _parse(file, start, separator, _likely_types(head[header:], as_text))
+        if not _spelling_matters(columns):
+            return columns
+    with suppress(_Irregular):
+        return _parse(file, start, separator, [pa.string()] * len(head[header]))
+    return None
 
 
 def _occurrences(mark: bytes, block: bytes) -> int:
@@ -125,19 +109,52 @@ def _spelling_matters(columns: list[pa.ChunkedArray]) -> bool:
     return any(is_huge) or bool(empty_rows(columns).any())
 
 
-def _parse(body: pa.NativeFile, separator: str, types: list[pa.DataType]) -> list[pa.ChunkedArray] | None:
-    """None if a row has another width, or a cell does not fit its type."""
+def _parse(file: TextFile, start: int, separator: str, types: list[pa.DataType]) -> list[pa.ChunkedArray]:
+    """One thread sees each block through: Arrow's own would pass it between processors, which is slower."""
+    spans = list(file.spans(start, _block_size(len(types))))
+    if not spans:
+        raise _Irregular
     names = [str(place) for place in range(len(types))]
-    # Blocks of a few thousand rows stay in the processor's cache, which halves the time.
-    blocks = pyarrow.csv.ReadOptions(column_names=names, block_size=min(max(len(types), 64) << 14, 1 << 28))
+    whole = pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 29, use_threads=False)
     lines = pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False)
     cells = pyarrow.csv.ConvertOptions(
         column_types=dict(zip(names, types, strict=True)), null_values=sorted(MISSING), check_utf8=False
     )
-    try:
-        return list(pyarrow.csv.read_csv(body, blocks, lines, cells).columns)
-    except pa.ArrowInvalid:
-        return None
+    is_typed = set(types) != {pa.string()}
+
+    def parse(span: range) -> pa.Table:
+        block = file.block(span)
+        # Arrow would keep a quote that follows a space, drop a leading BOM, and take 0x10 for 16.
+        if _pads_quotes(block, separator) or block.startswith(BOM_UTF8):
+            raise _Irregular
+        if is_typed and _occurrences(b"0x", block) + _occurrences(b"0X", block):
+            raise _Irregular
+        try:
+            table = pyarrow.csv.read_csv(pa.BufferReader(block), whole, lines, cells)
+        except pa.ArrowInvalid:
+            raise _Irregular from None
+        if b'"' in block and _quote_spans_lines(block, table):
+            raise _Irregular
+        return table
+
+    return list(pa.concat_tables(map_threads(parse, spans)).columns)
+
+
+def _block_size(columns: int) -> int:
+    """The bytes of a few thousand rows. They stay in the processor's cache, which halves the time."""
+    return min(max(columns, 64) << 15, 1 << 28)
+
+
+def _pads_quotes(block: bytes, separator: str) -> bool:
+    """Whether a cell starts with spaces and then a quote. The quick count spares most files the pattern."""
+    pattern = f'(^|[{separator}\r\n]) +"'
+    return _occurrences(b' "', block) > 0 and pc.match_substring_regex(pa.scalar(block), pattern).as_py()
+
+
+def _quote_spans_lines(block: bytes, table: pa.Table) -> bool:
+    """Rows are then fewer than lines, unless the quote opens in the block's very last cell."""
+    lines = _occurrences(b"\n", block) + (not block.endswith(b"\n"))
+    return len(table) != lines or "\n" in str(table.column(-1)[-1].as_py())
 
 
 def _split_irregular(file: TextFile, separator: str, header: int, names: list[str]) -> list[pa.ChunkedArray]:

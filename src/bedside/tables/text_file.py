@@ -6,8 +6,6 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 
-import pyarrow as pa
-
 from ..errors import InputError
 
 _BLOCK = 1 << 18  # bytes, which fit in the processor's cache
@@ -24,27 +22,30 @@ class TextFile:
             self._origin = len(BOM_UTF8) if file.read(len(BOM_UTF8)) == BOM_UTF8 else 0
 
     def lines(self) -> Iterator[str]:
-        for block in self.blocks():
-            yield from io.TextIOWrapper(io.BytesIO(block), encoding="utf-8", newline="")
+        for span in self.spans(0, _BLOCK):
+            yield from io.TextIOWrapper(io.BytesIO(self.block(span)), encoding="utf-8", newline="")
 
-    def blocks(self, start: int = 0) -> Iterator[bytes]:
-        """Runs of whole lines from this byte on, each checked to be text."""
+    def spans(self, start: int, size: int) -> Iterator[range]:
+        """Where runs of whole lines lie from this byte on, each of about this size."""
         with self._open() as file:
-            file.seek(self._origin + start)
-            while block := file.read(_BLOCK) + file.readline():
-                if not block.isascii():
-                    self._decoded(block, "utf-8", offset=file.tell() - len(block))
-                if b"\0" in block:
-                    raise InputError(
-                        f"'{self._path}' holds null characters, so it is damaged or not UTF-8 text. {_REMEDY}"
-                    )
-                yield block
+            start, end = self._origin + start, file.seek(0, os.SEEK_END)
+            while start < end:
+                stop = file.seek(min(start + size, end)) + len(file.readline())
+                yield range(start, stop)
+                start = stop
 
-    def stream(self, start: int) -> pa.NativeFile:
-        """For Arrow. Each reader needs its own, because one that has failed may still be reading ahead."""
-        stream = pa.OSFile(os.fsencode(self._path)) if self._held is None else pa.BufferReader(self._held)
-        stream.seek(self._origin + start)
-        return stream
+    def block(self, span: range) -> bytes:
+        """The bytes there, checked to be text. Several threads may ask at once."""
+        with self._open() as file:
+            file.seek(span.start)
+            block = file.read(len(span))
+        if not block.isascii():
+            self._decoded(block, "utf-8", offset=span.start)
+        if b"\0" in block:
+            raise InputError(
+                f"'{self._path}' holds null characters, so it is damaged or not UTF-8 text. {_REMEDY}"
+            )
+        return block
 
     def _open(self) -> io.BufferedIOBase:
         return self._path.open("rb") if self._held is None else io.BytesIO(self._held)

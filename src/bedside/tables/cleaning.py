@@ -44,7 +44,7 @@ def clean_text(table: TextTable, decimal: str | None, as_text: Collection[str]) 
     columns |= _unpacked(numbers)
     columns |= {name: _as_typed(table.columns[name].to_pandas()) for name in as_text}
     result = pd.DataFrame({name: columns[name] for name in table.columns}, copy=False)
-    result.attrs["rows"] = table.rows
+    result.attrs = {"rows": table.rows, "notes": table.notes}
     return result
 
 

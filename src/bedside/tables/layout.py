@@ -25,6 +25,7 @@ class TextTable(NamedTuple):
     columns: dict[str, pa.ChunkedArray]
     rows: Shared
     separator: str | None = None
+    notes: tuple[str, ...] = ()  # what a reader of the results should know about the file
 
 
 def is_text(cells: pa.ChunkedArray) -> bool:

@@ -8,28 +8,11 @@ import pandas as pd
 import pyarrow as pa
 
 from ..errors import InputError, did_you_mean
-from . import labelled, workbook
+from . import workbook
 from .cleaning import clean_frame, clean_text
-from .delimited import read_delimited
-from .frames import read_frame, read_parquet
+from .files import PARQUET, read_file
+from .frames import read_frame
 from .layout import TextTable
-from .rds import read_rds
-
-_PARQUET = (".parquet", ".pq")
-_UNSUPPORTED = (
-    ".rdata",
-    ".rda",
-    ".json",
-    ".xml",
-    ".pdf",
-    ".docx",
-    ".numbers",
-    ".feather",
-    ".pkl",
-    ".zip",
-    ".gz",
-)
-_FORMATS = "CSV, Excel, SPSS (.sav), Stata (.dta), SAS (.sas7bdat, .xpt), R (.rds) or Parquet"
 
 
 def read_table(
@@ -54,7 +37,7 @@ def read_table(
     suffix = path.suffix.lower() if path else None
     if sheet is not None and suffix not in workbook.SUFFIXES:
         raise InputError("--sheet applies only to a workbook, and this table is not one. Leave it out.")
-    if encoding is not None and suffix in (None, *workbook.SUFFIXES, *_PARQUET):
+    if encoding is not None and suffix in (None, *workbook.SUFFIXES, *PARQUET):
         raise InputError("--encoding does not apply to a workbook, a Parquet file or a frame. Leave it out.")
     if path and "://" in str(source):
         raise InputError(
@@ -62,7 +45,7 @@ def read_table(
         )
 
     kept = {as_text} if isinstance(as_text, str) else set(as_text)
-    table = _read_file(path, sheet, encoding, kept) if path else read_frame(source)
+    table = read_file(path, sheet, encoding, kept) if path else read_frame(source)
     for name in kept:
         if name not in table.columns:
             raise InputError(f"The table has no column '{name}'.{did_you_mean(name, table.columns)}")
@@ -75,36 +58,3 @@ def read_table(
     if decimal is not None and all(dtype.kind != "O" for dtype in table.dtypes):
         raise InputError("--decimal does not apply: this table stores its numbers as numbers. Leave it out.")
     return clean_frame(table, decimal, kept)
-
-
-def _read_file(
-    path: Path, sheet: str | None, encoding: str | None, as_text: set[str]
-) -> TextTable | pd.DataFrame:
-    suffix = path.suffix.lower()
-    if suffix in _UNSUPPORTED:
-        raise InputError(f"bedside does not read {suffix} files. Save the table as {_FORMATS}.")
-    try:
-        path = _existing(path.expanduser())
-        if suffix in workbook.SUFFIXES:
-            return workbook.read_workbook(path, sheet)
-        if suffix in labelled.READERS:
-            return labelled.read_labelled(path, encoding)
-        if suffix == ".rds":
-            return read_rds(path, encoding)
-        return read_parquet(path) if suffix in _PARQUET else read_delimited(path, encoding, as_text)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # each library has errors of its own for a damaged file
-        raise InputError(
-            f"'{path}' could not be read ({error}). Check that it opens in the program that made it, "
-            "that it has no password, and that its name ends as its format's do."
-        ) from error
-
-
-def _existing(path: Path) -> Path:
-    if path.is_dir():
-        raise InputError(f"'{path}' is a folder. Name a file of data: {_FORMATS}.")
-    if not path.exists():
-        neighbours = [other.name for other in path.parent.glob(f"*{path.suffix}")]
-        raise InputError(f"There is no file '{path}'.{did_you_mean(path.name, neighbours)}")
-    return path

@@ -1,0 +1,61 @@
+"""Which reader a file needs."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError, did_you_mean
+from . import labelled, workbook
+from .delimited import read_delimited
+from .frames import read_parquet
+from .layout import TextTable
+from .rds import read_rds
+
+PARQUET = (".parquet", ".pq")
+_UNSUPPORTED = (
+    ".rdata",
+    ".rda",
+    ".json",
+    ".xml",
+    ".pdf",
+    ".docx",
+    ".numbers",
+    ".feather",
+    ".pkl",
+    ".zip",
+    ".gz",
+)
+_FORMATS = "CSV, Excel, SPSS (.sav), Stata (.dta), SAS (.sas7bdat, .xpt), R (.rds) or Parquet"
+
+
+def read_file(
+    path: Path, sheet: str | None, encoding: str | None, as_text: set[str]
+) -> TextTable | pd.DataFrame:
+    suffix = path.suffix.lower()
+    if suffix in _UNSUPPORTED:
+        raise InputError(f"bedside does not read {suffix} files. Save the table as {_FORMATS}.")
+    try:
+        path = _existing(path.expanduser())
+        if suffix in workbook.SUFFIXES:
+            return workbook.read_workbook(path, sheet)
+        if suffix in labelled.READERS:
+            return labelled.read_labelled(path, encoding)
+        if suffix == ".rds":
+            return read_rds(path, encoding)
+        return read_parquet(path) if suffix in PARQUET else read_delimited(path, encoding, as_text)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise InputError(
+            f"'{path}' could not be read ({error}). Check that it opens in the program that made it, "
+            "that it has no password, and that its name ends as its format's do."
+        ) from error
+
+
+def _existing(path: Path) -> Path:
+    if path.is_dir():
+        raise InputError(f"'{path}' is a folder. Name a file of data: {_FORMATS}.")
+    if not path.exists():
+        neighbours = [other.name for other in path.parent.glob(f"*{path.suffix}")]
+        raise InputError(f"There is no file '{path}'.{did_you_mean(path.name, neighbours)}")
+    return path

@@ -171,12 +171,11 @@ def test_the_bootstrap_refuses_a_learner_that_memorizes(cohort):
         run([Column("x"), Memory()], cohort, "bootstrap")
 
 
-def test_each_site_is_scored_and_their_spread_is_told(cohort, table):
+def test_each_site_is_scored_alone(cohort, table):
     validation = run([Column("x")], cohort, "site")
     aucs = performance(validation).query("metric == 'auc'").set_index("group")
     expected = {name: metrics.auc(rows.y, rows.x).estimate for name, rows in table.groupby("centre")}
     assert aucs.estimate.drop("").to_dict() == approx(expected)
-    assert f"from {min(expected.values()):.3g} to {max(expected.values()):.3g}" in aucs.note[""]
 
 
 @pytest.mark.parametrize("scheme", ["nested", "split", "bootstrap", "site"])

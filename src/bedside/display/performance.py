@@ -28,6 +28,14 @@ def by_group(results: Results) -> pd.DataFrame:
     return table[table["group"] != ""]
 
 
+def at_new_site(results: Results, model: str, metric: str) -> Estimate:
+    """The pooled value with its prediction interval; empty unless sites were left out in turn."""
+    if (table := results.tables.get("heterogeneity")) is None:
+        return Estimate()
+    row = table[(table["model"] == model) & (table["metric"] == metric)].iloc[0]
+    return Estimate(estimate_of(results, model, metric).estimate, row["lower"], row["upper"])
+
+
 def spelled(metric: Metric, estimate: Estimate, name: str = "") -> str:
     """An estimate and its interval. Scores that differ little between models get a third decimal."""
     value, lower, upper = estimate[:3]

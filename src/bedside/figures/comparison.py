@@ -106,7 +106,7 @@ def groups(
     if len(within) > MOST_ROWS:
         raise Undrawable(f"There are {len(within):,} groups, too many to show.")
     estimates = [estimate_of(study, name, measure.name, group=group) for group in [*within["group"], ""]]
-    labels = [*within["group"], "All together"]
+    labels = [*within["group"], "Pooled" if study.scheme == "site" else "All together"]
     texts = [spelled(measure, estimate) or "not estimable" for estimate in estimates]
     ax = listing(ax, _told(labels, texts), labels, pitch=0.28)
     overall = estimates[-1].estimate if isinstance(measure.better, str) else measure.better

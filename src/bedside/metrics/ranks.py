@@ -62,10 +62,11 @@ def _concordance(
     A pair weighs the earlier row's `first` times the later row's `second`. Also gives the part of each
     row's influence that it has as the earlier one.
     """
-    rank = _rank(sample.folds * len(score) + _rank(score))
-    rows = np.lexsort((order, sample.folds))
-    lead_first, pairs_first = first * _placements(rows[::-1].copy(), sample.folds, order, rank, second)
-    lead_second, pairs_second = second * _placements(rows, sample.folds, order, rank.max() - rank, first)
+    counts = _pairs(sample.folds, order, score, first, second)
+    if 0 < sample.same_cluster < 1:
+        together = _rank(sample.folds * len(score) + sample.sampling.units)
+        counts -= (1 - sample.same_cluster) * _pairs(together, order, score, first, second)
+    lead_first, pairs_first, lead_second, pairs_second = counts
     pairs = pairs_first.sum()
     if pairs == 0:
         raise NotEstimable("No two of these patients can be compared, as their outcomes do not differ.")
@@ -75,6 +76,13 @@ def _concordance(
     copies = sample.sampling.copies
     size = min(copies[pairs_first > 0].sum(), copies[pairs_second > 0].sum())
     return Statistic(float(1 + somers_d) / 2, as_first + as_second, size), as_first
+
+
+def _pairs(groups: Ints, order: Ints, score: Floats, first: Floats, second: Floats) -> Floats:
+    """Each row's lead and pairs within its group: as the earlier of the two, and then as the later."""
+    rank, rows = _rank(groups * len(score) + _rank(score)), np.lexsort((order, groups))
+    earlier = first * _placements(rows[::-1].copy(), groups, order, rank, second)
+    return np.vstack([earlier, second * _placements(rows, groups, order, rank.max() - rank, first)])
 
 
 @njit  # type: ignore[untyped-decorator]

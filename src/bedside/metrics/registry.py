@@ -16,6 +16,8 @@ from bedside.metrics.estimates import Estimate, NotEstimable, Scale, Statistic, 
 from bedside.metrics.sample import BOUND_NOTE, Sample
 from bedside.outcomes import Outcome
 
+WITHIN_CLUSTERS = "No two clusters were held out together, so it compares only patients of the same cluster."
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -53,9 +55,18 @@ class Metric:
         result = interval(statistic.value, variance, sample.sampling.df, self.scale, statistic.size)
         return result._replace(note=f"{result.note} {self.caution(sample)}".strip())
 
+    def as_binary(self, sample: Sample) -> tuple["Metric", Sample]:
+        """An ordinal cut's metric and sample as binary ones. Any others are left as they are."""
+        base, _, level = self.name.partition("[>=")
+        if not level:
+            return self, sample
+        return METRICS[base], sample.at_least(sample.outcome.levels.index(level.removesuffix("]")))
+
     def caution(self, sample: Sample) -> str:
-        """A sentence, if this metric had to move any of the predictions."""
+        """A sentence, if this metric had to move any predictions, or lacked pairs across clusters."""
         value, kind = sample.predictions.value, sample.outcome.kind
+        if self.scale == "rank" and sample.same_cluster == 0:
+            return WITHIN_CLUSTERS
         if kind == "continuous" or not self.name.startswith(("log", "calibration", "deviance")):
             return ""
         if kind in ("binary", "survival"):

@@ -8,7 +8,7 @@ import numpy as np
 
 from bedside.arrays import Bools, Floats, Ints
 from bedside.metrics.censoring import Known, KnownByHorizon
-from bedside.metrics.estimates import NotEstimable, Sampling
+from bedside.metrics.estimates import NotEstimable, Sampling, mean, ratio
 from bedside.outcomes import Outcome
 from bedside.predictions import Predictions
 
@@ -26,6 +26,7 @@ class Sample:
     folds: Ints  # which fitted model scored each row; patients are ranked only within a fold
     horizon: float | None = None
     threshold: float = 0.5
+    same_cluster: float = 1.0  # in a ranking, what a pair from one cluster weighs beside a pair from two
 
     @classmethod
     def of(
@@ -58,6 +59,9 @@ class Sample:
         outcome = replace(self.outcome, weights=self.outcome.weights * factors)
         return replace(self, outcome=outcome).take(factors > 0)
 
+    def unclustered(self) -> Self:
+        return replace(self, sampling=replace(self.sampling, clusters=None))
+
     def at_least(self, level: int) -> Self:
         """An ordinal outcome as a binary one: this level or a higher."""
         outcome = Outcome("binary", (self.outcome.values >= level).astype(float), self.outcome.weights)
@@ -76,6 +80,35 @@ class Sample:
     @property
     def bounded_risk(self) -> Floats:
         return bounded(self.risk)
+
+    @cached_property
+    def patients(self) -> float:
+        """Their number; under sampling weights, Kish's effective number."""
+        weights = self.outcome.weights
+        return float(weights.sum() ** 2 / (weights**2 / self.sampling.copies).sum())
+
+    @property
+    def evidence(self) -> float:
+        """What limits precision: the events, the rarer class or the patients, and at most the clusters."""
+        outcome, copies = self.outcome, self.sampling.copies
+        count = copies.sum()
+        if outcome.kind == "binary":
+            count = min(copies[outcome.event].sum(), copies[~outcome.event].sum())
+        elif outcome.kind == "survival":
+            count = copies[outcome.event & (outcome.values <= (self.horizon or np.inf))].sum()
+        return float(min(count, self.sampling.df + 1))
+
+    @property
+    def design_effect(self) -> float:
+        """What clusters multiply the variance of observed less predicted risk by; NaN if nothing shows it."""
+        if self.sampling.clusters is None:
+            return 1.0
+        known = self.known
+        if not (known.cases.any() and known.controls.any()):
+            return np.nan
+        gap = known.correct(ratio(known.cases, known.weights)) - mean(self.risk, self.outcome.weights)
+        independent = self.unclustered().sampling.variance(gap)
+        return self.sampling.variance(gap) / independent if independent > 0 else np.nan
 
     @cached_property
     def known(self) -> Known:

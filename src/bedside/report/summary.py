@@ -11,7 +11,7 @@ from bedside.design.wording import count_of, some
 from bedside.display import names
 from bedside.display.names import only_if
 from bedside.display.numbers import fixed, number, percent, with_range
-from bedside.display.performance import by_group, estimate_of, headline, spelled
+from bedside.display.performance import at_new_site, by_group, estimate_of, headline, spelled
 from bedside.display.ratios import ratios, strongest
 from bedside.metrics import metric
 from bedside.report.blocks import Table
@@ -202,7 +202,8 @@ def _reading(results: Results, name: str, value: float) -> str:
         return f"Given two patients, {task} {percent(value)} of the time; chance would give 50%."
     miss = f"a prediction misses by {number(estimate_of(results, name, 'mae').estimate, 2)} on average"
     if value <= 0:
-        return f"The model does no better than giving everyone the average, and {miss}."
+        whose = "their site's" if results.scheme == "site" else "the"
+        return f"The model does no better than giving everyone {whose} average, and {miss}."
     return f"The model explains {percent(value)} of the variation between patients, and {miss}."
 
 
@@ -217,6 +218,11 @@ def _calibration(results: Results, name: str) -> str:
 
 def _spread(results: Results, name: str) -> str:
     main, groups = headline(results), by_group(results)
+    if np.isfinite((new := at_new_site(results, name, main.name)).lower):
+        return (
+            f"This is for patients of one site, averaged over the sites. At a new site, expect "
+            f"{fixed(new.lower)} to {fixed(new.upper)} (95% prediction interval)."
+        )
     values = groups.loc[(groups["model"] == name) & (groups["metric"] == main.name), "estimate"].dropna()
     if len(values) < 2:
         return ""

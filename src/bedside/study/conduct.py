@@ -19,6 +19,7 @@ from bedside.study.patients import patient_tables
 from bedside.study.results import Study
 from bedside.validation import Inspect, Plan, Recipe, Validation
 from bedside.validation.checks import followed_to_horizon
+from bedside.validation.groups import calibration_by_group
 
 
 def conduct(
@@ -60,8 +61,14 @@ def conduct(
         )
     }
     selected = [name for analysis in analyses.values() for name in analysis.model.pruned().design.inputs]
+    checks = {name: _checks(name, analyses.get(name), validated) for name in fits}
     tables = {
         "performance": performance,
+        "heterogeneity": validation.heterogeneity(validated),
+        "checks": pd.DataFrame(
+            [(name, c.name, c.ok, c.p, c.message) for name, own in checks.items() for c in own],
+            columns=["model", "check", "ok", "p", "message"],
+        ),
         **_regression_tables(analyses),
         **patient_tables(validated, settings, selected),
         "resamples": validation.by_resample(validated) if plan.scheme == "split" else pd.DataFrame(),
@@ -77,7 +84,7 @@ def conduct(
         tables={name: table for name, table in tables.items() if len(table) or name == "coefficients"},
         samples=samples,
         notes=list(dict.fromkeys([*cohort.notes, *notes, *(n for a in analyses.values() for n in a.notes)])),
-        checks={name: _checks(name, analyses.get(name), validated) for name in fits},
+        checks=checks,
         models={
             name: _presented(analysis.model, settings, _headline(performance, name, scheme, cohort))
             for name, analysis in analyses.items()
@@ -121,7 +128,7 @@ def _checks(name: str, analysis: Analysis | None, validated: Validation) -> list
     if losses := validated.losses(name):
         remedy = "The validated figures rest on the rest. Merge rare levels, or use a simpler model."
         checks.append(Check("validation fits", False, f"{losses} {remedy}"))
-    return checks
+    return checks + calibration_by_group(validated.sites(name), "site", held_out=True)
 
 
 def _regression_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]:
@@ -142,12 +149,6 @@ def _regression_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]
         for name, stability in stable.items()
         if analyses[name].fitted.penalized or analyses[name].fitted.stepwise
     }
-    checks = {
-        name: pd.DataFrame(
-            [(c.name, c.ok, c.p, c.message) for c in a.checks], columns=["check", "ok", "p", "message"]
-        )
-        for name, a in analyses.items()
-    }
     return {
         "coefficients": long({name: analysis.coefficients for name, analysis in analyses.items()}),
         "fit": pd.DataFrame(
@@ -155,7 +156,6 @@ def _regression_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]
         ),
         "joint_tests": long({name: analysis.joint_tests for name, analysis in analyses.items()}),
         "marginal": long({name: analysis.marginal for name, analysis in analyses.items()}),
-        "checks": long(checks),
         "selection": long(selection),
         "instability": long({name: stability.patients for name, stability in stable.items()}),
     }

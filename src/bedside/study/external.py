@@ -26,6 +26,7 @@ from bedside.study.results import Study
 from bedside.table_one import describe
 from bedside.validation import scores
 from bedside.validation.checks import checks_on_patients, checks_on_predictions
+from bedside.validation.groups import calibration_by_group
 from bedside.validation.recalibration import recalibrate
 
 
@@ -65,6 +66,9 @@ def validate(
         name, first = next(iter(patients.samples.items()))
         checks = {name: checks_on_predictions(sample) for name, sample in patients.samples.items()}
         checks[name] = checks_on_patients(first) + checks[name]  # said once, with the first score
+        for name, sample in patients.samples.items():
+            subgroups = {group: sample.take(members) for group, members in patients.subgroups.items()}
+            checks[name] += calibration_by_group(subgroups, "subgroup")
         tables = _tables(patients, checks, settings)
         if saved:
             tables["patients"] = _table_one(frame, patients.rows, saved, settings)

@@ -17,7 +17,7 @@ from bedside.validation.fitting import (
     sample_of,
 )
 from bedside.validation.plan import Plan, plan_for
-from bedside.validation.scoring import apparent, by_resample, performance, scores
+from bedside.validation.scoring import apparent, by_resample, heterogeneity, performance, scores
 
 __all__ = [
     "Fitted",
@@ -28,6 +28,7 @@ __all__ = [
     "apparent",
     "by_resample",
     "comparisons",
+    "heterogeneity",
     "performance",
     "plan_for",
     "require_suitable",

@@ -27,8 +27,13 @@ def enough_events(outcome: Outcome, horizon: float | None) -> Check:
     patients = Sampling.of(outcome.weights).copies
     event = outcome.event if horizon is None else outcome.event & (outcome.values <= horizon)
     events, others = patients[event].sum(), patients[~event].sum()
-    when = "" if horizon is None else " by the horizon"
-    found = f"Patients with the event{when}: {events:,.0f}; without: {others:,.0f}."
+    found = f"Patients with the event: {events:,.0f}; without: {others:,.0f}."
+    if horizon is not None:
+        lost = patients[~event & (outcome.values < horizon)].sum()
+        found = (
+            f"Patients with the event by the horizon: {events:,.0f}; free of it at the horizon: "
+            f"{others - lost:,.0f}; censored before it: {lost:,.0f}."
+        )
     if (min(events, others) if outcome.kind == "binary" else events) >= ENOUGH_EVENTS:
         return Check("events", True, found)
     which = "of each" if outcome.kind == "binary" else "events"
@@ -51,11 +56,11 @@ def followed_to_horizon(outcome: Outcome, horizon: float) -> Check:
 
 
 def checks_on_predictions(sample: Sample) -> list[Check]:
-    """Wald's tests of the calibration intercept against 0, and of the slope against 1."""
+    """Tests of the calibration intercept against 0, and of the slope against 1, in any family."""
     checks = []
     for name, p in calibration_tests(sample).items():
         measure = metric(name)
-        value, shown = measure(sample).value, "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+        value, shown = measure(sample).value, "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
         message = f"{measure.label}: {value:.2f}, against an ideal {measure.better} ({shown})."
         if p < 0.05:
             message += " " + _miscalibration(value, is_slope=measure.better == 1)
@@ -66,7 +71,8 @@ def checks_on_predictions(sample: Sample) -> list[Check]:
 def _miscalibration(value: float, is_slope: bool) -> str:
     remedy = "Recalibrate them before they are used on such patients."
     if not is_slope:
-        return f"The risks are too {'low' if value > 0 else 'high'} on average. {remedy}"
+        return f"The predictions are too {'low' if value > 0 else 'high'} on average. {remedy}"
+    # A slope speaks of the predictors' part alone, and not of an offset or a stratum.
     if value < 0:
-        return "The predictions run backwards. Check that they are for this outcome, as it is coded."
-    return f"The predictions are too {'extreme' if value < 1 else 'close together'}. {remedy}"
+        return "The predictors' effects run backwards. Check that they are for this outcome, as it is coded."
+    return f"The predictors' effects are too {'extreme' if value < 1 else 'weak'}. {remedy}"

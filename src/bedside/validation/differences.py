@@ -9,7 +9,8 @@ from bedside.metrics import Metric, Sample, paired_tests
 from bedside.metrics.estimates import NotEstimable, Statistic
 from bedside.metrics.paired import Difference, comparable_metrics
 from bedside.validation.fitting import Repeat, Validation
-from bedside.validation.pooling import Pooled, across_sites
+from bedside.validation.pooling import Pooled
+from bedside.validation.sites import difference_over_sites
 
 COLUMNS = ["model", "against", "metric", *Difference._fields]
 
@@ -53,10 +54,7 @@ def _across_resamples(
     try:
         if scheme == "site":
             first, second = repeats[0].samples
-            difference = gap(first, second)
-            variance, df = across_sites(metric, difference, first)
-            note = "Paired across sites, allowing for the refitting."
-            return Difference.wald(difference.value, variance * refitting, df, note)
+            return difference_over_sites(metric, first, second, refitting)
         pooled = Pooled.of(gap, repeats, sampling)
     except NotEstimable as reason:
         return Difference(note=str(reason))

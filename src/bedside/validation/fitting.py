@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -19,6 +19,7 @@ from bedside.metrics.sample import scored
 from bedside.parallel import run_tasks
 from bedside.predictions import Predictions
 from bedside.validation.plan import Plan, Resample
+from bedside.validation.site_estimates import by_site
 
 
 class Fitted(Protocol):
@@ -91,12 +92,30 @@ class Validation:
             ]
             usable = np.all([self.cohort.outcome.weights[rows] > 0, *map(scored, stacks)], axis=0)
             outcome, fold = self.cohort.outcome.take(rows), np.repeat(folds, [len(test) for test in tests])
-            samples = [
-                Sample(outcome, stack, sampling.take(rows), fold, self.plan.horizon, self.plan.threshold)
-                for stack in stacks
-            ]
+            shared = (self.plan.horizon, self.plan.threshold, self._same_cluster(tests))
+            samples = [Sample(outcome, stack, sampling.take(rows), fold, *shared) for stack in stacks]
             repeats.append(Repeat(rows[usable], [sample.take(usable) for sample in samples]))
         return repeats
+
+    def _same_cluster(self, tests: list[Ints]) -> float:
+        """The chance that another cluster is held out beside a given one.
+
+        A cluster's own pairs are always together, so at this weight they have their share in the cohort.
+        """
+        if not self.cohort.clustered or self.plan.scheme == "site":
+            return 1.0
+        counts = np.array([len(np.unique(self.cohort.units[test])) for test in tests])
+        return float(counts @ (counts - 1) / max(1, counts.sum() * (self.clusters - 1)))
+
+    @cached_property
+    def clusters(self) -> int:
+        return len(np.unique(self.cohort.units))
+
+    def sites(self, model: str) -> dict[str, Sample]:
+        """Under validation by site, each site's rows by its name, unless the fit without it failed."""
+        if self.plan.scheme != "site" or not (repeats := self.repeats(model)):
+            return {}
+        return {self.resamples[k].label: site for k, site in by_site(repeats[0].samples[0]).items()}
 
     def held_out(self, model: str) -> Sample | None:
         """Each patient's first held-out prediction, for drawing curves; None if there is none.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bedside.arrays import Ints
+from bedside.arrays import Floats, Ints
 from bedside.choices import DEFAULT_SEED, Scheme
 from bedside.design import Cohort
 from bedside.errors import InputError
@@ -13,6 +13,8 @@ from bedside.resampling import assign_folds, bootstrap_counts, leave_out, random
 
 # Up to this many cells (rows × design columns): the repeats of cross-validation, and the bootstrap samples.
 EFFORT = [(10_000, 3, 200), (200_000, 3, 100), (1_000_000, 2, 50), (np.inf, 1, 25)]
+MANY_HELD_OUT = 20  # from this many clusters in a test set, balancing them does not bias a ranking
+RANKED = ("binary", "survival", "ordinal")
 
 
 class Resample(NamedTuple):
@@ -64,7 +66,7 @@ class Plan:
         return resamples
 
     def _splits(self, cohort: Cohort, number: int, rng: np.random.Generator) -> list[tuple[str, Ints, Ints]]:
-        stratifier, units = cohort.outcome.stratifier, cohort.units
+        stratifier, units = self._stratifier(cohort), cohort.units
         match self.scheme:
             case "nested":
                 folds = leave_out(assign_folds(stratifier, units, self.folds, rng))
@@ -84,6 +86,17 @@ class Plan:
                 ]
         return []
 
+    def _stratifier(self, cohort: Cohort) -> Floats:
+        """Balancing a few clusters would set a high-risk one beside a low-risk one, and flatter a ranking."""
+        stratifier = cohort.outcome.stratifier
+        if not (cohort.clustered and cohort.outcome.kind in RANKED):
+            return stratifier
+        _, first, unit = np.unique(cohort.units, return_index=True, return_inverse=True)
+        few = len(first) * (1 - self.training_share) < MANY_HELD_OUT
+        # With one outcome to a cluster, every pair is of unlike clusters already.
+        mixed = (stratifier != stratifier[first][unit]).any()
+        return np.zeros(len(cohort)) if few and mixed else stratifier
+
 
 def plan_for(
     cohort: Cohort,
@@ -98,7 +111,10 @@ def plan_for(
     threshold: float | None = None,
 ) -> Plan:
     """A plan for this cohort. Without `repeats`, the larger the table the fewer: see `EFFORT`."""
-    units, test_share = len(np.unique(cohort.units)), test_share or Plan.test_share
+    units, asked = len(np.unique(cohort.units)), folds
+    # Patients are ranked against those of other clusters too, so two clusters are held out at a time.
+    together = 2 if cohort.clustered and cohort.outcome.kind in RANKED and units >= 4 else 1
+    test_share = test_share or (max(Plan.test_share, 2 / units) if together == 2 else Plan.test_share)
     noun = "clusters" if cohort.clustered else "rows"
     if scheme != "none" and units < 2:
         raise InputError(f"Validation needs at least two {noun}, and there is one. Use --validation none.")
@@ -109,9 +125,11 @@ def plan_for(
         if folds < 2:
             raise InputError("Validation by site needs a --site column with at least two different sites.")
     else:
-        folds = max(2, min(folds, units, len(cohort) // 2))  # a fold of one row has no pair to rank
+        folds = max(2, min(folds, units // together, len(cohort) // 2))  # one row has no pair to rank
 
     _, nested, bootstrap = next(row for row in EFFORT if len(cohort) * max(n_columns, 1) <= row[0])
+    if together == 2:  # fewer folds meet fewer of the pairs of clusters, so the same fits go to more repeats
+        nested = nested * max(folds, min(asked, units)) // folds
     usual = {"nested": nested, "bootstrap": bootstrap}.get(scheme, 1)
     repeats = 1 if scheme == "site" else repeats or usual
     return Plan(scheme, folds, repeats, test_share, seed, horizon, threshold or Plan.threshold)

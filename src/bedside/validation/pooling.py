@@ -1,14 +1,13 @@
 """One estimate and variance from repeats that score the same patients again and again."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from bedside.arrays import Floats
-from bedside.metrics import Metric, Sample
-from bedside.metrics.estimates import NotEstimable, Sampling, Statistic, quantile
+from bedside.metrics.estimates import NotEstimable, Sampling, Statistic
 from bedside.metrics.sums import totals
 from bedside.validation.fitting import Repeat
 
@@ -38,7 +37,9 @@ class Pooled:
             variances.append(samples[0].sampling.variance(result))
             sizes.append(result.size)
             # A repeat with a single event has a value, but says nothing about the error.
-            influence += np.nan_to_num(totals(rows, result.influence, len(influence)))
+            own = np.nan_to_num(totals(rows, result.influence, len(influence)))
+            # Influences are measured from the repeat's own value, which few clusters pull toward them.
+            influence += own * (1 + 1 / max(samples[0].sampling.df, 1)) / (1 + 1 / max(sampling.df, 1))
         if not values:
             raise NotEstimable(reasons[0] if reasons else "No model was fitted.")
         note = (
@@ -58,15 +59,3 @@ class Pooled:
     def between(self) -> float:
         """The variance between the repeats."""
         return float(self.values.var(ddof=1)) if len(self.values) > 1 else 0.0
-
-
-def across_sites(metric: Metric, statistic: Statistic, sample: Sample) -> tuple[float, float]:
-    """The variance and degrees of freedom from the sites, or from the patients if that is the wider."""
-    sites = replace(sample.sampling, clusters=sample.folds)
-    # Both patients of a pair are from one site, so its rows' influences count each pair twice.
-    twice = 2 if metric.scale == "rank" else 1
-    options = [
-        (sample.sampling.variance(statistic), sample.sampling.df),
-        (sites.variance(statistic) / twice**2, sites.df),
-    ]
-    return max(options, key=lambda option: option[0] * quantile(option[1]) ** 2)

@@ -12,12 +12,14 @@ from bedside.metrics.estimates import RANGE, NotEstimable, interval, quantile
 from bedside.predictions import Predictions
 from bedside.validation.fitting import Attempt, Repeat, Validation, sample_of
 from bedside.validation.plan import Plan
-from bedside.validation.pooling import Pooled, across_sites
+from bedside.validation.pooling import Pooled
+from bedside.validation.sites import OverSites, over_sites
 
 COLUMNS = ["model", "scheme", "group", "metric", *Estimate._fields]
 # The folds train on fewer rows than the final model does, so its true AUC tends to lie above the estimate.
 UPPER_STRETCH = 1.5
 OPTIMISTIC = "Optimistic: scored on the rows that the model learned from."
+BLENDED = "By the .632+ rule, from the clusters that each bootstrap sample left out."
 
 Rows: TypeAlias = Iterator[tuple[str, str, str, Estimate]]  # scheme, group, metric, estimate
 
@@ -30,6 +32,18 @@ def performance(validation: Validation) -> pd.DataFrame:
         for scheme, group, name, estimate in _rows(validation, model)
     ]
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def heterogeneity(validation: Validation) -> pd.DataFrame:
+    """Columns: model, metric, tau, and the prediction interval for a new site, lower and upper."""
+    metrics = metrics_for(validation.cohort.outcome, validation.plan.horizon)
+    rows = [
+        (model, metric.name, *pooled[1:])
+        for model in validation.attempts
+        if validation.plan.scheme == "site"
+        for metric, pooled in zip(metrics, _over_sites(metrics, validation, model), strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["model", "metric", *OverSites._fields[1:]])
 
 
 def apparent(model: str, cohort: Cohort, predictions: Predictions, plan: Plan) -> pd.DataFrame:
@@ -62,32 +76,39 @@ def by_resample(validation: Validation) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "scheme", "repeat", "metric", "estimate"])
 
 
+def overall(validation: Validation, model: str, metrics: Sequence[Metric]) -> list[Estimate]:
+    """A model's validated figures for all patients. The first metric is the headline."""
+    scheme, attempts = validation.plan.scheme, validation.attempts[model]
+    if all(attempt.failure for attempt in attempts):
+        return [Estimate() for _ in metrics]
+    if scheme == "bootstrap":
+        return [
+            _blended(metric, validation, model)
+            if validation.cohort.clustered and metric.scale == "rank"
+            else _less_optimism(metric, validation.whole[model], attempts)
+            for metric in metrics
+        ]
+    if scheme == "site":
+        return [pooled.estimate for pooled in _over_sites(metrics, validation, model)]
+    repeats = validation.repeats(model)
+    if len(attempts) == 1:
+        return [metric.estimate(repeats[0].samples[0]) for metric in metrics]
+    estimates = [_over_repeats(metric, repeats, validation, model) for metric in metrics]
+    return _qualify_slopes(metrics, estimates) if scheme == "nested" else estimates
+
+
 def _rows(validation: Validation, model: str) -> Rows:
     scheme, attempts = validation.plan.scheme, validation.attempts[model]
     if scheme == "none":
         return
     metrics = metrics_for(validation.cohort.outcome, validation.plan.horizon)
-    repeats = [] if scheme == "bootstrap" else validation.repeats(model)
-    if all(attempt.failure for attempt in attempts):
-        overall = [Estimate() for _ in metrics]
-    elif scheme == "bootstrap":
-        overall = [_less_optimism(metric, validation.whole[model], attempts) for metric in metrics]
-    elif scheme == "site":
-        overall = [_over_sites(metric, repeats[0].samples[0]) for metric in metrics]
-    elif len(attempts) == 1:
-        overall = [metric.estimate(repeats[0].samples[0]) for metric in metrics]
-    else:
-        overall = [_over_repeats(metric, repeats, validation, model) for metric in metrics]
-    if scheme == "nested":
-        overall = _qualify_slopes(metrics, overall)
-
     losses = validation.losses(model)
-    for metric, estimate in zip(metrics, overall, strict=True):
+    for metric, estimate in zip(metrics, overall(validation, model, metrics), strict=True):
         yield scheme, "", metric.name, _noted(estimate, losses)
     if scheme == "split":
         yield from (("training", "", metric.name, _on_training(metric, attempts)) for metric in metrics)
     if scheme == "site":
-        yield from _each_site(metrics, repeats, validation, model)
+        yield from _each_site(metrics, validation, model)
 
 
 def _over_repeats(metric: Metric, repeats: list[Repeat], validation: Validation, model: str) -> Estimate:
@@ -96,7 +117,8 @@ def _over_repeats(metric: Metric, repeats: list[Repeat], validation: Validation,
         pooled = Pooled.of(metric, repeats, sampling)
     except NotEstimable as reason:
         return Estimate(note=str(reason))
-    if plan.scheme != "nested":
+    # A cluster's influence in one repeat owes much to the few clusters beside it, which averaging removes.
+    if plan.scheme != "nested" or (validation.cohort.clustered and metric.scale == "rank"):
         variance = pooled.once * (1 + validation.instability(model))
     elif len(repeats) == 1 and metric.scale == "rank":
         # One repeat shows no spread from refitting, and even a faint chance pattern moves a rank fully.
@@ -143,6 +165,25 @@ def _less_optimism(metric: Metric, whole: Attempt, attempts: list[Attempt]) -> E
     return _noted(Estimate(*bounds.tolist()), seen.note, partial)
 
 
+def _blended(metric: Metric, validation: Validation, model: str) -> Estimate:
+    """Efron and Tibshirani's .632+ rule, which leans on the left-out clusters the more the model overfits.
+
+    A model can learn the clusters that it sees, so the usual optimism would leave noise well above 0.5.
+    """
+    repeats = validation.repeats(model)
+    several = [repeat for repeat in repeats if repeat.samples[0].same_cluster > 0]
+    left_out = _over_repeats(metric, several or repeats, validation, model)
+    seen = validation.whole[model].original.get(metric.name, Estimate())
+    value, gap = left_out.estimate, seen.estimate - left_out.estimate
+    if gap > 0:
+        overfitting = min(1, gap / (seen.estimate - 0.5)) if seen.estimate > 0.5 else 1
+        value = seen.estimate - gap * 0.632 / (1 - 0.368 * overfitting)
+    below = np.fmax(seen.estimate - seen.lower, left_out.estimate - left_out.lower)
+    above = np.fmax(seen.upper - seen.estimate, left_out.upper - left_out.estimate)
+    bounds = np.clip([value, value - below, value + above], 0, 1)
+    return _noted(Estimate(*bounds.tolist()), left_out.note, BLENDED)
+
+
 def _on_training(metric: Metric, attempts: list[Attempt]) -> Estimate:
     """The mean over the splits of the estimate and of each end of its interval."""
     estimates = [attempt.training[metric.name] for attempt in attempts if not attempt.failure]
@@ -152,36 +193,24 @@ def _on_training(metric: Metric, attempts: list[Attempt]) -> Estimate:
     return _noted(Estimate(*np.mean(known, axis=0).tolist()), OPTIMISTIC)
 
 
-def _over_sites(metric: Metric, sample: Sample) -> Estimate:
-    """All sites together, ranking patients within their site; the note gives the sites' spread."""
-    try:
-        statistic = metric(sample)
-    except NotEstimable as reason:
-        return Estimate(note=str(reason))
-    estimate = interval(
-        statistic.value, *across_sites(metric, statistic, sample), metric.scale, statistic.size
-    )
-    each = np.array(
-        [metric.estimate(sample.take(sample.folds == k)).estimate for k in np.unique(sample.folds)]
-    )
-    each = each[np.isfinite(each)]
-    spread = ""
-    if len(each) > 1:
-        spread = (
-            f"Across {len(each)} sites it runs from {each.min():.3g} to {each.max():.3g}, "
-            f"with a standard deviation of {each.std(ddof=1):.2g}."
-        )
-    return _noted(estimate, spread, metric.caution(sample))
+def _over_sites(metrics: Sequence[Metric], validation: Validation, model: str) -> list[OverSites]:
+    if not (repeats := validation.repeats(model)):
+        return [OverSites(Estimate()) for _ in metrics]
+    sample, instability = repeats[0].samples[0], validation.instability(model)
+    pooled = [over_sites(metric, sample, instability) for metric in metrics]
+    return [
+        each._replace(estimate=_noted(each.estimate, metric.caution(sample)))
+        for metric, each in zip(metrics, pooled, strict=True)
+    ]
 
 
-def _each_site(metrics: Sequence[Metric], repeats: list[Repeat], validation: Validation, model: str) -> Rows:
-    for k, (site, attempt) in enumerate(zip(validation.resamples, validation.attempts[model], strict=True)):
-        if attempt.failure:
-            failed = Estimate(note=f"The fit without this site failed: {attempt.failure}")
-            yield from (("site", site.label, metric.name, failed) for metric in metrics)
-        else:
-            sample = repeats[0].samples[0].take(repeats[0].samples[0].folds == k)
-            yield from (("site", site.label, metric.name, metric.estimate(sample)) for metric in metrics)
+def _each_site(metrics: Sequence[Metric], validation: Validation, model: str) -> Rows:
+    samples = validation.sites(model)
+    for site, attempt in zip(validation.resamples, validation.attempts[model], strict=True):
+        reason = attempt.failure and f"The fit without this site failed: {attempt.failure}"
+        missing = Estimate(note=reason or "None of these patients has a prediction.")
+        sample = samples.get(site.label)
+        yield from (("site", site.label, m.name, m.estimate(sample) if sample else missing) for m in metrics)
 
 
 def _noted(estimate: Estimate, *sentences: str) -> Estimate:

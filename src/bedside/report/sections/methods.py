@@ -201,7 +201,10 @@ def _validation(results: Results, settings: ModelSettings) -> Iterator[str]:
         "Not validated", "There was no validation"
     )
     if results.scheme == "site":
-        yield f"Sites were defined by {settings.site}."
+        yield (
+            f"Sites were defined by {settings.site}. Their results were pooled by random effects (REML, with "
+            "Hartung–Knapp intervals), on the logit scale for concordance and the log scale for ratios."
+        )
     if settings.cluster:
         yield f"Records with the same {settings.cluster} stayed together in all resampling."
     if (failures := results.tables.get("failures")) is not None:

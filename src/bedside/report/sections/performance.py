@@ -6,8 +6,8 @@ from functools import partial
 from bedside import figures
 from bedside.display import names
 from bedside.display.names import only_if
-from bedside.display.numbers import percent
-from bedside.display.performance import by_group, estimate_of, headline, spelled
+from bedside.display.numbers import fixed, number, percent
+from bedside.display.performance import at_new_site, by_group, estimate_of, headline, spelled
 from bedside.metrics import Estimate, Metric, metric
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
 from bedside.report.wording import validation_sentence
@@ -125,8 +125,10 @@ def groups(results: Results) -> Blocks:
     )
     for k, name in enumerate(models, start=1):
         title = f"{chosen[0].label} by {noun}" + only_if(len(models) > 1, f", for {name}")
-        caption = "The dashed line is the figure for all together."
+        caption = f"The dashed line is the figure for all the {noun}s."
         yield Plot(f"groups-{k}", title, caption, partial(figures.groups, model=name))
+    if "heterogeneity" in results.tables:
+        yield _heterogeneity(results)
 
 
 def reading_notes(results: Results, shown: Collection[str]) -> list[str]:
@@ -146,6 +148,10 @@ def reading_notes(results: Results, shown: Collection[str]) -> list[str]:
     if "deviance" in shown and results.outcome.kind == "count" and len(results.checks) > 1:
         notes.append(
             "Deviances under different families or θ are on different scales: compare log-likelihoods."
+        )
+    if results.scheme == "site":
+        notes.append(
+            "With sites left out, each figure is measured within sites and pooled by random effects."
         )
     if results.response.shift:
         notes.append(f"Ratios and slopes are for {results.response.text}.")
@@ -173,6 +179,25 @@ def _table(
         rows,
         [*reading_notes(results, shown), *notes.lines],
         folded=folded,
+    )
+
+
+def _heterogeneity(results: Results) -> Table:
+    several, rows = len(names.model_names(results)) > 1, []
+    chosen = [each.name for each in _key_metrics(results, "observed_expected", "calibration_intercept")]
+    for row in results.tables["heterogeneity"].itertuples():
+        if row.metric in chosen:
+            each = metric(row.metric)
+            scale = {"rank": " (logit)", "ratio": " (log)"}.get(each.scale, "")
+            tau = number(row.tau) if each.scale == "loss" else fixed(row.tau)
+            new = spelled(each, at_new_site(results, row.model, row.metric))
+            rows.append([each.label, only_if(several, row.model), tau + scale if tau else "–", new or "–"])
+    return Table(
+        "How much the sites differ, beyond chance.",
+        ["Measure", "Model", "Standard deviation between sites", "At a new site (95% prediction interval)"],
+        rows,
+        ["Few or small sites show their differences poorly, and the prediction interval is then too narrow."],
+        words=2,
     )
 
 

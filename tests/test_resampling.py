@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bedside.resampling import assign_folds, bootstrap_rows, canonical_order, random_split
+from bedside.resampling import assign_folds, bootstrap_rows, canonical_order, random_split, round_robin
 
 seeds = st.integers(0, 10**6)
 
@@ -53,6 +53,14 @@ def test_clusters_stay_whole(seed, clusters):
     assert abs(len(set(units[test])) - 0.3 * clusters) <= 1
     drawn = np.bincount(bootstrap_rows(units, rng), minlength=len(units))
     assert len(set(zip(units, drawn, strict=True))) == clusters
+
+
+@given(seeds, st.integers(4, 21))
+def test_in_a_round_robin_every_two_units_meet(seed, count):
+    folds = np.array([round_robin(np.arange(count), k, seed) for k in range(count - 1 + count % 2)])
+    for fold in folds:
+        assert sorted(np.bincount(fold)) == [2] * (count // 2 - 1) + [2 + count % 2]
+    assert (folds[:, :, None] == folds[:, None]).any(axis=0).all()
 
 
 def test_each_seed_splits_a_measurement_differently():

@@ -48,6 +48,26 @@ def assign_folds(stratifier: Floats, units: Ints, folds: int, rng: np.random.Gen
     return fold_of[unit]
 
 
+def round_robin(units: Ints, repeat: int, seed: int) -> Ints:
+    """Folds of two units, which meet as in a tournament: each pair once, and then afresh.
+
+    Of an odd number, one fold has three.
+    """
+    unit = _dense_rank(units)
+    count = int(unit.max()) + 1
+    rounds = rounds_for(count)
+    seat = np.random.default_rng([seed, repeat // rounds]).permutation(count)
+    # Seats on a circle face each other across the line through this round's seat, which meets the centre.
+    turn = (seat - repeat) % rounds
+    fold = np.where(seat == rounds, 0, np.minimum(turn, rounds - turn))
+    return np.maximum(fold - count % 2, 0)[unit]
+
+
+def rounds_for(units: int) -> int:
+    """How many rounds it takes for every two units to meet."""
+    return units - 1 + units % 2
+
+
 def leave_out(fold: Ints) -> list[Split]:
     """A split for each distinct fold or site, which is its test set."""
     return [Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]

@@ -102,11 +102,15 @@ def test_the_methods_follow_the_settings(words):
         "sandwich estimator, clustered by id",
         "sampling weights",
         "each of 3 sites",
+        "pooled by random effects",
         "Only records",
     ]:
         assert phrase in said
     assert f"analysed {table.bili.count()}" in said and "bootstrap" not in said and "median" not in said
     assert "This table is not weighted" in (text := words(plain)) and "Performance by site" in text
+    new = plain.tables["heterogeneity"].set_index("metric").loc["auc"]
+    auc = plain.performance.query("scheme == 'site' and group == '' and metric == 'auc'").estimate.item()
+    assert f"AUC {new.tau:.2f} (logit) {auc:.2f} ({new.lower:.2f} to {new.upper:.2f})" in text
 
     tuned = bedside.develop(
         table, "died ~ age + bili", penalty="enet", alpha=[0.3, 0.9], rule="aic", keep="age",

@@ -46,9 +46,10 @@ class Statistic:
     influence: Floats
     size: float = np.nan  # the patients behind a proportion, for when it is 0 or 1 and nobody has influence
     model_variance: float = np.nan  # a regression's usual variance, which holds for independent patients
+    pairs: float = 1.0  # the weight of all the pairs behind a rank
 
     def __sub__(self, other: "Statistic") -> "Statistic":
-        return Statistic(self.value - other.value, self.influence - other.influence)
+        return Statistic(self.value - other.value, self.influence - other.influence, pairs=self.pairs)
 
     def __truediv__(self, other: "Statistic") -> "Statistic":
         value = self.value / other.value

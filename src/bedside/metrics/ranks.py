@@ -75,7 +75,7 @@ def _concordance(
     as_second = (lead_second - somers_d * pairs_second) / (2 * pairs)
     copies = sample.sampling.copies
     size = min(copies[pairs_first > 0].sum(), copies[pairs_second > 0].sum())
-    return Statistic(float(1 + somers_d) / 2, as_first + as_second, size), as_first
+    return Statistic(float(1 + somers_d) / 2, as_first + as_second, size, pairs=pairs), as_first
 
 
 def _pairs(groups: Ints, order: Ints, score: Floats, first: Floats, second: Floats) -> Floats:

@@ -5,14 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bedside.arrays import Floats, Ints
+from bedside.arrays import Ints
 from bedside.choices import DEFAULT_SEED, Scheme
 from bedside.design import Cohort
 from bedside.errors import InputError
-from bedside.resampling import assign_folds, bootstrap_counts, leave_out, random_split
+from bedside.resampling import (
+    assign_folds,
+    bootstrap_counts,
+    leave_out,
+    random_split,
+    round_robin,
+    rounds_for,
+)
 
 # Up to this many cells (rows × design columns): the repeats of cross-validation, and the bootstrap samples.
 EFFORT = [(10_000, 3, 200), (200_000, 3, 100), (1_000_000, 2, 50), (np.inf, 1, 25)]
+PAIRED_FITS = 15  # what a repeat's ten fits become when clusters are held out in pairs: ten then all meet
 MANY_HELD_OUT = 20  # from this many clusters in a test set, balancing them does not bias a ranking
 RANKED = ("binary", "survival", "ordinal")
 
@@ -66,10 +74,14 @@ class Plan:
         return resamples
 
     def _splits(self, cohort: Cohort, number: int, rng: np.random.Generator) -> list[tuple[str, Ints, Ints]]:
-        stratifier, units = self._stratifier(cohort), cohort.units
+        units, balanced = cohort.units, self._balances(cohort)
+        stratifier = cohort.outcome.stratifier if balanced else np.zeros(len(cohort))
         match self.scheme:
             case "nested":
-                folds = leave_out(assign_folds(stratifier, units, self.folds, rng))
+                if not balanced and self.folds == len(np.unique(units)) // 2:
+                    folds = leave_out(round_robin(units, number - 1, self.seed))
+                else:
+                    folds = leave_out(assign_folds(stratifier, units, self.folds, rng))
                 return [(f"repeat {number}, fold {k}", *split) for k, split in enumerate(folds, start=1)]
             case "split":
                 return [(f"split {number}", *random_split(stratifier, units, self.test_share, rng))]
@@ -86,16 +98,15 @@ class Plan:
                 ]
         return []
 
-    def _stratifier(self, cohort: Cohort) -> Floats:
+    def _balances(self, cohort: Cohort) -> bool:
         """Balancing a few clusters would set a high-risk one beside a low-risk one, and flatter a ranking."""
-        stratifier = cohort.outcome.stratifier
         if not (cohort.clustered and cohort.outcome.kind in RANKED):
-            return stratifier
+            return True
+        stratifier = cohort.outcome.stratifier
         _, first, unit = np.unique(cohort.units, return_index=True, return_inverse=True)
-        few = len(first) * (1 - self.training_share) < MANY_HELD_OUT
         # With one outcome to a cluster, every pair is of unlike clusters already.
-        mixed = (stratifier != stratifier[first][unit]).any()
-        return np.zeros(len(cohort)) if few and mixed else stratifier
+        uniform = cohort.outcome.kind != "survival" and bool((stratifier == stratifier[first][unit]).all())
+        return uniform or len(first) * (1 - self.training_share) >= MANY_HELD_OUT
 
 
 def plan_for(
@@ -111,7 +122,7 @@ def plan_for(
     threshold: float | None = None,
 ) -> Plan:
     """A plan for this cohort. Without `repeats`, the larger the table the fewer: see `EFFORT`."""
-    units, asked = len(np.unique(cohort.units)), folds
+    units = len(np.unique(cohort.units))
     # Patients are ranked against those of other clusters too, so two clusters are held out at a time.
     together = 2 if cohort.clustered and cohort.outcome.kind in RANKED and units >= 4 else 1
     test_share = test_share or (max(Plan.test_share, 2 / units) if together == 2 else Plan.test_share)
@@ -128,8 +139,8 @@ def plan_for(
         folds = max(2, min(folds, units // together, len(cohort) // 2))  # one row has no pair to rank
 
     _, nested, bootstrap = next(row for row in EFFORT if len(cohort) * max(n_columns, 1) <= row[0])
-    if together == 2:  # fewer folds meet fewer of the pairs of clusters, so the same fits go to more repeats
-        nested = nested * max(folds, min(asked, units)) // folds
+    if together == 2 and folds == units // 2:
+        nested = min(rounds_for(units), nested * PAIRED_FITS // folds) or nested
     usual = {"nested": nested, "bootstrap": bootstrap}.get(scheme, 1)
     repeats = 1 if scheme == "site" else repeats or usual
     return Plan(scheme, folds, repeats, test_share, seed, horizon, threshold or Plan.threshold)

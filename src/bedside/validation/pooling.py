@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from bedside.arrays import Floats
 from bedside.metrics.estimates import NotEstimable, Sampling, Statistic
 from bedside.metrics.sums import totals
 from bedside.validation.fitting import Repeat
@@ -16,7 +15,8 @@ from bedside.validation.fitting import Repeat
 class Pooled:
     """A statistic over the repeats in which it could be estimated."""
 
-    values: Floats
+    mean: float
+    between: float  # the variance between the repeats
     within: float  # the mean of the repeats' own variances
     once: float  # the variance of the mean over repeats, counting each patient or cluster once
     size: float
@@ -26,7 +26,7 @@ class Pooled:
     def of(cls, statistic: Callable[..., Statistic], repeats: Iterable[Repeat], sampling: Sampling) -> Self:
         """`statistic` takes a repeat's samples. Raises NotEstimable if no repeat gives it."""
         influence = np.zeros(len(sampling.copies))
-        values, variances, sizes, reasons = [], [], [], []
+        values, variances, sizes, weights, reasons = [], [], [], [], []
         for rows, samples in repeats:
             try:
                 result = statistic(*samples)
@@ -36,8 +36,10 @@ class Pooled:
             values.append(result.value)
             variances.append(samples[0].sampling.variance(result))
             sizes.append(result.size)
+            # Unlike clusters make more pairs, and rank better, so a plain mean of the repeats would be low.
+            weights.append(1 if sampling.clusters is None else result.pairs)
             # A repeat with a single event has a value, but says nothing about the error.
-            own = np.nan_to_num(totals(rows, result.influence, len(influence)))
+            own = weights[-1] * np.nan_to_num(totals(rows, result.influence, len(influence)))
             # Influences are measured from the repeat's own value, which few clusters pull toward them.
             influence += own * (1 + 1 / max(samples[0].sampling.df, 1)) / (1 + 1 / max(sampling.df, 1))
         if not values:
@@ -47,15 +49,8 @@ class Pooled:
             if reasons
             else ""
         )
-        informative = np.isfinite(variances).sum()
+        informative = np.isfinite(variances) @ np.array(weights)
         once = sampling.variance(Statistic(0, influence / informative)) if informative else np.nan
-        return cls(np.array(values), float(np.mean(variances)), once, float(np.mean(sizes)), note)
-
-    @property
-    def mean(self) -> float:
-        return float(self.values.mean())
-
-    @property
-    def between(self) -> float:
-        """The variance between the repeats."""
-        return float(self.values.var(ddof=1)) if len(self.values) > 1 else 0.0
+        between = float(np.var(values, ddof=1)) if len(values) > 1 else 0.0
+        mean = float(np.average(values, weights=weights))
+        return cls(mean, between, float(np.mean(variances)), once, float(np.mean(sizes)), note)

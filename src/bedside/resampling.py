@@ -60,7 +60,7 @@ def round_robin(units: Ints, repeat: int, seed: int) -> Ints:
     # Seats on a circle face each other across the line through this round's seat, which meets the centre.
     turn = (seat - repeat) % rounds
     fold = np.where(seat == rounds, 0, np.minimum(turn, rounds - turn))
-    return np.maximum(fold - count % 2, 0)[unit]
+    return _dense_rank(np.maximum(fold, count % 2))[unit]
 
 
 def rounds_for(units: int) -> int:

@@ -8,6 +8,8 @@ Penalty: TypeAlias = Literal["none", "ridge", "lasso", "enet", "adaptive", "mcp"
 Rule: TypeAlias = Literal["loglik", "1se", "aic", "bic", "misclassification"]
 Ties: TypeAlias = Literal["efron", "breslow"]
 Missing: TypeAlias = Literal["fill", "drop"]
+# The last is what a study.toml of format 1 means. A study records it as one of the others.
+WeightKind: TypeAlias = Literal["sampling", "counts", "counts-if-whole"]
 Scheme: TypeAlias = Literal["nested", "bootstrap", "split", "site", "none"]
 
 KIND_OF: dict[Family, Kind] = {

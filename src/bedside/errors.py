@@ -1,6 +1,7 @@
 """The two ways in which work stops."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +11,31 @@ class InputError(ValueError):
 
 class FitError(RuntimeError):
     """No model can be fitted to these rows. Inside a resample this is counted, and the run goes on."""
+
+
+class Problems:
+    """Gathers refusals, so that a user meets all of a table's in one run."""
+
+    def __init__(self) -> None:
+        self._messages: dict[str, None] = {}
+
+    def add(self, error: InputError) -> None:
+        self._messages[str(error)] = None
+
+    @contextmanager
+    def gathered(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.add(error)
+
+    def refuse(self) -> None:
+        """Raise one error for all of them, if there are any."""
+        if len(self._messages) > 1:
+            listed = "".join(f"\n{k}. {message}" for k, message in enumerate(self._messages, start=1))
+            raise InputError(f"There are {len(self._messages)} things to settle first.{listed}")
+        for message in self._messages:
+            raise InputError(message)
 
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:

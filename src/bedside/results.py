@@ -6,6 +6,7 @@ import pandas as pd
 
 from bedside.analysis import Analysis
 from bedside.design import Cohort, Response
+from bedside.design.census import Census
 from bedside.inference import Check
 from bedside.metrics import Sample
 from bedside.model import Model
@@ -19,8 +20,7 @@ class Results:
     settings: Settings  # as really used; its type tells fit, compare and validate apart
     response: Response
     outcome: Outcome  # of the rows that were used
-    rows_read: int
-    left_out: dict[str, int]  # rows, by reason
+    census: Census
     scheme: str  # of the headline figures: a plan's, "external", or "apparent" without validation
     tables: dict[str, pd.DataFrame]  # saved as tables/NAME.csv
     samples: dict[str, Sample]  # each model's predictions under that scheme, for drawing curves

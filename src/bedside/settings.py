@@ -1,11 +1,11 @@
 """Every setting of a study, with its default. The command line, Python and study.toml all fill these in."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from bedside.choices import DEFAULT_SEED, Family, Missing, Penalty, Rule, Scheme, Ties
+from bedside.choices import DEFAULT_SEED, Family, Missing, Penalty, Rule, Scheme, Ties, WeightKind
 from bedside.errors import InputError, did_you_mean
 
 T = TypeVar("T")
@@ -17,6 +17,14 @@ def _one_or_many(value: Any) -> Any:
 
 def _split_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else _one_or_many(value)
+
+
+def na_texts(na: object) -> tuple[str, ...]:
+    """Codes for a missing value as `CODE` or `COL=CODE`, from one of them, a list, or a dict by column."""
+    if isinstance(na, Mapping):
+        return tuple(f"{name}={code}" for name, codes in na.items() for code in na_texts(codes))
+    codes = na if isinstance(na, Iterable) and not isinstance(na, str) else [na]
+    return tuple(str(code) for code in codes if code is not None)
 
 
 Several: TypeAlias = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
@@ -49,10 +57,14 @@ class Settings(Options):
     sheet: str | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
+    na: Annotated[tuple[str, ...], BeforeValidator(na_texts)] = ()
+    at_limit: Several[str] = ()
+    as_is: Several[str] = ()
 
     horizon: Annotated[float, Field(gt=0)] | None = None
     cluster: str | None = None
     weights: str | None = None
+    weight_kind: WeightKind | None = None
     threshold: Share | None = None
     seed: Annotated[int, Field(ge=0)] = DEFAULT_SEED
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bedside.design import build_cohort, learn_design, parse_formula, parse_outcome, term_label
-from bedside.design.syntax import quote_name
 from bedside.errors import InputError
+from bedside.tables import quote_name
 from tests.model.patients import patients
 
 

@@ -25,8 +25,12 @@ class Field {
   }
 
   get value() {
-    if (this.type === "number") return numberIn(this.controls[0]);
+    if (this.type === "number") return this.coded ? null : numberIn(this.controls[0]);
     return this.controls.find((control) => control.checked ?? true)?.value || null;
+  }
+
+  get coded() {
+    return this.type === "number" && predictor.isCode(this.name, numberIn(this.controls[0]));
   }
 
   get unconfirmed() {
@@ -146,7 +150,8 @@ function update() {
   for (const field of fields) {
     const remark = predictor.check(field.name, patient.get(field.name));
     if (remark) remarks.set(field, remark);
-    field.note.textContent = remark?.text ?? "";
+    const code = field.coded ? `${field.controls[0].value} is the code for a missing value. ` : "";
+    field.note.textContent = code + (remark?.text ?? "");
   }
   const blocking = fields.filter((field) => remarks.get(field)?.blocks);
   if (blocking.length) return refuse(`A value is needed for ${listed(blocking)}.`);

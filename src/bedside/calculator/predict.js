@@ -15,6 +15,7 @@ const OPERATIONS = {
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const expit = (x) => 1 / (1 + Math.exp(-x));
 const brief = (x) => String(Number(x.toPrecision(6)));
+const parseCode = (code) => Number(code.replace(",", ".").replace("−", "-") || NaN);
 const transform = (x, steps = []) => steps.reduce((y, [name, constant]) => OPERATIONS[name](y, constant), x);
 
 function splinePiece(x, knots, piece) {
@@ -37,12 +38,18 @@ class Predictor {
     this.model = model;
     this.numbers = new Map(Object.entries(numbers));
     this.categories = new Map(Object.entries(categories));
+    this.codes = new Map(Object.entries(model.na ?? {}));
     this.terms = [
       ...columns.map((column) => ({ ...column, coefficient: coefficients.get(column.name) })),
       ...offsets.map((part) => ({ parts: [part], coefficient: 1 })),
     ];
     this.termsOf = new Map([...this.numbers.keys(), ...this.categories.keys()].map((name) => [name, new Set()]));
     for (const term of this.terms) for (const part of term.parts) this.termsOf.get(part.column).add(term);
+  }
+
+  // Whether a number is one of the codes that meant missing in development.
+  isCode(name, value) {
+    return (this.codes.get(name) ?? []).some((code) => parseCode(code) === value);
   }
 
   // What must be said about one value, and whether it rules out a prediction; or null.

@@ -43,16 +43,36 @@ def reading(
     decimal: Annotated[
         str | None, option("The decimal mark, where 1,234 could be read either way.", ".|,")
     ] = None,
+    na: Annotated[
+        list[str] | None,
+        option("A code that means missing, anywhere or in one column. May be repeated.", "[COL=]CODE"),
+    ] = None,
+    at_limit: Annotated[
+        list[str] | None, option("Read this column's >89 or <5 as 89 or 5. May be repeated.", "COL")
+    ] = None,
+) -> None: ...
+
+
+def screening(
+    as_is: Annotated[
+        list[str] | None,
+        option(
+            "This column is what it looks like: no code, identifier, date or follow-up. May be repeated.",
+            "COL",
+        ),
+    ] = None,
 ) -> None: ...
 
 
 def scoring(
     horizon: Horizon = None,
     cluster: Annotated[
-        str | None, option("Rows that share this belong together, as a patient's visits.", "COL")
+        str | None,
+        option("Rows that share this belong together. A repeated patient unless told.", "COL|none"),
     ] = None,
-    weights: Annotated[
-        str | None, option("Whole numbers repeat rows; fractions are sampling weights.", "COL")
+    weights: Annotated[str | None, option("A column of weights.", "COL")] = None,
+    weight_kind: Annotated[
+        str | None, option("What whole weights are: a survey's, or numbers of patients.", "sampling|counts")
     ] = None,
     threshold: Annotated[
         float | None, option("The risk that counts as positive. 0.5 unless told.", "RISK")

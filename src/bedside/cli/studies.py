@@ -20,6 +20,7 @@ from bedside.cli.options import (
     option,
     reading,
     scoring,
+    screening,
     with_options,
 )
 from bedside.errors import require_choice
@@ -41,7 +42,7 @@ def demo(
     echo(f"To score patients: bedside predict {out / 'model.json'} {study_file.with_suffix('.csv')}")
 
 
-@with_options(modelling, scoring, reading, computing)
+@with_options(modelling, scoring, reading, screening, computing)
 def fit(
     data: Data,
     formula: Formula,
@@ -58,7 +59,7 @@ def fit(
     _carry_out(lambda: bedside.develop(data, formula, **options), out, overwrite, [data])
 
 
-@with_options(modelling, scoring, reading, computing)
+@with_options(modelling, scoring, reading, screening, computing)
 def compare(
     data: Data,
     formula: Formula,
@@ -78,7 +79,7 @@ def compare(
     )
 
 
-@with_options(scoring, reading)
+@with_options(scoring, reading, screening)
 def validate(
     data: Data,
     out: Out,

@@ -6,7 +6,17 @@ from typing import Annotated, Any
 from typer import Argument, Option, echo
 
 import bedside
-from bedside.cli.options import Data, Horizon, Overwrite, Seed, computing, option, reading, with_options
+from bedside.cli.options import (
+    Data,
+    Horizon,
+    Overwrite,
+    Seed,
+    computing,
+    option,
+    reading,
+    screening,
+    with_options,
+)
 from bedside.errors import InputError, did_you_mean
 from bedside.progress import log
 
@@ -25,15 +35,18 @@ def predict(
 ) -> None:
     """Score new patients with a saved model."""
     from bedside.store import to_csv, write_file
+    from bedside.tables import reading_notes
 
-    saved, patients = bedside.load_model(model), bedside.read_table(data, **options)
+    saved = bedside.load_model(model)
+    patients = saved.read(data, **options)
     predictions = saved.predict(patients, horizon)
     if id is not None:
         if id not in patients.columns:
             raise InputError(f"The table has no column '{id}' for --id.{did_you_mean(id, patients.columns)}")
         as_typed = bedside.read_table(data, as_text=[id], **options)[id]
         predictions.insert(0, id, as_typed.astype(object), allow_duplicates=True)
-    log.info(saved.meaning(horizon))
+    for note in [*reading_notes(patients, saved.design.inputs), saved.meaning(horizon)]:
+        log.info(note)
     if unscored := predictions.iloc[:, -2].isna().sum():
         log.warning("%d of %d rows have no prediction. Their notes say why.", unscored, len(predictions))
     if out is None:
@@ -42,7 +55,7 @@ def predict(
         write_file(out, to_csv(predictions).encode(), overwrite, [data, model, model / "model.json"])
 
 
-@with_options(reading)
+@with_options(reading, screening)
 def describe(
     data: Data,
     by: Annotated[str | None, option("Compare the groups of this column.", "COL")] = None,

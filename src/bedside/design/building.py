@@ -1,6 +1,7 @@
 """From a table and a formula to a cohort: which rows are used, in what order, and what was left out."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from itertools import chain
 from typing import get_args
 
@@ -8,9 +9,12 @@ import numpy as np
 import pandas as pd
 
 from bedside.arrays import Bools, Floats, Ints
-from bedside.choices import Family, Missing
+from bedside.choices import Family, Missing, WeightKind
+from bedside.design.census import take_census
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Category, Columns, as_category, is_category
+from bedside.design.events import refuse_doubtful_status
+from bedside.design.exclusions import exclude, left_out_sentence, outcome_faults, reasons
 from bedside.design.formula import Formula, parse_formula
 from bedside.design.predictors import Predictors, kept_terms, settle_predictors
 from bedside.design.response import (
@@ -21,13 +25,15 @@ from bedside.design.response import (
     require_variation,
     without_empty_levels,
 )
-from bedside.design.syntax import quote_name
+from bedside.design.screening import INDEPENDENT, screen_rows
 from bedside.design.terms import spell_number, transform
-from bedside.design.wording import count_of, refuse_rows, some
-from bedside.errors import InputError, require_choice
+from bedside.design.weights import settle_weighting
+from bedside.design.wording import refuse_rows, some
+from bedside.errors import InputError, Problems, require_choice
 from bedside.outcomes import Outcome
 from bedside.resampling import canonical_order
-from bedside.tables import read_table
+from bedside.tables import quote_name, read_table, reading_notes
+from bedside.tables.declared import require_columns
 
 
 def build_cohort(
@@ -36,39 +42,71 @@ def build_cohort(
     *,
     family: Family | None = None,
     weights: str | None = None,
+    weight_kind: WeightKind | None = None,
     cluster: str | None = None,
     site: str | None = None,
     missing: Missing = "fill",
     keep: Iterable[str] = (),
+    as_is: Collection[str] = (),
 ) -> Cohort:
     """Check a table against a formula, and keep the usable rows in an order that their contents fix."""
     require_choice("rule for missing values", missing, get_args(Missing))
     formula = formula if isinstance(formula, Formula) else parse_formula(formula)
     frame = read_table(table)
-    formula.require_columns(dict.fromkeys(frame.columns.tolist()))
-    response, outcome = read_outcome(frame, formula.outcome, family, weights)
+    columns = dict(frame.items())  # pandas is slow to hand out a column, and there may be very many
+    formula.require_columns(columns)
+    for role, name in (("weights", weights), ("cluster", cluster), ("site", site)):
+        if name is not None and (role, name) != ("cluster", INDEPENDENT):
+            column_of(frame, name, f"--{role}")
+    require_columns("--as-is", as_is, columns)
+
+    problems, observed = Problems(), None
+    with problems.gathered():
+        weighting = settle_weighting(None if weights is None else columns[weights], weight_kind, len(frame))
+    with problems.gathered():
+        if formula.outcome.column not in as_is:
+            refuse_doubtful_status(columns[formula.outcome.column], formula.outcome)
+        observed = read_outcome(frame, formula.outcome, family, weights)
+    reserved = [name for name in (weights, site) if name]
+    screen = screen_rows(
+        columns, formula.outcome, observed, cluster, [*reserved, *formula.expand().strata], as_is, problems
+    )
+    identity = screen.identity
+    predictors = settle_predictors(columns, formula, [*reserved, identity.cluster or ""], screen, problems)
+    with problems.gathered():
+        screen.refuse_strays(predictors.numbers)
+    with problems.gathered():
+        _require_values(frame, predictors, observed.usable if observed else np.zeros(len(frame), bool))
+    problems.refuse()
+    assert observed is not None
+
     family = choose_family(frame, formula.outcome, family)
-    groups = {
-        role: as_category(column_of(frame, name, f"--{role}"))
-        for role, name in (("cluster", cluster), ("site", site))
-        if name is not None
-    }
-    predictors = settle_predictors(frame, formula, [name for name in (weights, cluster, site) if name])
     _require_suitable(predictors, family, site)
-    used, left_out, gaps = _choose_rows(outcome, predictors, groups, missing)
+    groups = {"cluster": identity.clusters(frame), "site": as_category(columns[site]) if site else None}
+    present = {role: group for role, group in groups.items() if group}
+    used, left_out, gaps = _choose_rows(observed.outcome, predictors, present, missing, weighting.copies)
     if not used.any():
         raise InputError(_nothing_left(left_out, gaps))
-    require_variation(response, outcome.take(used))
-    _require_values(frame, predictors, used)
-    rows = _in_canonical_order(used, outcome, predictors, groups)
-    outcome = outcome.take(rows)
-    listed = response.levels
+    response = observed.response
+    require_variation(response, observed.outcome.take(used))
+    rows = weighting.expanded(np.flatnonzero(used))
+    outcome = replace(observed.outcome.take(rows), weights=weighting.scaled(observed.outcome.weights[rows]))
+    order = _canonical_order(rows, outcome, predictors, present)
+    rows, outcome, listed = rows[order], outcome.take(order), response.levels
     if listed:
         response, outcome = without_empty_levels(response, outcome)
-    groups = {role: _groups_of(role, group, rows) for role, group in groups.items()}
+    present = {role: _groups_of(role, group, rows) for role, group in present.items()}
     right = predictors.right
-    notes = [*predictors.notes, *_outcome_notes(response, outcome, listed, bool(right.offsets))]
-    notes += _non_event_notes(frame[formula.outcome.column].iloc[rows], outcome)
+    notes = [
+        *predictors.notes,
+        *observed.notes,
+        *_outcome_notes(response, outcome, listed, bool(right.offsets)),
+        *_non_event_notes(columns[formula.outcome.column].iloc[rows], outcome),
+        *identity.notes,
+        *weighting.notes(weights),
+        *reading_notes(frame, [*formula.outcome.columns, *predictors.numbers, *predictors.categories]),
+        *_row_notes(left_out, gaps, missing, predictors),
+    ]
     return Cohort(
         formula=formula.text,
         family=family,
@@ -81,21 +119,21 @@ def build_cohort(
         missing=missing,
         columns=Columns.gather(rows, predictors.numbers, predictors.categories),
         # Numbered as they appear, so that the clusters' names change no fold.
-        units=pd.factorize(groups["cluster"].codes)[0] if cluster else np.arange(len(rows)),
-        clustered=cluster is not None,
-        sites=groups.get("site"),
+        units=pd.factorize(present["cluster"].codes)[0] if identity.cluster else np.arange(len(rows)),
+        clustered=identity.cluster is not None,
+        sites=present.get("site"),
         rows=rows,
-        rows_read=len(frame),
-        left_out=left_out,
+        census=take_census(frame, rows, identity, weighting, left_out),
         gaps=gaps,
-        notes=(*notes, *_row_notes(left_out, gaps, missing, predictors)),
+        notes=tuple(notes),
+        time_unit=observed.time_unit,
     )
 
 
 def _require_suitable(predictors: Predictors, family: Family, site: str | None) -> None:
     if not predictors.right.terms:
-        reasons = "".join(f" {note}" for note in predictors.notes)
-        raise InputError(f"The formula leaves no predictors.{reasons} Name at least one after the ~.")
+        why = "".join(f" {note}" for note in predictors.notes)
+        raise InputError(f"The formula leaves no predictors.{why} Name at least one after the ~.")
     if predictors.right.strata and family != "cox":
         raise InputError("strata(…) belongs to survival models. For this outcome use factor(…) instead.")
     if site in predictors.numbers or site in predictors.categories:
@@ -106,48 +144,37 @@ def _require_suitable(predictors: Predictors, family: Family, site: str | None) 
 
 
 def _choose_rows(
-    outcome: Outcome, predictors: Predictors, groups: dict[str, Category], missing: Missing
+    outcome: Outcome, predictors: Predictors, groups: dict[str, Category], missing: Missing, copies: Ints
 ) -> tuple[Bools, dict[str, int], dict[str, int]]:
     """The rows to use, how many others each reason left out, and the gaps in each column."""
-    used = np.ones(len(outcome), dtype=bool)
-    left_out: dict[str, int] = {}
-
-    def leave_out(reason: str, rows: Bools) -> None:
-        if count := int(np.count_nonzero(used & rows)):
-            left_out[reason] = left_out.get(reason, 0) + count
-            used[rows] = False
-
-    leave_out("no outcome", np.isnan(outcome.values))
-    leave_out("no weight", np.isnan(outcome.weights))
-    leave_out("a weight of 0", outcome.weights == 0)
+    faults = outcome_faults(outcome)
+    known, _ = exclude(faults, copies)
     empty = {name: rows for name, values in predictors.numbers.items() if (rows := np.isnan(values)).any()}
     empty |= {name: category.codes < 0 for name, category in predictors.categories.items()}
-    gaps = {name: count for name, rows in empty.items() if (count := int(np.count_nonzero(rows & used)))}
-    for role, group in groups.items():
-        leave_out(f"no {role}", group.codes < 0)
-    for name in predictors.right.unfillable:
-        if name in gaps:
-            leave_out(f"no value for {name}", empty[name])
-    if missing == "drop":
-        for name in gaps:
-            leave_out("a missing predictor", empty[name])
-    return used, left_out, gaps
+    gaps = {name: count for name, rows in empty.items() if (count := int(copies[rows & known].sum()))}
+    faults |= {f"no {role}": group.codes < 0 for role, group in groups.items()}
+    faults |= {f"no value for {name}": empty[name] for name in predictors.right.unfillable if name in gaps}
+    if missing == "drop" and gaps:
+        faults["a missing predictor"] = np.any([empty[name] for name in gaps], axis=0)
+    return *exclude(faults, copies), gaps
 
 
 def _nothing_left(left_out: dict[str, int], gaps: dict[str, int]) -> str:
-    reasons = some([f"{count:,} with {reason}" for reason, count in left_out.items()])
     worst = f" Column '{max(gaps, key=gaps.__getitem__)}' has the most gaps." if gaps else ""
-    return f"No rows are left to fit: {reasons}.{worst} Leave out such columns, or use --missing fill."
+    return (
+        f"No rows are left to fit: {reasons(left_out)}.{worst} Leave out such columns, or use --missing fill."
+    )
 
 
 def _require_values(frame: pd.DataFrame, predictors: Predictors, used: Bools) -> None:
     """Refuse a column with nothing in it, and a transform that has no value, such as the log of 0."""
     right = predictors.right
-    for name, values in predictors.numbers.items():
-        if np.isnan(values[used.argmax()]) and np.isnan(values[used]).all():
+    for name, column in predictors.numbers.items():
+        if used.any() and np.isnan(column[used.argmax()]) and np.isnan(column[used]).all():
             raise InputError(f"Column '{name}' is empty in every usable row. Leave it out of the formula.")
     for variable in dict.fromkeys(v for term in (*right.terms, right.offsets) for v in term if v.steps):
-        values = predictors.numbers[variable.column]
+        if (values := predictors.numbers.get(variable.column)) is None:
+            continue  # it has another fault
         undefined = used & ~np.isnan(values) & ~np.isfinite(transform(values, variable.steps))
         remedy = f"add a constant, as in log({quote_name(variable.column)} + 1)"
         if variable in right.offsets:
@@ -156,11 +183,9 @@ def _require_values(frame: pd.DataFrame, predictors: Predictors, used: Bools) ->
         refuse_rows(frame[variable.column], undefined, fault, f"Correct it, or {remedy}.")
 
 
-def _in_canonical_order(
-    used: Bools, outcome: Outcome, predictors: Predictors, groups: dict[str, Category]
+def _canonical_order(
+    rows: Ints, outcome: Outcome, predictors: Predictors, groups: dict[str, Category]
 ) -> Ints:
-    outcome = outcome.take(used)
-    rows = slice(None) if used.all() else used
     leading: list[Floats] = [outcome.stratifier]
     categories = (category.codes[rows] for _, category in sorted(predictors.categories.items()))
     last = [] if outcome.status is None else [outcome.status]
@@ -173,7 +198,7 @@ def _in_canonical_order(
     # Generators, since a few columns usually settle the order.
     codes = chain(categories, last, (group.codes[rows] for group in groups.values()))
     numbers = (predictors.numbers[name][rows] for name in sorted(predictors.numbers))
-    return np.flatnonzero(used)[canonical_order(chain(leading, numbers, [outcome.weights]), codes)]
+    return canonical_order(chain(leading, numbers, [outcome.weights]), codes)
 
 
 def _groups_of(role: str, group: Category, rows: Ints) -> Category:
@@ -184,7 +209,7 @@ def _groups_of(role: str, group: Category, rows: Ints) -> Category:
 
 
 def _outcome_notes(response: Response, outcome: Outcome, listed: tuple[str, ...], exposed: bool) -> list[str]:
-    notes = [f"The event is: {response.event}."] if response.event else []
+    notes = []
     if absent := [level for level in listed if level not in response.levels]:
         notes.append(f"No usable row has the outcome {some(absent)}, so the model gives it no probability.")
     if response.kind == "count" and outcome.values.min() > 0 and not exposed:
@@ -207,10 +232,7 @@ def _non_event_notes(column: pd.Series, outcome: Outcome) -> list[str]:
 def _row_notes(
     left_out: dict[str, int], gaps: dict[str, int], missing: Missing, predictors: Predictors
 ) -> list[str]:
-    notes = []
-    if left_out:
-        reasons = some([f"{count:,} with {reason}" for reason, count in left_out.items()])
-        notes.append(f"Left out {count_of(sum(left_out.values()), 'row')}: {reasons}.")
+    notes = [left_out_sentence(left_out)] if left_out else []
     unfillable = predictors.right.unfillable
     if counts := [f"{name} ({count:,})" for name, count in gaps.items() if name not in unfillable]:
         how = (

@@ -7,6 +7,7 @@ from typing import Self
 
 from bedside.arrays import Ints
 from bedside.choices import Family, Missing
+from bedside.design.census import Census
 from bedside.design.columns import Category, Columns
 from bedside.design.limits import require_size
 from bedside.design.response import Response
@@ -31,10 +32,10 @@ class Cohort:
     sites: Category | None
     rows: Ints  # positions in the table
     # The rest describes the whole cohort, and `take` leaves it as it is.
-    rows_read: int
-    left_out: dict[str, int]  # rows, by reason
+    census: Census
     gaps: dict[str, int]  # by column, among the rows with an outcome
     notes: tuple[str, ...]
+    time_unit: str | None = None  # if the table shows it
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -9,15 +9,94 @@ import pandas as pd
 from bedside.arrays import Floats
 from bedside.design.columns import as_category, is_category
 from bedside.design.formula import OutcomeExpression
-from bedside.design.syntax import quote_name, quote_text
+from bedside.design.syntax import quote_text
 from bedside.design.wording import some
 from bedside.errors import InputError, did_you_mean
-from bedside.tables import as_numbers, has_stored_order, level_codes, match_levels, require_usable, row_name
+from bedside.tables import (
+    as_numbers,
+    has_stored_order,
+    level_codes,
+    match_levels,
+    quote_name,
+    row_name,
+)
+from bedside.tables.checks import require_readable
+from bedside.tables.names import words_of
+from bedside.tables.spellings import is_zero_led, says_no_value
 
 _PLAIN_CODINGS = (("no", "yes"), ("n", "y"), ("0", "1"))  # true and false match 1 and 0
 _ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _NUMERAL = re.compile(r"-?\d+(\.\d*)?(e[-+]?\d+)?")
 _CENSORED = re.compile(r"censor|alive|living|no event|event.free|^(no|none|0|c)$", re.IGNORECASE)
+_EVENT = re.compile(
+    r"\b(dead|died|death|deceased|expired|yes|event|positive|pos|case|present|relaps|recur|progress|fail"
+    r"|malignant|abnormal|readmit|disease)",
+    re.IGNORECASE,
+)
+_NO_EVENT = re.compile(
+    r"\b(surviv|alive|living|cens|no\b|not\b|non|neg|free\b|without|absent|control|benign|normal|healthy|well\b"
+    r"|recover|discharg|cured)",
+    re.IGNORECASE,
+)
+# The names of flags that mark those without the event.
+_CENSORING_FLAG = re.compile(r"\b(cnsr|cens|censor|censored|censoring|censure|censur)\b")
+_SURVIVAL_FLAG = re.compile(r"(is |still )?(alive|living|survived|survivor|event free)")
+_LOST = re.compile(r"lost( to follow.?up)?|ltfu|withdr[ae]wn?( consent)?", re.IGNORECASE)
+
+
+def known_outcomes(column: pd.Series, expression: OutcomeExpression) -> tuple[pd.Series, list[str]]:
+    """The column with a gap where it says Unknown or "Not assessed", unless the formula names that level."""
+    if not is_category(column):
+        return column, []
+    levels = column.cat.categories.tolist()
+    is_named = match_levels(column, expression.named_values) >= 0
+    # For survival, a patient who was lost is censored. Without a time, the outcome is just not known.
+    unknown = [
+        level
+        for level in levels
+        if says_no_value(level)
+        or (level.casefold() == "refused" and len(levels) > 2)
+        or (expression.time is None and _LOST.fullmatch(level))
+    ]
+    # A minus sign beside a plus is a result.
+    unknown = [
+        level for level in unknown if len(level) > 1 or level == "?" or not any("+" in k for k in levels)
+    ]
+    rows = column.isin(unknown) & ~is_named
+    if not rows.any():
+        return column, []
+    return column.mask(rows), list(as_category(column[rows]).levels)
+
+
+def is_censoring_flag(name: str) -> bool:
+    """Whether the column is named for censoring, so that each of its codes but 0 is a reason for it."""
+    return _CENSORING_FLAG.search(words_of(name)) is not None
+
+
+def refuse_doubtful_status(column: pd.Series, expression: OutcomeExpression) -> None:
+    """In CDISC's CNSR, 1 is censored, while in many a textbook's cens it is the event."""
+    name = quote_name(expression.column)
+    is_reversed = is_censoring_flag(expression.column) or _SURVIVAL_FLAG.fullmatch(words_of(name))
+    if expression.time is None or expression.comparison or not is_reversed:
+        return
+    levels = as_category(column).levels
+    if any(np.all(match_levels(column, coding) != -2) for coding in _PLAIN_CODINGS) or levels[0] == "0":
+        low, high = min(levels, key=str.casefold), max(levels, key=str.casefold)
+        first, second = (expression.with_event(f"{name} == {as_written(level)}") for level in (low, high))
+        raise InputError(
+            f"Column '{column.name}' is named for those without the event, but Surv(…) would take its "
+            f"{high} as the event. If {high} means censored, write {first} instead. If {high} is the "
+            f"event, write {second} to say so."
+        )
+
+
+def likely_events(column: pd.Series) -> list[str]:
+    """Comparisons to suggest. A word for being well is never one of them, unless nothing else is left."""
+    levels = as_category(column).levels
+    ill = [level for level in levels if not _NO_EVENT.search(level)] or list(levels)
+    plain = [level for level in ill if _EVENT.search(level)]
+    chosen = plain or (ill[-1:] if all(map(_NUMERAL.fullmatch, ill)) else ill)
+    return [f"{quote_name(column.name)} == {as_written(level)}" for level in chosen[:3]]
 
 
 def read_event(column: pd.Series, expression: OutcomeExpression) -> tuple[Floats, str]:
@@ -26,7 +105,7 @@ def read_event(column: pd.Series, expression: OutcomeExpression) -> tuple[Floats
         event = _plainly_coded(column, expression)
     else:
         sign, value = expression.comparison
-        require_usable(column, as_category=not _NUMERAL.fullmatch(value))
+        require_readable(column, as_category=not _NUMERAL.fullmatch(value))
         event = _ordering(column, sign, value) if sign in _ORDERINGS else _equality(column, sign, value)
         if not is_category(column):
             words = {"==": "is", "!=": "is not", ">=": "is at least", "<=": "is at most"}
@@ -47,7 +126,7 @@ def censoring_level(others: pd.Series) -> str:
 
 def as_written(value: str) -> str:
     """A level as a formula must spell it."""
-    return value if _NUMERAL.fullmatch(value) else quote_text(value)
+    return value if _NUMERAL.fullmatch(value) and not is_zero_led(value) else quote_text(value)
 
 
 def _plainly_coded(column: pd.Series, expression: OutcomeExpression) -> Floats:
@@ -55,13 +134,9 @@ def _plainly_coded(column: pd.Series, expression: OutcomeExpression) -> Floats:
         places = match_levels(column, coding)
         if np.all(places != -2):
             return places.astype(float)
-    require_usable(column)
+    require_readable(column)
     levels = as_category(column).levels
-    example = f"{quote_name(expression.column)} == {as_written(levels[-1])}"
-    if expression.time is not None:
-        example = (
-            f"Surv({expression.time._replace(column=quote_name(expression.time.column)).quantity}, {example})"
-        )
+    example = " or ".join(map(expression.with_event, likely_events(column)))
     row = int(np.argmax(places == -2))
     raise InputError(
         f"Column '{column.name}' has the values {some(levels)} ({row_name(column, row)} has "

@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 
 from bedside.design import arguments
 from bedside.design.expansion import RightSide, expand
-from bedside.design.syntax import COMPARISONS, FormulaError, Node, Parser, point_at, quote_name
+from bedside.design.syntax import COMPARISONS, FormulaError, Node, Parser, point_at
 from bedside.design.terms import Variable
 from bedside.errors import InputError, did_you_mean
+from bedside.tables import quote_name
 
 
 class OutcomeExpression(NamedTuple):
@@ -22,10 +23,29 @@ class OutcomeExpression(NamedTuple):
     shift: float = 0.0  # c in `y - c`
     time: Variable | None = None
     levels: tuple[str, ...] = ()
+    start: str | None = None  # in `Surv(last_seen - entry, event)`, entry
+
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        return tuple(filter(None, [self.time and self.time.column, self.start]))
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return (self.column,) if self.time is None else (self.time.column, self.column)
+        return (*self.time_columns, self.column)
+
+    @property
+    def named_values(self) -> tuple[str, ...]:
+        """The outcome's values that the user spelt out, and so means."""
+        sign, value = self.comparison or ("", "")
+        return (value,) if sign in ("==", "!=") else self.levels
+
+    def with_event(self, event: str) -> str:
+        """The left side as it would be written with another event."""
+        if self.time is None:
+            return event
+        clock = " - ".join(map(quote_name, self.time_columns))
+        clock = f"({clock})" if self.start and self.time.steps else clock
+        return f"Surv({self.time._replace(column=clock).quantity}, {event})"
 
 
 @dataclass(frozen=True)
@@ -145,7 +165,18 @@ def _survival(call: Node, text: str) -> OutcomeExpression:
             call,
         )
     time, event = (named.get(keyword) or plain.pop(0) for keyword in ("time", "event"))
-    return _event(event, text)._replace(form="survival", time=arguments.quantity(time))
+    time, start = _without_start(time)
+    return _event(event, text)._replace(form="survival", time=arguments.quantity(time), start=start)
+
+
+def _without_start(time: Node) -> tuple[Node, str | None]:
+    """In `(last_seen - entry) / 365.25`, the same of `last_seen` alone; and `entry`."""
+    if time.joined_by("-") and [operand.kind for operand in time.operands] == ["name", "name"]:
+        return time.operands[0], time.operands[1].text
+    if not time.joined_by("*", "/"):
+        return time, None
+    first, start = _without_start(time.operands[0])
+    return time._replace(operands=(first, *time.operands[1:])), start
 
 
 def _ordered(call: Node, text: str) -> OutcomeExpression:

@@ -1,6 +1,6 @@
 """A formula's right side, settled against a table: what `.` means, and which columns are categories."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,12 @@ from bedside.design.columns import Category, as_category, is_category
 from bedside.design.expansion import RightSide
 from bedside.design.formula import Formula, parse_formula
 from bedside.design.limits import MAX_LEVELS, require_size
-from bedside.design.syntax import quote_name
+from bedside.design.screening import Screen
 from bedside.design.terms import Term, Variable, term_label, term_quantities
 from bedside.design.wording import some
-from bedside.errors import InputError, did_you_mean
-from bedside.tables import as_numbers, match_levels, require_usable, unusable_reason
+from bedside.errors import InputError, Problems, did_you_mean
+from bedside.tables import as_numbers, match_levels, quote_name, require_usable
+from bedside.tables.checks import require_readable, unusable
 from bedside.threads import map_columns
 
 
@@ -33,16 +34,25 @@ class _Factor(NamedTuple):
     width: int  # the most columns that it can make
 
 
-def settle_predictors(frame: pd.DataFrame, formula: Formula, reserved: Collection[str]) -> Predictors:
-    """`reserved` names the columns with another job, which `.` passes over."""
-    columns = dict(frame.items())  # pandas is slow to hand out a column, and there may be very many
-    right, notes = _expand(columns, formula, reserved)
-    require_size(len(frame), len(right.terms))
+def settle_predictors(
+    columns: Mapping[str, pd.Series],
+    formula: Formula,
+    reserved: Collection[str],
+    screen: Screen,
+    problems: Problems,
+) -> Predictors:
+    """`reserved` names the columns with another job, which `.` passes over. A faulty column is left unsettled."""
+    rows = len(columns[formula.outcome.column])
+    right, notes = _expand(formula, reserved, screen)
+    require_size(rows, len(right.terms))
     uses: dict[str, list[Variable]] = {name: [] for name in right.strata}
     for variable in dict.fromkeys([*(variable for term in right.terms for variable in term), *right.offsets]):
         uses.setdefault(variable.column, []).append(variable)
     # What `.` brings in follows the rest of the formula, as in `. + factor(stage)`.
-    written_plain = {v.column for term in formula.expand().terms for v in term if not v.factor}
+    written = [variable for term in formula.expand().terms for variable in term]
+    written_plain = {variable.column for variable in written if not variable.factor}
+    named = {variable.column for variable in written} - set(right.strata)
+    as_codes = []
 
     def settle(name: str, variables: list[Variable]) -> Floats | _Factor:
         column = columns[name]
@@ -50,23 +60,35 @@ def settle_predictors(frame: pd.DataFrame, formula: Formula, reserved: Collectio
             raise InputError(f"Column '{name}' is part of the outcome, so it cannot also be a predictor.")
         asked = name in right.strata or any(variable.factor for variable in variables)
         computed = [v for v in variables if v.steps or v.spline or v in right.offsets]
-        require_usable(column, as_category=asked)
+        if name in named and (reason := screen.objection(name, named=True)):
+            raise unusable(column, reason)
+        if name not in named and name in right.unfillable and name not in screen.as_is:
+            require_usable(column, as_category=asked)
+        require_readable(column, as_category=asked)
         if asked and (computed or (name in written_plain and not is_category(column))):
             raise InputError(
                 f"The formula uses '{name}' both as a number and as a category. Choose one: for a "
                 f"category, write factor({quote_name(name)}) in every term."
             )
+        if not asked and not computed and screen.holds_codes(name):
+            as_codes.append(name)
+            return _factor(column, variables)
         if asked or (is_category(column) and not computed):
             return _factor(column, variables)
         return as_numbers(column) if is_category(column) else column.to_numpy()
 
-    settled = dict(zip(uses, map_columns(settle, uses, uses.values(), rows=len(frame)), strict=True))
+    settled = {}
+    for name, variables in uses.items():
+        with problems.gathered():
+            settled[name] = settle(name, variables)
     factors = {name: factor for name, factor in settled.items() if isinstance(factor, _Factor)}
     numbers = {name: values for name, values in settled.items() if not isinstance(values, _Factor)}
     coded = {name: factor.variable for name, factor in factors.items()}
     terms = _distinct(tuple(dict.fromkeys(coded.get(v.column, v) for v in term)) for term in right.terms)
-    require_size(len(frame), count_columns(terms, {name: factor.width for name, factor in factors.items()}))
+    require_size(rows, count_columns(terms, {name: factor.width for name, factor in factors.items()}))
     categories = {name: factor.category for name, factor in factors.items()}
+    if as_codes:
+        notes.append(f"An identifier's numbers are only names, so it is a category here: {some(as_codes)}.")
     return Predictors(right._replace(terms=terms), numbers, categories, notes)
 
 
@@ -92,29 +114,27 @@ def kept_terms(keep: Iterable[str], terms: tuple[Term, ...]) -> frozenset[frozen
     return frozenset(kept)
 
 
-def _expand(
-    columns: dict[str, pd.Series], formula: Formula, reserved: Collection[str]
-) -> tuple[RightSide, list[str]]:
+def _expand(formula: Formula, reserved: Collection[str], screen: Screen) -> tuple[RightSide, list[str]]:
     written = formula.expand()
     if not formula.has_dot:
         return written, []
     taken = {*reserved, *formula.outcome.columns, *written.unfillable}
-    candidates = [name for name in columns if name not in taken]
+    candidates = [name for name in screen.columns if name not in taken]
     wanted = {variable.column for term in formula.expand(candidates).terms for variable in term}
-    unusable: dict[str, list[str]] = {}
-    for name in candidates:
-        if name in wanted and (reason := _unusable(columns[name])):
-            unusable.setdefault(reason, []).append(name)
-    passed_over = {name for group in unusable.values() for name in group}
+    wanted -= {variable.column for term in written.terms for variable in term}
+    judged = [name for name in candidates if name in wanted]
+    rows = len(screen.columns[formula.outcome.column])
+    objections = map_columns(lambda name: screen.objection(name, named=False), judged, rows=rows)
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in zip(judged, objections, strict=True):
+        if reason:
+            by_reason.setdefault(reason, []).append(name)
+    passed_over = {name for group in by_reason.values() for name in group}
     notes = [
         f"{some(group)} {'was left out, as it' if len(group) == 1 else 'were left out, as each'} {reason}."
-        for reason, group in unusable.items()
+        for reason, group in by_reason.items()
     ]
     return formula.expand([name for name in candidates if name not in passed_over]), notes
-
-
-def _unusable(column: pd.Series) -> str | None:
-    return "is empty" if pd.isna(column.array[0]) and column.isna().all() else unusable_reason(column)
 
 
 def _factor(column: pd.Series, variables: list[Variable]) -> _Factor:

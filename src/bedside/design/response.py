@@ -10,16 +10,34 @@ from pydantic import model_validator
 from bedside.arrays import Bools, Floats
 from bedside.choices import KIND_OF, Family, Kind
 from bedside.design.columns import as_category, is_category
-from bedside.design.events import as_written, censoring_level, read_event
+from bedside.design.events import (
+    as_written,
+    censoring_level,
+    is_censoring_flag,
+    known_outcomes,
+    likely_events,
+    read_event,
+)
 from bedside.design.formula import OutcomeExpression, no_such_column, parse_outcome
 from bedside.design.frozen import Frozen, require
 from bedside.design.limits import MAX_ORDINAL_LEVELS
-from bedside.design.syntax import quote_name
 from bedside.design.terms import spell_number, transform
-from bedside.design.wording import refuse_rows, some
+from bedside.design.weights import read_weights
+from bedside.design.wording import count_of, refuse_rows, some
 from bedside.errors import InputError, require_choice
 from bedside.outcomes import Outcome
-from bedside.tables import as_numbers, has_stored_order, match_levels, require_usable
+from bedside.tables import (
+    as_numbers,
+    has_stored_order,
+    match_levels,
+    quote_name,
+    require_usable,
+    row_name,
+    unusable_reason,
+)
+from bedside.tables.checks import require_readable
+from bedside.tables.dates import time_between
+from bedside.tables.origin import example, remembered
 
 
 class Response(Frozen):
@@ -57,10 +75,23 @@ class Observed(NamedTuple):
 
     response: Response
     outcome: Outcome
+    unknown: tuple[str, ...] = ()  # levels that were taken for gaps
+    time_unit: str | None = None  # if the table shows it
 
     @property
     def usable(self) -> Bools:
         return ~np.isnan(self.outcome.values) & (self.outcome.weights > 0)
+
+    @property
+    def notes(self) -> list[str]:
+        response = self.response
+        notes = [f"The event is: {response.event}."] if response.event else []
+        if response.expression.start and self.time_unit:
+            notes.append(f"Follow-up is in days, from {' to '.join(response.expression.time_columns[::-1])}.")
+        if self.unknown:
+            words = some([f"'{level}'" for level in self.unknown])
+            notes.append(f"In {response.expression.column}, {words} means that the outcome is not known.")
+        return notes
 
 
 def read_outcome(
@@ -90,7 +121,7 @@ def choose_family(frame: pd.DataFrame, expression: OutcomeExpression, family: Fa
         raise InputError(f"The {family} family does not suit {expression.text}. Use the column as it is.")
     if family is not None:
         return family
-    column = frame[expression.column]
+    column, _ = known_outcomes(frame[expression.column], expression)
     if expression.comparison or (column.nunique() <= 2 and not expression.shift):
         return "binomial"
     raise InputError(
@@ -137,26 +168,28 @@ def _require_columns(frame: pd.DataFrame, expression: OutcomeExpression) -> None
 
 
 def _observe(frame: pd.DataFrame, expression: OutcomeExpression, kind: Kind, weights: str | None) -> Observed:
-    column = frame[expression.column]
-    event, status = None, None
+    column, unknown = known_outcomes(frame[expression.column], expression)
+    event, status, unit = None, None, None
     levels: tuple[str, ...] = ()
     competing: tuple[str, ...] = ()
     if kind == "ordinal":
         values, levels = _ordinal(column, expression)
     elif kind in ("binary", "survival") or expression.comparison:
+        _refuse_blank_for_no(frame[expression.column])
         values, event = read_event(column, expression)
     else:
         values = _measured(column, expression, kind)
     if expression.time is not None:
         status = (values == 1).astype(np.int64)
         others = column[values == 0]
-        if others.nunique() > 1:
+        if others.nunique() > 1 and not is_censoring_flag(expression.column):
             censored = censoring_level(others)
             competing = tuple(level for level in as_category(others).levels if level != censored)
             status[(values == 0) & (match_levels(column, [censored]) != 0)] = 2
         clock = frame[expression.time.column]
-        recorded = as_numbers(clock)
+        recorded, unit = _follow_up(clock, None if expression.start is None else frame[expression.start])
         time = transform(recorded, expression.time.steps)
+        unit = None if expression.time.steps else unit
         invalid = ~np.isnan(recorded) & ~((time >= 0) & np.isfinite(time))
         refuse_rows(clock, invalid, "gives a negative follow-up time", "Correct it, or empty the cell.")
         values = np.where(np.isnan(values), np.nan, time)
@@ -168,18 +201,34 @@ def _observe(frame: pd.DataFrame, expression: OutcomeExpression, kind: Kind, wei
         levels=levels,
         competing=competing,
     )
-    return Observed(response, Outcome(kind, values, _weights(frame, weights), status, levels))
-
-
-def _weights(frame: pd.DataFrame, name: str | None) -> Floats:
-    if name is None:
-        return np.ones(len(frame))
-    column = column_of(frame, name, "--weights")
-    weights = as_numbers(column)
-    refuse_rows(
-        column, weights < 0, "has a negative weight", "Correct it, or make it 0 to leave the row out."
+    weighted = (
+        np.ones(len(frame)) if weights is None else read_weights(column_of(frame, weights, "--weights"))
     )
-    return weights
+    return Observed(response, Outcome(kind, values, weighted, status, levels), tuple(unknown), unit)
+
+
+def _follow_up(clock: pd.Series, start: pd.Series | None) -> tuple[Floats, str | None]:
+    """With its unit, if the table shows it."""
+    if start is not None:
+        days = time_between(start, clock)
+        return (as_numbers(clock) - as_numbers(start), None) if days is None else (days, "days")
+    if clock.dtype.kind in "MO" and unusable_reason(clock) == "holds dates":
+        raise InputError(
+            f"Column '{clock.name}' holds dates ({example(clock, clock.notna())}), and Surv(…) needs a length "
+            f"of time. Subtract the column with the first day of follow-up from {quote_name(clock.name)} there."
+        )
+    return as_numbers(clock), remembered(clock, "units").get(str(clock.name))
+
+
+def _refuse_blank_for_no(column: pd.Series) -> None:
+    """A flag that is Y or blank would lose everyone without the event."""
+    blank = column.isna()
+    if blank.any() and column.nunique() == 1:
+        raise InputError(
+            f"Column '{column.name}' has only one value ({example(column, ~blank)}), and is blank in "
+            f"{count_of(int(blank.sum()), 'row')} ({row_name(column, int(blank.argmax()))} is the first). "
+            "A blank means that the outcome is not known. If it means no event, type N or 0 in those cells."
+        )
 
 
 def _measured(column: pd.Series, expression: OutcomeExpression, kind: Kind) -> Floats:
@@ -198,7 +247,7 @@ def _measured(column: pd.Series, expression: OutcomeExpression, kind: Kind) -> F
 def _ordinal(column: pd.Series, expression: OutcomeExpression) -> tuple[Floats, tuple[str, ...]]:
     levels = expression.levels
     if not levels:
-        require_usable(column)
+        require_readable(column)
         levels = as_category(column).levels
         if is_category(column) and not has_stored_order(column):
             raise InputError(
@@ -217,7 +266,7 @@ def _ordinal(column: pd.Series, expression: OutcomeExpression) -> tuple[Floats, 
 
 
 def _ordered_example(column: pd.Series) -> str:
-    listed = ", ".join(map(as_written, as_category(column).levels[:12]))
+    listed = ", ".join(map(as_written, as_category(column).levels[:MAX_ORDINAL_LEVELS]))
     return f"ordered({quote_name(str(column.name))}, {listed})"
 
 
@@ -227,7 +276,7 @@ def _suggestion(column: pd.Series) -> str:
     if is_category(column):
         return (
             f"If they are ordered, list them from lowest to highest, as in {_ordered_example(column)}, which "
-            f"means --family ordinal. To predict one of them, write {name} == {as_written(levels[-1])}."
+            f"means --family ordinal. To predict one of them, write {likely_events(column)[0]} instead."
         )
     values = column.dropna().to_numpy()
     if np.any(values % 1 != 0) or values.min() < 0:

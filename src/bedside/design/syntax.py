@@ -8,15 +8,14 @@ from typing import NamedTuple
 from bedside.design.limits import MAX_NESTING
 from bedside.errors import InputError
 from bedside.tables.levels import tidy
+from bedside.tables.names import LETTER, NUMBER
 
 COMPARISONS = ("==", "!=", ">=", "<=", ">", "<")
 # Loosest first.
 _PRECEDENCE = (("=",), COMPARISONS, ("+", "-"), ("*", "/"), (":",), ("^",))
-# Any letter, with the combining marks that many scripts need; no punctuation and no space.
-_LETTER = r"[^\x00-\x2d/:-@\[-^`{-\xa9×÷\u2000-\u200b\u2010-\u206f\u2190-\u22ff\s]"
 _TOKEN = re.compile(
-    rf"""(?P<number>(?:[0-9]++\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?(?!{_LETTER}))
-    |(?P<name>{_LETTER}+)
+    rf"""(?P<number>{NUMBER}(?!{LETTER}))
+    |(?P<name>{LETTER}+)
     |`(?P<quoted>(?:[^`]|``)+)`
     |["“](?P<text>[^"”]*)["”]
     |['‘](?P<single>[^'’]*)['’]
@@ -53,13 +52,6 @@ def point_at(text: str, place: int, message: str) -> InputError:
     line = before + text[place:end] + ("…" if end < len(text) else "")
     shown = "".join(character if character.isprintable() else " " for character in line)
     return InputError(f"{message}\n    {shown}\n    {' ' * len(before)}^")
-
-
-def quote_name(name: str) -> str:
-    """A column's name as a formula must spell it."""
-    token = _TOKEN.fullmatch(name)
-    plain = token is not None and token.lastgroup == "name" and name != "."
-    return name if plain else "`" + name.replace("`", "``") + "`"
 
 
 def quote_text(text: str) -> str:

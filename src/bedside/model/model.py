@@ -22,8 +22,10 @@ from bedside.errors import InputError
 from bedside.model.baseline import Baseline, estimate_baselines, risks
 from bedside.model.external import External
 from bedside.model.new_rows import RowNotes, read_new_rows
+from bedside.model.reading import in_model_units
 from bedside.predictions import Predictions
 from bedside.tables import read_table
+from bedside.tables.declared import Declared
 
 # JSON has no infinity, so θ = ∞ is written as a word.
 Theta = Annotated[
@@ -58,6 +60,8 @@ class Model(Frozen):
     performance: Performance | None = None
     labels: dict[str, str] = Field(default={})
     units: dict[str, str] = Field(default={})
+    na: dict[str, tuple[str, ...]] = Field(default={})  # each column's codes for a missing value
+    at_limit: tuple[str, ...] = ()  # the columns in which >89 is 89
     intercept: float | None = None
     thresholds: tuple[float, ...] = ()
     coefficients: dict[str, float]
@@ -157,9 +161,14 @@ class Model(Frozen):
         encoded = model.design.encode(cohort)
         return model._predictions(encoded, self.horizon)
 
+    def read(self, table: object, **options: Any) -> pd.DataFrame:
+        """A table as `read_table` gives it, but with the codes and units that the model was developed with."""
+        saved = Declared(self.na, self.at_limit, self.design.categories)
+        return in_model_units(read_table(table, saved=saved, **options), self.units, self.design.numbers)
+
     def predict(self, table: object, horizon: float | None = None) -> pd.DataFrame:
         """A prediction and a note for each row of a table or file. A row that cannot be scored is empty."""
-        frame = read_table(table)
+        frame = self.read(table)
         _, predictions, notes = self.pruned()._apply(frame, self.choose_horizon(horizon))
         names = [f"prediction[{level}]" for level in self.response.levels] or ["prediction"]
         values = predictions.value.reshape(len(frame), len(names)) + self.response.shift
@@ -167,7 +176,7 @@ class Model(Frozen):
 
     def observe(self, table: object, horizon: float | None = None, weights: str | None = None) -> External:
         """Outcomes beside predictions, for validation on a new table."""
-        frame, model = read_table(table), self.pruned()
+        frame, model = self.read(table), self.pruned()
         observed = self.response.observe(frame, weights)
         encoded, predictions, notes = model._apply(frame, self.choose_horizon(horizon))
         return External.of(observed, encoded, model._linear(encoded), predictions, notes)

@@ -11,6 +11,7 @@ from bedside.design.terms import spell, transform
 from bedside.design.wording import some
 from bedside.errors import InputError, did_you_mean
 from bedside.tables import as_numbers, level_key, level_text, match_levels
+from bedside.tables.spellings import says_no_value
 
 _UNSEEN = ""  # no real level is empty
 
@@ -86,6 +87,8 @@ def _number(name: str, column: pd.Series, number: NumberInput, flagged: bool, no
 def _category(name: str, column: pd.Series, category: CategoryInput, notes: RowNotes) -> Category:
     known = category.levels + category.pooled
     codes = match_levels(column, known).astype(np.int64)
+    if (codes == -2).any() and column.dtype.kind == "O":
+        codes[(codes == -2) & column.isin(filter(says_no_value, column.cat.categories))] = -1
     if category.unknown is None:
         notes.block(codes == -1, f"{name} is missing.")
     else:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from bedside.design.exclusions import left_out_sentence
 from bedside.design.wording import count_of, some
 from bedside.display import names
 from bedside.display.names import only_if
@@ -21,7 +22,14 @@ from bedside.results import Results
 
 MOST_LISTED = 16
 _SLOPE_CAVEAT = "This slope describes the way of modelling; in small samples the final model's may differ."
-_ABOUT_THE_PATIENTS = ("events", "follow-up", "competing events", "clusters")
+_ABOUT_THE_PATIENTS = (
+    "events",
+    "follow-up",
+    "competing events",
+    "clusters",
+    "rows left out",
+    "divided patients",
+)
 
 
 class Answer(NamedTuple):
@@ -112,20 +120,21 @@ def _prediction(results: Results) -> _Reply:
 
 
 def _patients(results: Results) -> _Reply:
-    outcome, cohort, settings = results.outcome, results.cohort, results.settings
-    used = count_of(len(outcome), "row" if settings.cluster or settings.weights else "patient")
-    if cohort and cohort.clustered:
-        used += f" from {count_of(len(np.unique(cohort.units)), 'cluster')} ({settings.cluster})"
+    outcome, census = results.outcome, results.census
+    is_sampled, rows = census.weight_kind == "sampling", count_of(len(outcome), "row")
+    used = rows if census.cluster or is_sampled else count_of(len(outcome), "patient")
+    if census.patients:
+        used = f"{count_of(census.patients, 'patient')}, {rows}"
+    if census.cluster and census.clusters != census.patients:
+        used += f" from {count_of(census.clusters, 'cluster')} ({census.cluster})"
     if results.response.event:
         events = int(outcome.event.sum())
+        which = count_of(events, "row") if census.patients else f"{events:,}"
         during = only_if(outcome.kind == "survival", " during follow-up")
-        used += f"; {events:,} ({percent(events / len(outcome))}) had the event{during}"
-    detail = "No row was left out."
-    if results.left_out:
-        reasons = some([f"{count:,} with {reason}" for reason, count in results.left_out.items()])
-        detail = f"Left out {count_of(sum(results.left_out.values()), 'row')}: {reasons}."
+        used += f"; {which} ({percent(events / len(outcome))}) had the event{during}"
+    detail = left_out_sentence(census.left_out) if census.left_out else "No row was left out."
     detail += only_if(
-        settings.weights, f" These counts are not weighted; the analysis is, by {settings.weights}."
+        is_sampled, f" These counts are not weighted; the analysis is, by {results.settings.weights}."
     )
     return f"{used}.", [detail]
 

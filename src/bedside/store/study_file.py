@@ -4,6 +4,7 @@ import hashlib
 import os
 import tomllib
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
@@ -12,7 +13,7 @@ from bedside.errors import InputError, require_choice
 from bedside.progress import log
 from bedside.settings import COMMANDS, Settings
 
-FORMAT = 1
+FORMAT = 2
 # Kept relative to the file, so that a project's folder can move.
 PATHS = ("data", "model")
 
@@ -33,8 +34,10 @@ def read_study(path: Path) -> Settings:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. Text needs quotes around it.") from None
-    if (found := values.pop("format", FORMAT)) != FORMAT:
-        raise InputError(f"{path} has format {found!r}, and this bedside reads format {FORMAT}. Upgrade it.")
+    if (found := values.pop("format", FORMAT)) == 1:
+        values = _from_format_1(values)
+    elif found != FORMAT:
+        raise InputError(f"{path} has format {found!r}, and this bedside reads up to {FORMAT}. Upgrade it.")
     if (version := values.pop("version", __version__)) != __version__:
         log.warning(
             "%s was saved by bedside %s. This is %s, so numbers may differ.", path, version, __version__
@@ -47,6 +50,12 @@ def read_study(path: Path) -> Settings:
         return COMMANDS[command].of(values)
     except InputError as error:
         raise InputError(f"In {path}: {error}") from None
+
+
+def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
+    """Such a study had no cluster unless it named one, and took whole weights for counts."""
+    weights = {"weight_kind": "counts-if-whole"} if "weights" in values else {}
+    return {"cluster": "none", **weights, **values}
 
 
 def checksum(path: Path) -> str:

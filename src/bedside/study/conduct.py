@@ -15,7 +15,9 @@ from bedside.model import Model, Performance
 from bedside.parallel import run_tasks
 from bedside.recipe import FittedRegression
 from bedside.settings import ModelSettings
+from bedside.study.cautions import checks_on_rows
 from bedside.study.patients import patient_tables
+from bedside.study.reading import with_codes
 from bedside.study.results import Study
 from bedside.validation import Inspect, Plan, Recipe, Validation
 from bedside.validation.checks import followed_to_horizon
@@ -71,15 +73,18 @@ def conduct(
         settings=settings,
         response=cohort.response,
         outcome=cohort.outcome,
-        rows_read=cohort.rows_read,
-        left_out=cohort.left_out,
+        census=cohort.census,
         scheme=scheme,
         tables={name: table for name, table in tables.items() if len(table) or name == "coefficients"},
         samples=samples,
         notes=list(dict.fromkeys([*cohort.notes, *notes, *(n for a in analyses.values() for n in a.notes)])),
         checks={name: _checks(name, analyses.get(name), validated) for name in fits},
         models={
-            name: _presented(analysis.model, settings, _headline(performance, name, scheme, cohort))
+            name: _presented(
+                with_codes(analysis.model, settings, cohort.census.header),
+                settings,
+                _headline(performance, name, scheme, cohort),
+            )
             for name, analysis in analyses.items()
         },
         cohort=cohort,
@@ -115,7 +120,7 @@ def _try_fit(cohort: Cohort, task: tuple[Recipe, int]) -> Any:
 
 
 def _checks(name: str, analysis: Analysis | None, validated: Validation) -> list[Check]:
-    checks = list(analysis.checks) if analysis else []
+    checks = [*checks_on_rows(validated.cohort.census), *(analysis.checks if analysis else [])]
     if validated.plan.horizon is not None:
         checks.append(followed_to_horizon(validated.cohort.outcome, validated.plan.horizon))
     if losses := validated.losses(name):
@@ -184,6 +189,10 @@ def _presented(model: Model, settings: ModelSettings, performance: Performance |
         outcome_label=settings.outcome_label,
         time_unit=settings.time_unit,
         labels={name: text for name, text in settings.labels.items() if name in inputs},
-        units={name: text for name, text in settings.units.items() if name in inputs},
+        units={
+            name: text
+            for name, text in settings.units.items()
+            if name in inputs | set(model.response.expression.time_columns)
+        },
         performance=performance,
     )

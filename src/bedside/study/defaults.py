@@ -41,6 +41,7 @@ def for_outcome(settings: S, cohort: Cohort) -> tuple[S, list[str]]:
     if kind != "survival":
         return settings, notes
 
+    settings = settings.updated(time_unit=settings.time_unit or cohort.time_unit)
     horizon = settings.horizon
     if horizon is None:
         horizon = _round_down(float(np.median(times)) or times.max())

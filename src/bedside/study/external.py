@@ -18,11 +18,13 @@ from bedside.model import Model, load_model
 from bedside.model.new_rows import find_columns
 from bedside.parallel import workers
 from bedside.settings import ValidateSettings
+from bedside.study.cautions import checks_on_rows
 from bedside.study.defaults import require_suited
-from bedside.study.external_rows import NewPatients, new_patients, observe
+from bedside.study.external_rows import NewPatients, new_patients
 from bedside.study.patients import MOST_DESCRIBED
-from bedside.study.reading import read_patients
+from bedside.study.reading import as_counted, read_patients, with_codes
 from bedside.study.results import Study
+from bedside.study.screening import screen_new_patients
 from bedside.table_one import describe
 from bedside.validation import scores
 from bedside.validation.checks import checks_on_patients, checks_on_predictions
@@ -49,22 +51,26 @@ def validate(
     if not isinstance(saved, Model | None):
         raise InputError("model must be a bedside model, such as study.model, or the path of a model.json.")
     _require_scores(saved, settings)
-    frame, settings, notes = read_patients(table, settings)
-    observed = observe(frame, saved, settings)
-    settings = _settle(settings, observed.outcome.kind, saved)
+    frame, settings, notes = read_patients(table, settings, saved)
+    screened = screen_new_patients(frame, saved, settings)
+    frame, settings = screened.frame, _settle(settings, screened.observed.outcome.kind, saved)
 
     with workers(1):
         external = saved.observe(frame, settings.horizon, settings.weights) if saved else None
-        patients = new_patients(frame, observed, external, settings)
-        notes += patients.notes
+        patients = new_patients(screened, external, settings)
+        notes += patients.notes + screened.notes
+        settings = as_counted(settings, patients.census)
         models = {}
         if saved and external and settings.recalibrate:
             updated, sentence = recalibrate(saved, external, settings.recalibrate)
+            updated = with_codes(updated, settings, frame.columns)
             models["recalibrated"] = updated.updated(horizon=settings.horizon)
             notes.append(sentence)
         name, first = next(iter(patients.samples.items()))
         checks = {name: checks_on_predictions(sample) for name, sample in patients.samples.items()}
-        checks[name] = checks_on_patients(first) + checks[name]  # said once, with the first score
+        checks[name] = (
+            checks_on_rows(patients.census) + checks_on_patients(first) + checks[name]
+        )  # said once, with the first score
         tables = _tables(patients, checks, settings)
         if saved:
             tables["patients"] = _table_one(frame, patients.rows, saved, settings)
@@ -72,8 +78,7 @@ def validate(
         settings=settings,
         response=patients.response,
         outcome=first.outcome,
-        rows_read=len(frame),
-        left_out=patients.left_out,
+        census=patients.census,
         scheme="external",
         tables={name: table for name, table in tables.items() if len(table)},
         samples=patients.samples,
@@ -158,4 +163,4 @@ def _table_one(frame: pd.DataFrame, rows: Ints, model: Model, settings: Validate
         {name: text for name, text in texts.items() if name in patients}
         for texts in (model.labels | settings.labels, model.units | settings.units)
     )
-    return describe(patients, labels=labels, units=units)
+    return describe(patients, as_is=list(patients), labels=labels, units=units)

@@ -8,20 +8,22 @@ import numpy as np
 import pandas as pd
 
 from bedside.arrays import Bools, Floats, Ints
-from bedside.choices import Family
-from bedside.design import Category, Observed, Response, parse_outcome, read_outcome, require_variation
+from bedside.design import Category, Response, require_variation
+from bedside.design.census import Census, take_census
 from bedside.design.columns import as_category
+from bedside.design.exclusions import exclude, left_out_sentence, outcome_faults, reasons
 from bedside.design.response import column_of
-from bedside.design.wording import count_of, refuse_rows, some
+from bedside.design.wording import count_of, refuse_rows
 from bedside.errors import InputError
 from bedside.metrics import Sample
 from bedside.metrics.plain import require_horizon
 from bedside.metrics.sample import BOUND_NOTE, scored
-from bedside.model import External, Model
+from bedside.model import External
 from bedside.outcomes import Outcome
 from bedside.predictions import Predictions
 from bedside.resampling import canonical_order
 from bedside.settings import ValidateSettings
+from bedside.study.screening import Screened
 from bedside.tables import as_numbers
 
 MOST_SUBGROUPS = 100
@@ -35,35 +37,18 @@ class NewPatients(NamedTuple):
     rows: Ints  # positions in the table
     samples: dict[str, Sample]
     subgroups: dict[str, Bools]
-    left_out: dict[str, int]
+    census: Census
     notes: list[str]
 
 
-def observe(frame: pd.DataFrame, model: Model | None, settings: ValidateSettings) -> Observed:
-    """Every row's outcome: the model's own, or the one that the user wrote."""
-    if model:
-        observed = model.response.observe(frame, settings.weights)
-    else:
-        expression = parse_outcome(settings.outcome or "")
-        family: Family | None = None if expression.form in ("survival", "ordered") else "binomial"
-        observed = read_outcome(frame, expression, family, settings.weights)
-    if settings.risks and observed.outcome.kind not in ("binary", "survival"):
-        raise InputError(
-            f"--risk scores the risk of one event, but the outcome {observed.response.text} is "
-            f"{observed.outcome.kind}. Give an outcome such as y >= 3, or validate a --model alone."
-        )
-    return observed
-
-
-def new_patients(
-    frame: pd.DataFrame, observed: Observed, external: External | None, settings: ValidateSettings
-) -> NewPatients:
-    response, everyone = observed
+def new_patients(screened: Screened, external: External | None, settings: ValidateSettings) -> NewPatients:
+    frame, observed = screened.frame, screened.observed
+    response, everyone = observed.response, observed.outcome
     predictions = {}
     if external:
         predictions["saved model" if "model" in settings.risks else "model"] = _for_all(external, len(frame))
     predictions |= {name: Predictions.of(_risks(frame, name)) for name in settings.risks}
-    clusters = _groups(frame, settings.cluster, "--cluster")
+    clusters = screened.identity.clusters(frame)
     rows, left_out = _choose_rows(everyone, predictions, clusters)
 
     outcome, horizon, threshold = (
@@ -81,10 +66,10 @@ def new_patients(
         name: Sample.of(outcome, own.take(rows), clusters=units, horizon=horizon, threshold=threshold)
         for name, own in predictions.items()
     }
-    notes = [f"The event is: {response.event}."] if response.event else []
-    notes += _notes(samples, left_out, settings)
+    notes = observed.notes + _notes(samples, left_out)
     notes += _row_notes(external, observed.usable) if external else []
-    return NewPatients(response, rows, samples, _subgroups(frame, rows, settings.by), left_out, notes)
+    census = take_census(frame, rows, screened.identity, screened.weighting, left_out)
+    return NewPatients(response, rows, samples, _subgroups(frame, rows, settings.by), census, notes)
 
 
 def _risks(frame: pd.DataFrame, name: str) -> Floats:
@@ -112,22 +97,14 @@ def _choose_rows(
     outcome: Outcome, predictions: dict[str, Predictions], clusters: Category | None
 ) -> tuple[Ints, dict[str, int]]:
     """The rows to use, in an order that their contents fix, and how many others each reason left out."""
-    faults = {
-        "no outcome": np.isnan(outcome.values),
-        "no weight": np.isnan(outcome.weights),
-        "a weight of 0": outcome.weights == 0,
-    }
+    faults = outcome_faults(outcome)
     if clusters:
         faults["no cluster"] = clusters.codes < 0
     faults |= {f"no prediction from {name}": ~scored(own) for name, own in predictions.items()}
-    used, left_out = np.ones(len(outcome), dtype=bool), {}
-    for reason, faulty in faults.items():
-        if count := int((used & faulty).sum()):
-            left_out[reason] = count
-            used &= ~faulty
+    used, left_out = exclude(faults, np.ones(len(outcome), dtype=np.int64))
     if not used.any():
         remedy = "Check the table for gaps, and for categories that the model does not know."
-        raise InputError(f"No rows are left to score: {_reasons(left_out)}. {remedy}")
+        raise InputError(f"No rows are left to score: {reasons(left_out)}. {remedy}")
     rows = np.flatnonzero(used)
     numbers = [own.score for own in predictions.values()]
     numbers += [outcome.values, outcome.event.astype(float), outcome.weights]
@@ -147,21 +124,16 @@ def _subgroups(frame: pd.DataFrame, rows: Ints, by: str | None) -> dict[str, Boo
     return {names[code]: codes == code for code in present}
 
 
-def _notes(samples: dict[str, Sample], left_out: dict[str, int], settings: ValidateSettings) -> list[str]:
+def _notes(samples: dict[str, Sample], left_out: dict[str, int]) -> list[str]:
     notes, first = [], next(iter(samples.values()))
     if left_out:
         shared = " Every score is judged on the same rows." if len(samples) > 1 else ""
-        notes.append(f"Left out {count_of(sum(left_out.values()), 'row')}: {_reasons(left_out)}.{shared}")
+        notes.append(left_out_sentence(left_out) + shared)
     for name, sample in samples.items():
         if first.outcome.kind in ("binary", "survival") and (
             certain := int(np.isin(sample.risk, (0, 1)).sum())
         ):
             notes.append(f"The risk from {name} is 0 or 1 in {count_of(certain, 'row')}. {BOUND_NOTE}")
-    if settings.weights:
-        reading = (
-            "counts of patients, being whole numbers" if first.sampling.frequencies else "sampling weights"
-        )
-        notes.append(f"The weights were read as {reading}.")
     return notes
 
 
@@ -175,7 +147,3 @@ def _row_notes(external: External, usable: Bools) -> list[str]:
         (text, count) for text, count in counts.most_common() if text and not text.startswith(told_elsewhere)
     ]
     return [f"In {count_of(count, 'row')}: {text}" for text, count in told[:MOST_ROW_NOTES]]
-
-
-def _reasons(left_out: dict[str, int]) -> str:
-    return some([f"{count:,} with {reason}" for reason, count in left_out.items()])

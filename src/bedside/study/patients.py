@@ -32,7 +32,11 @@ def patient_tables(validation: Validation, settings: Settings, leading: list[str
         by = by if by not in names else f"{by} (group)"
         table = frame if groups is None else frame.assign(**{by: groups})
         return describe(
-            table.iloc[rows], None if groups is None else by, labels=settings.labels, units=settings.units
+            table.iloc[rows],
+            None if groups is None else by,
+            as_is=names,
+            labels=settings.labels,
+            units=settings.units,
         )
 
     tables["patients"] = table_one(slice(None), "Outcome", event)

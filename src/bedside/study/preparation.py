@@ -10,7 +10,7 @@ from bedside.design.cohort import count_columns
 from bedside.recipe import Regression
 from bedside.settings import ModelSettings
 from bedside.study import defaults
-from bedside.study.reading import read_patients
+from bedside.study.reading import as_counted, read_patients
 from bedside.validation import Plan, Recipe, plan_for
 
 S = TypeVar("S", bound=ModelSettings)
@@ -19,9 +19,11 @@ S = TypeVar("S", bound=ModelSettings)
 def enrol(table: object, settings: S) -> tuple[Cohort, S, list[str]]:
     frame, settings, notes = read_patients(table, settings)
     settings = settings.updated(missing=settings.missing or "fill")
-    roles = settings.model_dump(include={"family", "weights", "cluster", "site", "missing", "keep"})
+    roles = settings.model_dump(
+        include={"family", "weights", "weight_kind", "cluster", "site", "missing", "keep", "as_is"}
+    )
     cohort = build_cohort(frame, settings.formula, **roles)
-    settings, chosen = defaults.for_outcome(settings, cohort)
+    settings, chosen = defaults.for_outcome(as_counted(settings, cohort.census), cohort)
     return cohort, settings, notes + chosen
 
 

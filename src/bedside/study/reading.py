@@ -1,23 +1,31 @@
 """Read a study's table, and record where it came from."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
 
+from bedside.design.census import Census
 from bedside.errors import InputError, did_you_mean
+from bedside.model import Model
 from bedside.progress import log
 from bedside.settings import Settings
 from bedside.store import checksum
 from bedside.tables import read_table
+from bedside.tables.declared import Declared
+from bedside.tables.origin import remembered
 
 S = TypeVar("S", bound=Settings)
 
 
-def read_patients(table: object, settings: S) -> tuple[pd.DataFrame, S, list[str]]:
+def read_patients(
+    table: object, settings: S, model: Model | None = None
+) -> tuple[pd.DataFrame, S, list[str]]:
     """The table; the settings with its path, checksum and labels; and a note if it is not as recorded."""
-    frame = read_table(table, sheet=settings.sheet, encoding=settings.encoding, decimal=settings.decimal)
+    options = settings.model_dump(include={"sheet", "encoding", "decimal", "na", "at_limit"})
+    frame = model.read(table, **options) if model else read_table(table, **options)
     for option, described in (("labels", settings.labels), ("units", settings.units)):
         for name in described.keys() - set(frame.columns):
             raise InputError(
@@ -30,4 +38,24 @@ def read_patients(table: object, settings: S) -> tuple[pd.DataFrame, S, list[str
         notes.append("The data have changed since this study was saved, so its numbers may differ.")
         log.warning(notes[0])
     labels = {**frame.attrs.get("labels", {}), **settings.labels}
-    return frame, settings.updated(data=path and str(path), checksum=found, labels=labels), notes
+    units = {name: unit for name, unit in remembered(frame, "units").items() if name in frame.columns}
+    settings = settings.updated(labels=labels, units=units | settings.units)
+    return frame, settings.updated(data=path and str(path), checksum=found), notes
+
+
+def as_counted(settings: S, census: Census) -> S:
+    """With what the table settled. A given cluster would leave out the rows that lack it, so then it is not."""
+    found = None if census.unnamed else census.cluster
+    return settings.updated(weight_kind=census.weight_kind, cluster=settings.cluster or found)
+
+
+def with_codes(model: Model, settings: Settings, columns: Collection[str]) -> Model:
+    """The model, knowing the codes that were declared for the columns that it reads."""
+    own = [*model.design.inputs, *model.response.expression.columns]
+    declared = Declared(model.na, model.at_limit).joined(
+        Declared.of(columns, settings.na, settings.at_limit), own
+    )
+    return model.updated(
+        na={name: tuple(dict.fromkeys(declared.na[name])) for name in own if name in declared.na},
+        at_limit=tuple(name for name in own if name in declared.at_limit),
+    )

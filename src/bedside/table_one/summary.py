@@ -1,6 +1,6 @@
 """The numbers of Table 1, unrounded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import InputError, did_you_mean
-from ..tables import is_named_as_identifier, level_text, read_table, require_usable, unusable_reason
+from ..tables import (
+    level_text,
+    read_table,
+    reading_notes,
+    require_usable,
+    unusable_reason,
+)
+from ..tables.checks import known_values, require_readable
+from ..tables.identifiers import identified_by, numbers_the_rows
+from ..tables.patients import repeated_patients
+from ..tables.strays import refuse_strays
 from .differences import count_test, mean_difference, mean_test, rank_test, share_difference
 
 EVERYONE = "(all)"
@@ -34,6 +44,9 @@ def describe(
     sheet: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    na: object = (),
+    at_limit: Collection[str] | None = None,
+    as_is: Collection[str] | None = None,
 ) -> pd.DataFrame:
     """Summarize a file or frame: a row for each variable, level and group, with "(all)" for everyone.
 
@@ -41,16 +54,23 @@ def describe(
     and `p` compare the groups of `by`, and repeat on each of a variable's rows. Dates, identifiers and faulty
     columns are refused if named in `columns`, and otherwise left out with a sentence in `attrs["notes"]`.
     """
-    patients = read_table(table, sheet=sheet, encoding=encoding, decimal=decimal)
+    patients = read_table(table, sheet=sheet, encoding=encoding, decimal=decimal, na=na, at_limit=at_limit)
+    trusted = {as_is} if isinstance(as_is, str) else set(as_is or ())
     if patients.empty:
         raise InputError("The table has no rows to describe.")
     chosen = [columns] if isinstance(columns, str) else columns
     names = list(dict.fromkeys(patients.columns if chosen is None else chosen))
-    for name in names if by is None else [by, *names]:
+    for name in [*names, *trusted, *filter(None, [by])]:
         if name not in patients.columns:
             raise InputError(f"The table has no column '{name}'.{did_you_mean(name, patients.columns)}")
     groups: Groups = {EVERYONE: slice(None)}
-    notes = []
+    notes = reading_notes(patients, names)
+    repeated = repeated_patients(dict(patients.items()), (), {*trusted, by or ""})
+    if repeated:
+        notes.append(
+            f"These {len(patients):,} rows are of {len(repeated[0].values):,} patients ({repeated[0].name}). "
+            "Counts and tests take the rows as independent."
+        )
     if by is not None:
         groups |= _groups(patients[by])
         if lacking := patients[by].isna().sum():
@@ -60,6 +80,8 @@ def describe(
     records = []
     for name in (name for name in names if name != by):
         try:
+            if name not in trusted:
+                _require_describable(patients[name], [group.name for group in repeated])
             found = _summarize(patients[name], groups, means)
         except InputError as error:
             if chosen is not None:
@@ -93,8 +115,17 @@ def _encode(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
     return codes, [level_text(value) for value in values]
 
 
-def _summarize(column: pd.Series, groups: Groups, means: bool) -> list[Record]:
+def _require_describable(column: pd.Series, identifiers: list[str]) -> None:
     require_usable(column)
+    name, is_number = str(column.name), column.dtype.kind in "if"
+    is_named = identified_by(name) not in (None, "row") and column.nunique() > _MAX_LEVELS
+    if is_named or name in identifiers or (is_number and numbers_the_rows(name, known_values(column))):
+        raise InputError(f"Column '{name}' seems to identify patients.")
+    refuse_strays({name: column})
+
+
+def _summarize(column: pd.Series, groups: Groups, means: bool) -> list[Record]:
+    require_readable(column, as_category=True)
     is_text = isinstance(column.dtype, pd.CategoricalDtype)
     known = column.count()
     if not known:
@@ -102,7 +133,7 @@ def _summarize(column: pd.Series, groups: Groups, means: bool) -> list[Record]:
     # The first rows nearly always show that a number has many values, and spare a pass over it.
     is_varied = not is_text and column.iloc[:1000].nunique() > _MAX_LEVELS
     distinct = _MAX_LEVELS + 1 if is_varied else column.nunique()
-    if (is_named_as_identifier(column) and distinct > _MAX_LEVELS) or (is_text and distinct == known > 2):
+    if is_text and distinct == known > 2:
         raise InputError(f"Column '{column.name}' seems to identify patients.")
     is_flag = distinct <= 2 and column.dropna().isin([0, 1]).all()
     if is_text or is_flag or distinct <= min(_MAX_CODES, known / 4):

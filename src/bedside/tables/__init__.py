@@ -1,8 +1,10 @@
 """Reading patient tables, and asking of a column whether it can be used."""
 
-from .checks import as_numbers, is_named_as_identifier, require_usable, unusable_reason
+from .checks import as_numbers, require_usable, unusable_reason
+from .identifiers import is_named_as_identifier
 from .levels import has_stored_order, level_counts, level_key, level_text, match_levels
-from .origin import level_codes, row_name
+from .names import option, quote_name
+from .origin import level_codes, reading_notes, row_name
 from .reading import read_table
 
 __all__ = [
@@ -14,7 +16,10 @@ __all__ = [
     "level_key",
     "level_text",
     "match_levels",
+    "option",
+    "quote_name",
     "read_table",
+    "reading_notes",
     "require_usable",
     "row_name",
     "unusable_reason",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -14,8 +15,10 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from ..threads import map_columns
+from .declared import Declared
 from .layout import TextTable, is_text
 from .levels import level_text, merge_spellings, tidy
+from .meanings import interpret
 from .numerals import (
     EXACT_LIMIT,
     MISSING,
@@ -25,6 +28,8 @@ from .numerals import (
     reads_two_ways,
     shows_decimal_point,
 )
+from .origin import remember
+from .spellings import are_codes, is_zero_led
 
 Column: TypeAlias = NDArray[Any] | pd.api.extensions.ExtensionArray
 
@@ -34,21 +39,27 @@ _PLAIN = re.compile(r"[-+.0-9eE]*")
 _GLANCE = 20  # cells that are looked at before a test that costs a pass over the column
 
 
-def clean_text(table: TextTable, decimal: str | None, as_text: Collection[str]) -> pd.DataFrame:
+def clean_text(
+    table: TextTable, decimal: str | None, as_text: Collection[str], declared: Declared
+) -> pd.DataFrame:
     """A file's cells as a table in which every column has one of the three forms."""
     free = {name: cells for name, cells in table.columns.items() if name not in as_text}
     numbers = {name: cells for name, cells in free.items() if not is_text(cells)}
     texts = {name: cells for name, cells in free.items() if is_text(cells)}
     shown = {"." for cells in numbers.values() if pa.types.is_floating(cells.type)}
-    columns = _read_texts(texts, decimal, commas_likely=table.separator == ";", shown=shown)
+    reader = _TextReader(decimal, declared.categories, shown, commas_likely=table.separator == ";")
+    columns = reader.read(texts)
     columns |= _unpacked(numbers)
     columns |= {name: _as_typed(table.columns[name].to_pandas()) for name in as_text}
     result = pd.DataFrame({name: columns[name] for name in table.columns}, copy=False)
     result.attrs = {"rows": table.rows, "notes": table.notes}
-    return result
+    remember(result, "typed", {name: True for name in texts if result[name].dtype.kind == "O"})
+    return interpret(result, declared, reader.read_one, as_text)
 
 
-def clean_frame(table: pd.DataFrame, decimal: str | None, as_text: Collection[str]) -> pd.DataFrame:
+def clean_frame(
+    table: pd.DataFrame, decimal: str | None, as_text: Collection[str], declared: Declared
+) -> pd.DataFrame:
     """The same for columns that already have types. Plain numbers are passed on without a look."""
     cleaned: dict[str, Column] = {}
     texts: dict[str, pa.ChunkedArray] = {}
@@ -62,13 +73,15 @@ def clean_frame(table: pd.DataFrame, decimal: str | None, as_text: Collection[st
                 texts[name] = column
             elif column is not given.array:
                 cleaned[name] = column
-    cleaned |= _read_texts(texts, decimal, commas_likely=False)
-    if not cleaned:
-        return table
-    columns = {name: cleaned[name] if name in cleaned else table[name] for name in table.columns}
-    result = pd.DataFrame(columns, index=table.index, copy=False)
-    result.attrs = table.attrs
-    return result
+    reader = _TextReader(decimal, declared.categories, set(), commas_likely=False)
+    cleaned |= reader.read(texts)
+    result = table
+    if cleaned:
+        columns = {name: cleaned[name] if name in cleaned else table[name] for name in table.columns}
+        result = pd.DataFrame(columns, index=table.index, copy=False)
+        result.attrs = table.attrs
+        remember(result, "typed", {name: True for name in texts if cleaned[name].dtype.kind == "O"})
+    return interpret(result, declared, reader.read_one, as_text)
 
 
 def _unpacked(numbers: dict[str, pa.ChunkedArray]) -> dict[str, Column]:
@@ -103,6 +116,8 @@ def _plain(column: pd.Series, decimal: str | None) -> Column | pa.ChunkedArray:
             return merge_spellings(column.array, sort=False)
     elif types.is_datetime64_any_dtype(dtype) and not isinstance(dtype, pd.ArrowDtype):
         return column.array if column.dt.unit == "us" else column.array.as_unit("us")
+    elif dtype.kind == "m" or (dtype.kind == "O" and types.infer_dtype(column) == "timedelta"):
+        return pd.to_timedelta(column.astype(object) if isinstance(dtype, pd.ArrowDtype) else column).array
     elif types.is_float_dtype(dtype) and dtype.itemsize == 4:
         # Widened directly, 24.9 would become 24.8999996 and fall below a threshold of 24.9.
         return np.array(pa.array(column).cast(pa.string()).cast(pa.float64()), dtype=np.float64)
@@ -134,37 +149,44 @@ def _as_typed(column: pd.Series) -> pd.Categorical:
     return pd.Categorical(pd.array(texts[codes], dtype="str"))
 
 
-def _read_texts(
-    texts: dict[str, pa.ChunkedArray], decimal: str | None, commas_likely: bool, shown: Collection[str] = ()
-) -> dict[str, Column]:
+@dataclass
+class _TextReader:
     """Numbers where every cell is one, and otherwise a category.
 
     A column settles its own decimal mark if it can. If it cannot, 1,234 needs `decimal`; 1.234 needs it
     only in a table with signs of decimal commas. Without it the column stays text, and is refused when used.
-    `shown` has the marks of the table's other columns.
     """
-    columns: dict[str, Column] = {}
-    undecided: dict[str, pa.ChunkedArray] = {}
-    marks = set(shown)
-    rows = max(map(len, texts.values()), default=0)
-    readings = map_columns(partial(_read_text, decimal=decimal), texts.values(), rows=rows)
-    for name, (column, mark) in zip(texts, readings, strict=True):
-        columns[name] = column
-        if mark == "?":
-            undecided[name] = texts[name]
-        else:
-            marks.add(mark)
-    if "," in marks or (commas_likely and "." not in marks):
-        columns |= {name: _category(cells) for name, cells in undecided.items()}
-    return columns
+
+    decimal: str | None
+    categories: Collection[str]
+    marks: set[str]  # those that the table's columns have shown
+    commas_likely: bool
+
+    def read(self, texts: dict[str, pa.ChunkedArray]) -> dict[str, Column]:
+        rows, known = max(map(len, texts.values()), default=0), [name in self.categories for name in texts]
+        readings = map_columns(partial(_read_text, decimal=self.decimal), texts.values(), known, rows=rows)
+        self.marks |= {mark for _, mark in readings}
+        in_doubt = "," in self.marks or (self.commas_likely and "." not in self.marks)
+        return {
+            name: _category(texts[name]) if mark == "?" and in_doubt else column
+            for name, (column, mark) in zip(texts, readings, strict=True)
+        }
+
+    def read_one(self, texts: pd.Series) -> Column:
+        return self.read({"": pa.chunked_array(pa.array(texts.array))})[""]
 
 
-def _read_text(cells: pa.ChunkedArray, decimal: str | None) -> tuple[Column, str]:
+def _read_text(cells: pa.ChunkedArray, is_category: bool, decimal: str | None) -> tuple[Column, str]:
     """The column, and the decimal mark that it shows: "" for none, "?" for points that may mark thousands."""
     glance = [cell for cell in cells[:_GLANCE].to_pylist() if cell is not None and cell not in MISSING]
     if glance and _ISO_DATE.match(glance[0]):
         with suppress(pa.ArrowInvalid):
             return pd.array(_without_gaps(cells).cast(pa.timestamp("us")).to_numpy()), ""
+    if _has_leading_zeros(cells):
+        category = _category(cells)
+        levels = category.categories.tolist()
+        if is_category or (any(map(is_zero_led, levels)) and are_codes(levels, len(cells))):
+            return category, ""
     is_plain = _PLAIN.fullmatch("".join(glance))
     if not is_plain and not all(is_numeral(cell) or cell in MISSING for cell in map(tidy, glance)):
         return _category(cells), ""
@@ -176,6 +198,10 @@ def _read_text(cells: pa.ChunkedArray, decimal: str | None) -> tuple[Column, str
         if not _may_hold_points(cells):
             return _narrowed(values), ""
     return _read_spellings(cells, decimal)
+
+
+def _has_leading_zeros(cells: pa.ChunkedArray) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, r"^\s*0[0-9][0-9.]*\s*$")).as_py())
 
 
 def _without_gaps(cells: pa.ChunkedArray) -> pa.ChunkedArray:

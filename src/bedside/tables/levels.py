@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .numerals import EXACT_LIMIT, MISSING
 from .origin import level_codes
+from .spellings import is_zero_led
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
@@ -124,10 +125,17 @@ def match_levels(column: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
         # A cell read as a number has lost its spelling: 1 may have been typed as 01.
         if key in by_key and (is_text or value is None):
             return by_text.get(text, by_key[key])
+        if value is not None and is_text and _is_another_code(text, levels, by_value.get(value, -2)):
+            return -2
         return -2 if value is None else by_value.get(value, by_key.get(key, -2))
 
     places: NDArray[np.intp] = np.array([*map(place_of, cells.tolist()), -1], dtype=np.intp)[codes]
     return places
+
+
+def _is_another_code(text: str, levels: Sequence[str], place: int) -> bool:
+    """042 is not 0042. A spreadsheet may have made 42 of either, so that still matches."""
+    return place >= 0 and is_zero_led(text) and is_zero_led(levels[place])
 
 
 def _value(text: str) -> float | None:

@@ -23,7 +23,7 @@ _SPELLING = {
     for mark, groups in _GROUP_MARKS.items()
 }
 _NUMERAL = re.compile("|".join(_SPELLING.values()))
-_PLAIN_NUMBERS = re.compile(r"(-?[0-9]{1,9}(\.[0-9]+)?([eE][-+]?[0-9]+)?(,|\Z))++")
+_PLAIN_NUMBERS = re.compile(r"((?!0[0-9])-?[0-9]{1,9}(\.[0-9]+)?([eE][-+]?[0-9]+)?(,|\Z))++")
 _THOUSANDS = r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 

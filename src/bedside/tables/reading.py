@@ -10,6 +10,7 @@ import pyarrow as pa
 from ..errors import InputError, did_you_mean
 from . import workbook
 from .cleaning import clean_frame, clean_text
+from .declared import Declared
 from .files import PARQUET, read_file
 from .frames import read_frame
 from .layout import TextTable
@@ -22,6 +23,9 @@ def read_table(
     encoding: str | None = None,
     decimal: str | None = None,
     as_text: Collection[str] = (),
+    na: object = (),
+    at_limit: Collection[str] | None = None,
+    saved: Declared | None = None,
 ) -> pd.DataFrame:
     """Read a file, or clean a pandas or Polars frame, which is left as it was.
 
@@ -30,6 +34,8 @@ def read_table(
 
     `sheet` names a workbook's sheet, and `encoding` that of a text file that is not UTF-8. `decimal`,
     "." or ",", settles numbers such as 1,234. The columns named in `as_text` are kept as they were typed.
+    `na` lists codes that mean missing, as "999" or "age=999", and `at_limit` the columns in which >89 is 89.
+    `saved` is what a model knows of its columns.
     """
     if decimal not in (None, ".", ","):
         raise InputError(f"--decimal must be '.' or ',', not {decimal!r}.")
@@ -49,12 +55,15 @@ def read_table(
     for name in kept:
         if name not in table.columns:
             raise InputError(f"The table has no column '{name}'.{did_you_mean(name, table.columns)}")
+    names = dict.fromkeys(table.columns)
+    declared = Declared.of(names, na, at_limit or ())
+    declared = declared.joined(saved, names) if saved else declared
     if isinstance(table, TextTable):
-        table = clean_text(table, decimal, kept)
+        table = clean_text(table, decimal, kept, declared)
         pa.default_memory_pool().release_unused()  # or Arrow would keep the cells' memory for itself
         return table
     if path and table.empty:
         raise InputError(f"'{path}' has no rows of data.")
     if decimal is not None and all(dtype.kind != "O" for dtype in table.dtypes):
         raise InputError("--decimal does not apply: this table stores its numbers as numbers. Leave it out.")
-    return clean_frame(table, decimal, kept)
+    return clean_frame(table, decimal, kept, declared)

@@ -7,7 +7,7 @@ import numpy as np
 from bedside import __version__
 from bedside.comparators.stepwise import CONTINUOUS, ENTRY
 from bedside.design import Cohort
-from bedside.design.summaries import are_frequencies
+from bedside.design.exclusions import reasons
 from bedside.design.terms import spell
 from bedside.design.wording import count_of, some
 from bedside.display import names
@@ -76,13 +76,16 @@ def _data(results: Results) -> Iterator[str]:
             "happen."
         )
     events = f", with {count_of(int(results.outcome.event.sum()), 'event')}" if response.event else ""
-    if left_out := some([f"{count:,} with {reason}" for reason, count in results.left_out.items()]):
-        yield f"Of {results.rows_read:,} records, we left out {left_out}, and analysed {rows:,}{events}."
+    if left_out := reasons(results.census.left_out):
+        yield f"Of {results.census.rows_read:,} records, we left out {left_out}, and analysed {rows:,}{events}."
     else:
         yield f"We analysed all {rows:,} records{events}."
-    if settings.weights:
-        kind = "frequency" if are_frequencies(results.outcome.weights) else "sampling"
-        yield f"Records were weighted by {settings.weights}, as {kind} weights."
+    if results.census.patients:
+        yield f"These records were of {results.census.patients:,} patients."
+    if results.census.weight_kind == "counts":
+        yield f"Each row of the table gave as many records as {settings.weights} counts."
+    elif settings.weights:
+        yield f"Records were weighted by {settings.weights}, as sampling weights."
 
 
 def _predictors(results: Results, cohort: Cohort, settings: ModelSettings) -> Iterator[str]:
@@ -174,9 +177,9 @@ def _inference(results: Results, settings: ModelSettings) -> Iterator[str]:
     analyses = results.analyses.values()
     if any(each.covariance for each in analyses):
         errors = "the observed information"
-        if settings.cluster or not are_frequencies(results.outcome.weights):
+        if results.census.cluster or results.census.weight_kind == "sampling":
             errors = "the sandwich estimator" + only_if(
-                settings.cluster, f", clustered by {settings.cluster}"
+                results.census.cluster, f", clustered by {results.census.cluster}"
             )
         which = "Unpenalized estimates" if len(results.checks) > 1 else "Estimates"
         yield f"{which} have 95% Wald confidence intervals, with standard errors from {errors}."
@@ -202,8 +205,8 @@ def _validation(results: Results, settings: ModelSettings) -> Iterator[str]:
     )
     if results.scheme == "site":
         yield f"Sites were defined by {settings.site}."
-    if settings.cluster:
-        yield f"Records with the same {settings.cluster} stayed together in all resampling."
+    if results.census.cluster:
+        yield f"Records with the same {results.census.cluster} stayed together in all resampling."
     if (failures := results.tables.get("failures")) is not None:
         yield f"In validation, {count_of(len(failures), 'fit')} failed and went unscored."
 
@@ -214,8 +217,8 @@ def _external(results: Results, settings: ValidateSettings) -> Iterator[str]:
     yield f"We validated {' and '.join(scores)}, without refitting."
     if settings.by:
         yield f"Performance was also measured within each value of {settings.by}."
-    if settings.cluster:
-        yield f"Intervals allow for clustering by {settings.cluster}."
+    if results.census.cluster:
+        yield f"Intervals allow for clustering by {results.census.cluster}."
     if settings.recalibrate:
         level = {"survival": "baseline hazard", "ordinal": "thresholds"}.get(
             results.outcome.kind, "intercept"

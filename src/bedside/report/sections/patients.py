@@ -23,10 +23,10 @@ _TABLES = {
 
 
 def outcome(results: Results) -> Blocks:
-    weighted = only_if(results.settings.weights, " Weighted.")
+    weighted = only_if(results.census.weight_kind == "sampling", " Weighted.")
     if results.outcome.kind == "survival":
         caption = "The Kaplan–Meier curve and its 95% band. The dashed line is the horizon."
-        caption += only_if(results.settings.cluster, " The band takes rows as independent.")
+        caption += only_if(results.census.cluster, " The band takes rows as independent.")
         caption += only_if(weighted, " The curve is weighted, and the numbers at risk are not.")
         yield Plot("outcome", "Survival", caption, figures.outcome)
     else:
@@ -46,9 +46,9 @@ def table_one(results: Results) -> Blocks:
         if (described := results.tables.get(name)) is None:
             continue
         printed, notes = format_table_one(described), table_one_notes(described)
-        if results.settings.weights:
+        if results.census.weight_kind == "sampling":
             notes.append("This table is not weighted.")
-        if results.settings.cluster:
+        if results.census.cluster:
             notes.append("It counts rows, and takes no account of the clusters.")
         if results.cohort and (shown := described["variable"].nunique()) < len(results.cohort.predictors):
             notes.append(f"It shows {shown:,} of {len(results.cohort.predictors):,} predictors.")
@@ -76,14 +76,16 @@ def common_levels(results: Results) -> Blocks:
             f"{names.label(results, name)}.",
             [names.label(results, name), "Rows", "Events", "Mean outcome"],
             rows,
-            [only_if(results.settings.weights, "This table is not weighted.")],
+            [only_if(results.census.weight_kind == "sampling", "This table is not weighted.")],
         )
 
 
 def rows(results: Results) -> Blocks:
-    if results.left_out:
-        left_out = [[f"Left out: {reason}", f"{count:,}"] for reason, count in results.left_out.items()]
-        flow = [["Read", f"{results.rows_read:,}"], *left_out, ["Used", f"{len(results.outcome):,}"]]
+    if results.census.left_out:
+        left_out = [
+            [f"Left out: {reason}", f"{count:,}"] for reason, count in results.census.left_out.items()
+        ]
+        flow = [["Read", f"{results.census.rows_read:,}"], *left_out, ["Used", f"{len(results.outcome):,}"]]
         yield Table("From the rows read to the rows used.", ["Rows", "Number"], flow)
     if (gaps := results.tables.get("missing")) is not None and results.cohort:
         handling = {

@@ -1,0 +1,182 @@
+"""Which of a table's columns are no predictors, and whether its rows are different patients."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bedside.design.columns import Category, as_category
+from bedside.design.follow_up import is_follow_up
+from bedside.design.formula import OutcomeExpression
+from bedside.design.response import Observed
+from bedside.design.terms import spell_number
+from bedside.errors import InputError, Problems
+from bedside.outcomes import Outcome
+from bedside.tables import quote_name, unusable_reason
+from bedside.tables.checks import has_faulty_numbers, known_values
+from bedside.tables.identifiers import identified_by, is_named_as_quantity, numbers_the_rows
+from bedside.tables.patients import (
+    Grouping,
+    grouping,
+    refuse_stacked_imputations,
+    repeated_patients,
+    the_patient,
+)
+from bedside.tables.strays import refuse_strays
+
+INDEPENDENT = "none"  # as the cluster: every row is another patient
+_MOST_CODES = 100
+_FOLLOW_UP = (
+    "is the time of follow-up, which is not known when the prediction is made. To use it, make it part of the "
+    "outcome, as in Surv({time}, {event})"
+)
+
+
+class Identity(NamedTuple):
+    """Who the rows are."""
+
+    cluster: str | None = None  # the column that keeps rows together, given or found
+    patient: Grouping | None = None  # where patients have several rows
+    identifiers: tuple[str, ...] = ()  # every column that tells such patients apart
+    found: bool = False  # whether the cluster was not given
+
+    def clusters(self, frame: pd.DataFrame) -> Category | None:
+        """Each row's cluster. Where it was found and not asked for, a row that lacks it is a patient alone."""
+        if self.cluster is None:
+            return None
+        codes, levels = as_category(frame[self.cluster])
+        if not self.found:
+            return Category(codes, levels)
+        alone = codes < 0
+        return Category(
+            np.where(alone, len(levels) + np.cumsum(alone) - 1, codes), levels + ("",) * alone.sum()
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        if self.patient is None or not (self.found or self.cluster is None):
+            return []
+        name = self.patient.name
+        if self.found:
+            return [
+                f"{name} identifies the patients, and some have several rows. Their rows stay together in "
+                "resampling, and intervals allow for that. If each row is another patient, give --cluster none."
+            ]
+        return [f"Values of {name} repeat, but the rows are taken as independent, as --cluster none asks."]
+
+
+def _identify(
+    columns: Mapping[str, pd.Series],
+    outcome: Collection[str],
+    cluster: str | None,
+    passed_over: Collection[str],
+    problems: Problems,
+) -> Identity:
+    """Find the patient in the rows that have an outcome. If patients repeat, they are the cluster."""
+    if cluster in (None, INDEPENDENT):
+        with problems.gathered():
+            refuse_stacked_imputations(columns, passed_over)
+    if cluster == INDEPENDENT and INDEPENDENT in columns:
+        problems.add(InputError("--cluster none means no clusters, but a column has that name. Rename it."))
+    given = None if cluster == INDEPENDENT else cluster
+    candidates = repeated_patients(columns, outcome, set(passed_over) - {given})
+    names = tuple(group.name for group in candidates)
+    if candidates and cluster is None:
+        with problems.gathered():
+            patient = the_patient(candidates, columns)
+            return Identity(patient.name, patient, names, found=True)
+    likeliest = min(candidates, key=lambda group: group.name != given, default=None)
+    return Identity(given, likeliest, names)
+
+
+class Screen(NamedTuple):
+    """Judges columns by the rows that have an outcome."""
+
+    columns: Mapping[str, pd.Series]
+    outcome: Outcome | None  # None if it could not be read
+    expression: OutcomeExpression
+    identity: Identity
+    as_is: Collection[str]
+
+    def objection(self, name: str, *, named: bool) -> str | None:
+        """Why a column is no predictor, in words that follow its name. One that the user `named` needs more."""
+        column = self.columns[name]
+        if not named and pd.isna(column.array[0]) and column.isna().all():
+            return "is empty"
+        if name in self.as_is:
+            return "holds dates" if column.dtype.kind == "M" else None
+        if name in self.identity.identifiers:
+            return "identifies the patients"
+        if reason := unusable_reason(column):
+            return reason
+        if self._names_patients(column):
+            return "is nearly unique to each patient, as names and record numbers are"
+        if not named and column.dtype.kind in "if" and numbers_the_rows(name, known_values(column)):
+            return "holds record numbers"
+        if not named and self.holds_codes(name) and column.nunique() > _MOST_CODES:
+            return "is an identifier with too many values to learn from"
+        # Where patients repeat, a time is that of a visit.
+        if self.outcome and is_follow_up(column, self.outcome, named=named) and not self._is_visit(column):
+            return self._follow_up(name)
+        return None
+
+    def holds_codes(self, name: str) -> bool:
+        """Whether a number is an identifier of something that patients share, such as their hospital."""
+        column = self.columns[name]
+        if name in self.as_is or column.dtype.kind not in "if" or identified_by(name) in (None, "row"):
+            return False
+        return bool(column.nunique() > 2 and not np.any(column % 1 > 0) and not is_named_as_quantity(name))
+
+    def refuse_strays(
+        self, predictors: Iterable[str], ranges: Mapping[str, tuple[float, float]] = {}
+    ) -> None:
+        """In the outcome and these numbers. A value within a column's known range is real."""
+        expression = self.expression
+        names = [*expression.columns, *predictors]
+
+        def is_real(name: str, value: float) -> bool:
+            low, high = ranges.get(name, (np.nan, np.nan))
+            return low <= value <= high or (
+                name == expression.column and spell_number(value) in expression.named_values
+            )
+
+        refuse_strays({name: self.columns[name] for name in names if name not in self.as_is}, is_real)
+
+    def _names_patients(self, column: pd.Series) -> bool:
+        patient = self.identity.patient
+        if patient is None or not (identified_by(column.name) or column.dtype.kind == "O"):
+            return False
+        levels = column.nunique()
+        if levels < max(0.8 * len(patient.values), 10) or has_faulty_numbers(column):
+            return False
+        return grouping(column).lies_within(patient) or patient.lies_within(grouping(column))
+
+    def _is_visit(self, column: pd.Series) -> bool:
+        patient = self.identity.patient
+        if patient is None or patient.size <= 2:
+            return False
+        return bool(column.iloc[:2000].groupby(patient.codes[:2000]).nunique().mean() > 1.5)
+
+    def _follow_up(self, name: str) -> str:
+        if self.outcome and self.outcome.kind == "survival":
+            return "is a time of follow-up too, which is not known when the prediction is made"
+        return _FOLLOW_UP.format(time=quote_name(name), event=self.expression.text)
+
+
+def screen_rows(
+    columns: Mapping[str, pd.Series],
+    expression: OutcomeExpression,
+    observed: Observed | None,
+    cluster: str | None,
+    reserved: Collection[str],
+    as_is: Collection[str],
+    problems: Problems,
+) -> Screen:
+    """A screen for the rows that have an outcome; for all of them, if the outcome could not be read."""
+    outcome = None
+    if observed and (usable := observed.usable).any():
+        outcome = observed.outcome.take(usable)
+        columns = columns if usable.all() else {name: column[usable] for name, column in columns.items()}
+    identity = _identify(columns, expression.columns, cluster, [*reserved, *as_is], problems)
+    return Screen(columns, outcome, expression, identity, as_is)

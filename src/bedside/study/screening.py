@@ -1,0 +1,81 @@
+"""What a table of new patients must pass before it is scored: the same checks as one for development."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from bedside.choices import Family
+from bedside.design import Observed, parse_outcome, read_outcome
+from bedside.design.events import refuse_doubtful_status
+from bedside.design.response import column_of
+from bedside.design.screening import INDEPENDENT, Identity, screen_rows
+from bedside.design.weights import Weighting, settle_weighting
+from bedside.errors import InputError, Problems
+from bedside.model import Model
+from bedside.model.new_rows import find_columns
+from bedside.settings import ValidateSettings
+from bedside.tables import as_numbers, reading_notes
+from bedside.tables.declared import require_columns
+
+
+class Screened(NamedTuple):
+    frame: pd.DataFrame  # with counts expanded, and sampling weights scaled
+    observed: Observed
+    identity: Identity
+    weighting: Weighting
+    notes: list[str]
+
+
+def screen_new_patients(frame: pd.DataFrame, model: Model | None, settings: ValidateSettings) -> Screened:
+    expression = model.response.expression if model else parse_outcome(settings.outcome or "")
+    for name in expression.columns:
+        column_of(frame, name, "The outcome")
+    if settings.cluster not in (None, INDEPENDENT):
+        column_of(frame, settings.cluster, "--cluster")
+    weights = None if settings.weights is None else column_of(frame, settings.weights, "--weights")
+    require_columns("--as-is", settings.as_is, frame.columns)
+
+    problems, observed, headers, ranges = Problems(), None, {}, {}
+    with problems.gathered():
+        weighting = settle_weighting(weights, settings.weight_kind, len(frame))
+    with problems.gathered():
+        if not model and expression.column not in settings.as_is:
+            refuse_doubtful_status(frame[expression.column], expression)
+        observed = _observe(frame, model, settings)
+    if model:
+        design = model.pruned().design
+        with problems.gathered():
+            headers = find_columns(frame, design.inputs)
+        ranges = {headers[k]: (own.low, own.high) for k, own in design.numbers.items() if k in headers}
+    for name in ranges:
+        with problems.gathered():
+            as_numbers(frame[name])
+    used = [*headers.values(), *settings.risks]
+    reserved = [*used, *filter(None, [settings.weights, settings.by])]
+    screen = screen_rows(
+        dict(frame.items()), expression, observed, settings.cluster, reserved, settings.as_is, problems
+    )
+    with problems.gathered():
+        screen.refuse_strays(ranges, ranges)
+    problems.refuse()
+
+    notes = [*screen.identity.notes, *weighting.notes(settings.weights)]
+    notes += reading_notes(frame, [*expression.columns, *used])
+    frame = weighting.applied(frame, settings.weights)
+    return Screened(frame, _observe(frame, model, settings), screen.identity, weighting, notes)
+
+
+def _observe(frame: pd.DataFrame, model: Model | None, settings: ValidateSettings) -> Observed:
+    """Every row's outcome: the model's own, or the one that the user wrote."""
+    if model:
+        observed = model.response.observe(frame, settings.weights)
+    else:
+        expression = parse_outcome(settings.outcome or "")
+        family: Family | None = None if expression.form in ("survival", "ordered") else "binomial"
+        observed = read_outcome(frame, expression, family, settings.weights)
+    if settings.risks and observed.outcome.kind not in ("binary", "survival"):
+        raise InputError(
+            f"--risk scores the risk of one event, but the outcome {observed.response.text} is "
+            f"{observed.outcome.kind}. Give an outcome such as y >= 3, or validate a --model alone."
+        )
+    return observed

@@ -134,7 +134,7 @@ def test_copies_of_patients_add_nothing_once_they_are_clusters(pima):
 def test_recalibration_restores_level_and_slope(family):
     new = patients(1, shift=0.5, slope=0.6)
     study = bedside.validate(new, model=fitted(family), recalibrate="slope")
-    assert any("too extreme" in check.message for check in study.checks["model"]) or family == "negbin"
+    assert any("too extreme" in check.message for check in study.checks["model"])
     refitted = Regression("none", family, "none").fit(build_cohort(new, FORMULAS[family], family=family), 1)
     assert study.model.coefficients["x"] == approx(refitted.model.coefficients["x"], rel=0.05)
     again = bedside.validate(new, model=study.model).performance

@@ -1,7 +1,7 @@
 """Are there enough data, and do the model's assumptions hold? Each answer is a plain sentence."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeAlias
 
@@ -18,6 +18,7 @@ from bedside.inference.score_tests import Scores, hazard_trends, odds_trends
 from bedside.inference.separation import separated_columns
 from bedside.inference.uncertainty import Test, independent_units, sum_by_unit
 from bedside.metrics import aalen_johansen
+from bedside.metrics.calibration import followed_to
 from bedside.outcomes import Outcome
 
 LEVEL = 0.05
@@ -192,12 +193,7 @@ def negbin_dispersion(fit: Fit) -> Check:
 def competing_events(outcome: Outcome, horizon: float | None = None) -> Check:
     assert outcome.status is not None
     time = outcome.values.max() if horizon is None else horizon
-    cut = replace(
-        outcome,
-        values=np.minimum(outcome.values, time),
-        status=np.where(outcome.values > time, 0, outcome.status),
-    )
-    without, actual = aalen_johansen(cut).iloc[-1][["kaplan_meier", "incidence"]]
+    without, actual = aalen_johansen(followed_to(outcome, time)).iloc[-1][["kaplan_meier", "incidence"]]
     others = int(np.sum(outcome.status == 2))
     found = (
         f"The status has another code in {_plural(others, 'row')}, counted as censored, "

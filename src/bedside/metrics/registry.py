@@ -58,6 +58,8 @@ class Metric:
         value, kind = sample.predictions.value, sample.outcome.kind
         if kind == "continuous" or not self.name.startswith(("log", "calibration", "deviance")):
             return ""
+        if self.name.startswith("calibration_slope") and sample.predictions.linear:
+            return ""
         if kind in ("binary", "survival"):
             return BOUND_NOTE if ((value == 0) | (value == 1)).any() else ""
         return "Predictions of exactly 0 were read as 0.000001." if (value == 0).any() else ""
@@ -66,6 +68,7 @@ class Metric:
 _BINARY: tuple[Kind, ...] = ("binary",)
 _RISKS: tuple[Kind, ...] = ("binary", "survival")
 _MEANS: tuple[Kind, ...] = ("count", "continuous")
+_ALL: tuple[Kind, ...] = (*_RISKS, *_MEANS, "ordinal")
 
 # For each kind of outcome, the first that suits it is its headline.
 METRICS = {
@@ -84,7 +87,7 @@ METRICS = {
         Metric("deviance", "Deviance per patient", _MEANS, "lower", "ratio", losses.deviance),
         Metric("observed_expected", "Observed / expected", _RISKS + _MEANS, 1, "ratio", observed_expected),
         Metric("calibration_intercept", "Calibration intercept", _BINARY, 0, "real", calibration_intercept),
-        Metric("calibration_slope", "Calibration slope", _RISKS + _MEANS, 1, "real", calibration_slope),
+        Metric("calibration_slope", "Calibration slope", _ALL, 1, "real", calibration_slope),
         Metric("accuracy", "Accuracy", _BINARY, "higher", "proportion", decisions.accuracy),
         Metric("sensitivity", "Sensitivity", _BINARY, "higher", "proportion", decisions.sensitivity),
         Metric("specificity", "Specificity", _BINARY, "higher", "proportion", decisions.specificity),

@@ -63,7 +63,8 @@ class Sample:
         outcome = Outcome("binary", (self.outcome.values >= level).astype(float), self.outcome.weights)
         chances = self.predictions.value
         above, below = chances[:, level:].sum(axis=1), chances[:, :level].sum(axis=1)
-        return replace(self, outcome=outcome, predictions=Predictions.of(above / (above + below)))
+        predictions = replace(Predictions.of(above / (above + below)), linear=self.predictions.linear)
+        return replace(self, outcome=outcome, predictions=predictions)
 
     @property
     def risk(self) -> Floats:

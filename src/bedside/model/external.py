@@ -24,6 +24,18 @@ class External(NamedTuple):
     left_out: dict[str, int]
     row_notes: list[str]  # for every row of the table
 
+    def only(self, rows: Ints) -> Self:
+        """Those at these positions in the table."""
+        kept = np.isin(self.rows, rows)
+        return self._replace(
+            outcome=self.outcome.take(kept),
+            predictions=self.predictions.take(kept),
+            rows=self.rows[kept],
+            linear=self.linear[kept],
+            offset=None if self.offset is None else self.offset[kept],
+            strata=None if self.strata is None else self.strata[kept],
+        )
+
     @classmethod
     def of(
         cls, observed: Observed, encoded: Encoded, linear: Floats, predictions: Predictions, notes: RowNotes

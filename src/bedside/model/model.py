@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,7 +13,7 @@ import pandas as pd
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 from scipy.special import expit
 
-from bedside.arrays import Floats
+from bedside.arrays import Floats, Ints
 from bedside.choices import KIND_OF, Family, Ties
 from bedside.design import Cohort, Design, Encoded, Response
 from bedside.design.frozen import Frozen, require
@@ -22,7 +23,7 @@ from bedside.errors import InputError
 from bedside.model.baseline import Baseline, estimate_baselines, risks
 from bedside.model.external import External
 from bedside.model.new_rows import RowNotes, read_new_rows
-from bedside.predictions import Predictions
+from bedside.predictions import LinearPredictor, Predictions
 from bedside.tables import read_table
 
 # JSON has no infinity, so θ = ∞ is written as a word.
@@ -226,22 +227,25 @@ class Model(Frozen):
         return np.asarray(np.einsum("ij,j->i", encoded.X, self.coef) + (self.intercept or 0))
 
     def _predictions(self, encoded: Encoded, horizon: float | None) -> Predictions:
+        offset = np.zeros(len(encoded.X)) if encoded.offset is None else encoded.offset
+        strata = np.zeros(len(encoded.X), np.int64) if encoded.strata is None else encoded.strata
         with np.errstate(over="ignore", invalid="ignore"):
-            eta = self._linear(encoded)
-            if encoded.offset is not None:
-                eta += encoded.offset
-            eta[~encoded.scorable] = np.nan
-            match self.family:
-                case "gaussian":
-                    return Predictions.of(eta, dispersion=self.variance or 0.0)
-                case "binomial":
-                    return Predictions.of(expit(eta), eta)
-                case "poisson" | "negbin":
-                    return Predictions.of(np.exp(eta), eta, self.theta or np.inf)
-                case "ordinal":
-                    return Predictions.of(level_probabilities(eta, self.thresholds), eta)
-                case "cox":
-                    return risks(self.baselines, eta, encoded.strata, horizon)
+            linear = LinearPredictor(self.family, self._linear(encoded), offset, strata, self.ties or "efron")
+            eta = np.where(encoded.scorable, linear.fitted + offset, np.nan)
+            return replace(self._from_eta(eta, encoded.strata, horizon), linear=linear)
+
+    def _from_eta(self, eta: Floats, strata: Ints | None, horizon: float | None) -> Predictions:
+        match self.family:
+            case "gaussian":
+                return Predictions.of(eta, dispersion=self.variance or 0.0)
+            case "binomial":
+                return Predictions.of(expit(eta), eta)
+            case "poisson" | "negbin":
+                return Predictions.of(np.exp(eta), eta, self.theta or np.inf)
+            case "ordinal":
+                return Predictions.of(level_probabilities(eta, self.thresholds), eta)
+            case "cox":
+                return risks(self.baselines, eta, strata, horizon)
 
     def _apply(self, frame: pd.DataFrame, horizon: float | None) -> tuple[Encoded, Predictions, RowNotes]:
         columns, notes = read_new_rows(frame, self.design)

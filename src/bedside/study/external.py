@@ -59,7 +59,8 @@ def validate(
         notes += patients.notes
         models = {}
         if saved and external and settings.recalibrate:
-            updated, sentence = recalibrate(saved, external, settings.recalibrate)
+            scored = external.only(patients.rows)
+            updated, sentence = recalibrate(saved, scored, settings.recalibrate, settings.horizon)
             models["recalibrated"] = updated.updated(horizon=settings.horizon)
             notes.append(sentence)
         name, first = next(iter(patients.samples.items()))

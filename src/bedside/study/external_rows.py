@@ -61,7 +61,8 @@ def new_patients(
     response, everyone = observed
     predictions = {}
     if external:
-        predictions["saved model" if "model" in settings.risks else "model"] = _for_all(external, len(frame))
+        name = "saved model" if "model" in settings.risks else "model"
+        predictions[name] = external.predictions.placed(external.rows, len(frame))
     predictions |= {name: Predictions.of(_risks(frame, name)) for name in settings.risks}
     clusters = _groups(frame, settings.cluster, "--cluster")
     rows, left_out = _choose_rows(everyone, predictions, clusters)
@@ -93,15 +94,6 @@ def _risks(frame: pd.DataFrame, name: str) -> Floats:
     remedy = "If these are percentages, divide them by 100; turn points or log odds into risks first."
     refuse_rows(column, (risks < 0) | (risks > 1), "has a risk outside 0 to 1", remedy)
     return risks
-
-
-def _for_all(external: External, size: int) -> Predictions:
-    """The model's predictions for every row of the table, with NaN where it has none."""
-    known = external.predictions
-    gap = Predictions.of(np.full((1, *known.value.shape[1:]), np.nan), np.full(1, np.nan))
-    position = np.full(size, len(known))
-    position[external.rows] = np.arange(len(known))
-    return Predictions.stack([known, gap]).take(position)
 
 
 def _groups(frame: pd.DataFrame, name: str | None, option: str) -> Category | None:

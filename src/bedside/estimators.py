@@ -20,6 +20,7 @@ from bedside.model.baseline import estimate_baselines
 from bedside.model.model import level_probabilities
 from bedside.outcomes import Outcome
 from bedside.path import fit_path
+from bedside.ties import tied
 from bedside.tuning import cv_path
 
 __all__ = ["PenalizedClassifier", "PenalizedCox", "PenalizedOrdinal", "PenalizedRegressor"]
@@ -181,7 +182,7 @@ class PenalizedCox(_Penalized):
         X, y = self._checked(X, _time_and_event(y), multi_output=True, y_numeric=True)
         self._solve(X, y, "cox", sample_weight, groups, ties=self.ties)
         weights = _weights(sample_weight, len(y))
-        outcome = Outcome("survival", y[:, 0], weights, y[:, 1].astype(np.int64)).take(weights > 0)
+        outcome = Outcome("survival", tied(y[:, 0]), weights, y[:, 1].astype(np.int64)).take(weights > 0)
         (self.baseline_,) = estimate_baselines(outcome, (X @ self.coef_)[weights > 0], None, self.ties)
         return self
 

@@ -20,6 +20,7 @@ from bedside.design.wording import refuse_rows, some
 from bedside.errors import InputError, require_choice
 from bedside.outcomes import Outcome
 from bedside.tables import as_numbers, has_stored_order, match_levels, require_usable
+from bedside.ties import tied
 
 
 class Response(Frozen):
@@ -156,7 +157,7 @@ def _observe(frame: pd.DataFrame, expression: OutcomeExpression, kind: Kind, wei
             status[(values == 0) & (match_levels(column, [censored]) != 0)] = 2
         clock = frame[expression.time.column]
         recorded = as_numbers(clock)
-        time = transform(recorded, expression.time.steps)
+        time = tied(transform(recorded, expression.time.steps))
         invalid = ~np.isnan(recorded) & ~((time >= 0) & np.isfinite(time))
         refuse_rows(clock, invalid, "gives a negative follow-up time", "Correct it, or empty the cell.")
         values = np.where(np.isnan(values), np.nan, time)

@@ -12,6 +12,7 @@ from bedside.metrics.registry import METRICS
 from bedside.metrics.sample import Sample
 from bedside.outcomes import Outcome
 from bedside.predictions import Predictions
+from bedside.ties import tied
 
 
 def binary(
@@ -38,7 +39,7 @@ def survival(
     clusters: ArrayLike | None = None,
 ) -> Sample:
     """Follow-up times and events beside the predicted risks of the event by the horizon."""
-    outcome = _follow_up(time, event, weights)
+    outcome = _follow_up(time, event, weights, horizon)
     require_horizon(outcome, horizon)
     predictions = Predictions.of(_risks("risk", risk, len(outcome)))
     return _sample(outcome, predictions, clusters, horizon, threshold)
@@ -147,8 +148,10 @@ def _outcome(kind: Kind, values: Floats, weights: ArrayLike | None) -> Outcome:
     return Outcome(kind, values, _weights(weights, len(values)))
 
 
-def _follow_up(time: ArrayLike, event: ArrayLike, weights: ArrayLike | None) -> Outcome:
-    times = _numbers("time", time)
+def _follow_up(
+    time: ArrayLike, event: ArrayLike, weights: ArrayLike | None, horizon: float | None = None
+) -> Outcome:
+    times = tied(_numbers("time", time), horizon)
     _refuse("time", times, times < 0, "Follow-up cannot be negative.")
     status = _flags("event", event, len(times)).astype(np.int64)
     return Outcome("survival", times, _weights(weights, len(times)), status)

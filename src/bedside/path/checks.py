@@ -8,6 +8,7 @@ from scipy import sparse
 
 from bedside.arrays import Bools, Floats, Ints
 from bedside.errors import InputError
+from bedside.ties import tied
 
 _LARGEST = 1e150  # beyond this a square overflows
 
@@ -70,7 +71,7 @@ def time_and_event(given: Any, length: int) -> Floats:
             f"For Cox, y must have {length} rows and two columns, time and event, not the shape {y.shape}."
         )
     require_finite("y", y)
-    return y
+    return np.column_stack([tied(y[:, 0]), y[:, 1]])
 
 
 def labels(name: str, given: Any, length: int) -> Ints:

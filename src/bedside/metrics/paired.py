@@ -19,6 +19,7 @@ from bedside.outcomes import Outcome
 
 BOOTSTRAP_SAMPLES = 500
 BOOTSTRAP_ROWS = 2000  # past this the influences give what the bootstrap would, in a 500th of the time
+ROUNDING = 1e-9  # a difference below this share of a metric is rounding error
 
 
 class Difference(NamedTuple):
@@ -31,7 +32,11 @@ class Difference(NamedTuple):
     note: str = ""
 
     @classmethod
-    def wald(cls, value: float, variance: float, df: float, note: str) -> "Difference":
+    def wald(cls, value: float, variance: float, df: float, note: str, size: float = 1.0) -> "Difference":
+        """`size` is that of the two metrics, whose rounding error grows with it."""
+        rounding = ROUNDING * size
+        if abs(value) <= rounding and variance <= rounding**2:  # their ratio would be noise over noise
+            return cls(0.0, 0.0, 0.0, 1.0, note)
         p = wald_p(value, variance, df)
         if np.isnan(p):
             return cls(value, note=NO_INTERVAL)
@@ -96,14 +101,15 @@ def _has_own_test(metric: Metric, sample: Sample) -> bool:
 
 def _test(metric: Metric, first: Sample, second: Sample, bootstrapped: float | None) -> Difference:
     try:
-        gap = metric(first) - metric(second)
+        own, other = metric(first), metric(second)
     except NotEstimable as reason:
         return Difference(note=str(reason))
-    sampling = first.sampling
+    gap, sampling = own - other, first.sampling
+    size = abs(own.value) + np.nan_to_num(np.linalg.norm(own.influence))  # a metric may itself be about 0
     if bootstrapped is not None:
         drawn = "patients" if sampling.clusters is None else "clusters"
-        return Difference.wald(gap.value, bootstrapped, sampling.df, f"Paired bootstrap of {drawn}.")
-    result = Difference.wald(gap.value, sampling.variance(gap), sampling.df, "DeLong's test.")
+        return Difference.wald(gap.value, bootstrapped, sampling.df, f"Paired bootstrap of {drawn}.", size)
+    result = Difference.wald(gap.value, sampling.variance(gap), sampling.df, "DeLong's test.", size)
     if not _has_own_test(metric, first):
         return result._replace(note="Paired bootstrap, in its large-sample form.")
     if metric.name == "auc":

@@ -92,6 +92,7 @@ def test_weights_offsets_strata_and_factors(family, seed, penalty, p):
     path = fit_path(X, y, family, penalty, n_lambdas=20, penalty_factor=factor, **rows)
     assert path.converged.all()
     assert_stationary(X, y, path, penalty_factor=factor, **rows)
+    rows["weights"] /= rows["weights"][rows["weights"] > 0].mean()  # as sampling weights are scaled
     loglik = objective(X, y, path, **rows).loglik(path.coef[-1], path.intercept[-1], path.dispersion[-1])
     assert path.loglik[-1] == pytest.approx(loglik, rel=1e-8)
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import chdtrc, expit
 
 from bedside.arrays import Floats, Ints
-from bedside.inference.fit import Fit
+from bedside.inference.fit import Fit, row_counts
 from bedside.inference.likelihood import CumulativeLogit, Likelihood, PartialLikelihood, likelihood
 from bedside.inference.newton import inverse_root
 from bedside.inference.uncertainty import Test, residual_variance, sum_by_unit
@@ -78,8 +78,8 @@ def _dispersion(fit: Fit, at: Likelihood) -> float:
     """
     if fit.family == "gaussian":
         return residual_variance(fit, at)[0]
-    weights = fit.outcome.weights
-    size = weights[fit.outcome.event].sum() if fit.family == "cox" else weights.sum()
+    counts = row_counts(fit.outcome)
+    size = counts[fit.outcome.event].sum() if fit.family == "cox" else counts.sum()
     spread = size
     if fit.family == "poisson":  # overdispersion would make every test look significant
         spread = max(size, np.sum(at.score**2 / np.maximum(at.curvature, 1e-300)))

@@ -60,6 +60,8 @@ class Sample:
         rows = rows[weights[rows] > 0]
         if not len(rows):
             raise InputError("Every weight is 0, so there are no rows to use.")
+        if (weights % 1).any():  # sampling weights, whose scale means nothing
+            weights = weights / weights[rows].mean()
         packed = Packed.from_sparse(X, rows) if sparse.issparse(X) else Packed.from_dense(X, rows)
         return cls(family, kind(y, weights, strata, ties).take(rows), packed, offset[rows], rows, n)
 
@@ -80,6 +82,11 @@ class Sample:
         return replace(
             self, likelihood=likelihood, packed=packed, offset=self.offset[rows], rows=self.rows[rows]
         )
+
+    def reweighted(self, weights: Floats) -> Self:
+        """The rows whose new weight is above 0."""
+        likelihood = replace(self.likelihood, weights=weights)
+        return replace(self, likelihood=likelihood).take(np.flatnonzero(weights))
 
     def scores(self, coef: Floats, intercept: Floats, dispersion: Floats) -> Floats:
         """Three rows: each fit's log-likelihood, its deviance, and the weight of its wrong calls."""

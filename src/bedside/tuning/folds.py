@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bedside.arrays import Floats, Ints
 from bedside.errors import InputError
@@ -11,6 +12,23 @@ from bedside.path.sample import Sample
 from bedside.resampling import assign_folds, canonical_order
 
 _REFINEMENTS = 3
+
+
+def fold_weights(sample: Sample, folds: Any, groups: Any, seed: int) -> sparse.csr_array:
+    """For each fold, the weight of each row that it holds out.
+
+    A row that counts several patients gives its first to its own fold, and the others to folds drawn at
+    random. An even split would make every fold a copy of the table, which would reward overfitting.
+    """
+    fold, rows = fold_ids(sample, folds, groups, seed), np.arange(len(sample))
+    weights, counts = sample.likelihood.weights, sample.likelihood.counts
+    if np.ndim(folds) > 0 or groups is not None or counts.max() == 1:
+        return sparse.csr_array((weights, (fold, rows)))
+    order, held = _order(sample, _stratifier(sample), None), np.empty((folds, len(sample)))
+    others = (counts[order] - 1).astype(np.int64)
+    held[:, order] = np.random.default_rng([seed, 1]).multinomial(others, np.full(folds, 1 / folds)).T
+    held[fold, rows] += 1
+    return sparse.csr_array(held)
 
 
 def fold_ids(sample: Sample, folds: Any, groups: Any, seed: int) -> Ints:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from scipy import sparse
 
-from bedside.arrays import Floats, Ints
+from bedside.arrays import Floats
 from bedside.errors import FitError, InputError
 from bedside.path.problem import Problem
 from bedside.path.result import Path
@@ -59,7 +60,7 @@ class Part(NamedTuple):
 @dataclass(frozen=True)
 class CrossValidation:
     problem: Problem
-    fold: Ints
+    held: sparse.csr_array  # for each fold, the weight of each row that it holds out
 
     @property
     def weight(self) -> float:
@@ -67,19 +68,19 @@ class CrossValidation:
 
     def __iter__(self) -> Iterator[Round]:
         """Each fold that leaves something to fit. They come one at a time, since each holds a copy of X."""
-        sample, labels = self.problem.sample, np.unique(self.fold)
+        sample, labels = self.problem.sample, np.flatnonzero(self.held.sum(axis=1))
         if len(labels) < 2:
             raise FitError("Cross-validation needs at least two folds, and so at least two clusters.")
         for label in labels:
-            held = self.fold == label
-            train = sample.take(np.flatnonzero(~held))
+            held = self.held[[label]].toarray()[0]
+            train = sample.reweighted(sample.likelihood.weights - held)
             try:
                 problem = Problem.of(train, self.problem.factor, self.problem.tol)
             except FitError:
                 continue
             if sample.family == "cox":
                 yield Round(problem, [Part(sample, train)])
-            elif (test := _scorable(sample, np.flatnonzero(held), train)) is not None:
+            elif (test := _scorable(sample.reweighted(held), train)) is not None:
                 yield Round(problem, [Part(test)])
 
 
@@ -105,7 +106,7 @@ def validation_set(problem: Problem, given: Any, training: Data, seed: int) -> V
         raise InputError(f"In the validation set: {error}") from error
     if everyone.width != train.width:
         raise InputError(f"The validation set has {everyone.width} columns, but X has {train.width}.")
-    sample = _scorable(everyone, np.arange(len(everyone)), train)
+    sample = _scorable(everyone, train)
     if sample is None or not sample.likelihood.informative.any():
         raise InputError("The validation set has no events, or none of the training rows' levels.")
 
@@ -117,12 +118,12 @@ def validation_set(problem: Problem, given: Any, training: Data, seed: int) -> V
     return ValidationSet(Round(problem, parts, sample), weight)
 
 
-def _scorable(sample: Sample, rows: Ints, train: Sample) -> Sample | None:
+def _scorable(sample: Sample, train: Sample) -> Sample | None:
     """These rows, without any at an ordinal level that training never saw: every λ gives that no chance."""
     if sample.family != "ordinal":
-        return sample.take(rows)
+        return sample
     levels = np.unique(train.likelihood.y)
-    rows = rows[np.isin(sample.likelihood.y[rows], levels)]
+    rows = np.flatnonzero(np.isin(sample.likelihood.y, levels))
     return (
         replace(sample, likelihood=replace(sample.likelihood, levels=levels)).take(rows)
         if len(rows)

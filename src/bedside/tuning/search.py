@@ -15,7 +15,7 @@ from bedside.path.result import Path
 from bedside.path.sample import Data, Sample
 from bedside.penalties import Shape, Values
 from bedside.tuning.candidate import Candidate, Trial
-from bedside.tuning.folds import fold_ids
+from bedside.tuning.folds import fold_weights
 from bedside.tuning.holdout import CrossValidation, Holdout, validation_set
 from bedside.tuning.result import Adaptation, Curve, Method, Tuned, adapt
 
@@ -52,7 +52,8 @@ def cv_path(
     `alpha` and `gamma` are a number, a list, or None for the default grid. `folds` is a number of stratified
     folds, in which each of the `groups` stays whole, or each row's own fold. `validation` replaces the folds
     with other rows: (X, y), or `Data(X, y, weights, offset, strata)`. A best λ at the end of a path extends
-    that path, unless `lambdas` were given.
+    that path, unless `lambdas` were given. Whole weights count patients, so a number of folds without
+    `groups` splits each row's count over the folds.
     """
     grid = penalties.grid(penalty, alpha, gamma)
     span = Span.of(penalty, lambdas, n_lambdas, min_ratio)
@@ -77,7 +78,7 @@ def cv_path(
 
     holdout: Holdout
     if validation is None:
-        holdout = CrossValidation(problem, fold_ids(sample, folds, groups, seed))
+        holdout = CrossValidation(problem, fold_weights(sample, folds, groups, seed))
     else:
         holdout = validation_set(problem, validation, data, seed)
     trial = Trial(problem, holdout)
@@ -149,9 +150,9 @@ def _merit(sample: Sample, candidate: Candidate, rule: Rule) -> Floats:
 
 
 def _criteria(sample: Sample, path: Path, at: int) -> tuple[float, float, float]:
-    """The degrees of freedom, AIC and BIC. Sampling weights are scaled to sum to the number of rows."""
+    """The degrees of freedom, AIC and BIC."""
     likelihood, df = sample.likelihood, path.degrees_of_freedom(sample, at)
-    misfit = float(-2 * path.loglik[at] * likelihood.counts.sum() / likelihood.total)
+    misfit = float(-2 * path.loglik[at])
     return df, misfit + 2 * df, misfit + df * float(np.log(likelihood.counts[likelihood.informative].sum()))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from bedside.arrays import Floats, Ints
 from bedside.outcomes import Outcome
@@ -52,9 +53,8 @@ class Sample:
     def fit(self, estimator: Any, **more: Any) -> Any:
         # Some estimators take no weights, and a forest draws its samples differently when given any.
         if np.any(self.outcome.weights != 1):
-            more[last_step(estimator)[0] + "sample_weight"] = (
-                self.outcome.weights / self.outcome.weights.mean()
-            )
+            weights = self.outcome.weights / self.outcome.weights.mean()
+            more |= dict.fromkeys(weight_keywords(estimator), weights)
         return estimator.fit(self.X, self.outcome.values, **more)
 
     def loss(self, predicted: Floats) -> float:
@@ -79,13 +79,16 @@ def predict(estimator: Any, X: ArrayLike) -> Floats:
     )
 
 
-def last_step(estimator: Any) -> tuple[str, Any]:
-    """The prefix that reaches a pipeline's final estimator, and that estimator."""
-    if not isinstance(estimator, Pipeline):
-        return "", estimator
-    name, step = estimator.steps[-1]
-    prefix, final = last_step(step)
-    return f"{name}__{prefix}", final
+def weight_keywords(estimator: Any, last: bool = True) -> list[str]:
+    """How `fit` is given weights. A pipeline's go to its last step, and to each other that takes them."""
+    if isinstance(estimator, Pipeline):
+        return [
+            f"{name}__{keyword}"
+            for name, step in estimator.steps
+            for keyword in weight_keywords(step, last and step is estimator[-1])
+        ]
+    takes_them = hasattr(estimator, "fit") and has_fit_parameter(estimator, "sample_weight")
+    return ["sample_weight"] if last or takes_them else []
 
 
 def draw_seed(rng: np.random.Generator) -> int:

@@ -125,6 +125,16 @@ def test_the_likely_range_of_a_count_is_its_central_90_percent(show, theta):
         assert tab.inner_text("#range") == "{:,.0f} to {:,.0f}".format(*counts.ppf([0.05, 0.95]) + 1)
 
 
+def test_an_overdispersed_poisson_model_has_a_wider_likely_range(show):
+    cohort = build_cohort(TABLE, "stay ~ age + offset(log(days))", family="poisson")
+    tab = show(made_up(cohort, {}, intercept=0.0).updated(dispersion=6))
+    for mean in (0.7, 12, 2500):
+        enter(tab, {"days": mean})
+        counts = stats.nbinom(mean / 5, 1 / 6)
+        assert counts.stats() == pytest.approx((mean, 6 * mean))
+        assert tab.inner_text("#range") == "{:,.0f} to {:,.0f}".format(*counts.ppf([0.05, 0.95]))
+
+
 def test_the_likely_range_of_a_measurement_is_its_central_90_percent(show):
     tab = show(made_up(build_cohort(TABLE, "score ~ age", family="gaussian"), {}, intercept=10, variance=4))
     assert tab.inner_text("#range") == "{:.2f} to {:.2f}".format(*stats.norm(10, 2).ppf([0.05, 0.95]))

@@ -39,11 +39,10 @@ def point_estimates(model: Model) -> pd.DataFrame:
 
 
 def with_wald(table: pd.DataFrame, model: Model, covariance: inference.Covariance) -> pd.DataFrame:
-    lower, upper, p = inference.wald(table["estimate"].to_numpy(), covariance.se, covariance.df)
+    df = covariance.df if covariance.own_df is None else covariance.own_df
+    lower, upper, p = inference.wald(table["estimate"].to_numpy(), covariance.se, df)
     ends = {"effect_lower": _effects(model, lower), "effect_upper": _effects(model, upper)}
-    return table.assign(
-        se=covariance.se, lower=lower, upper=upper, p=p, interval="95% confidence interval", **ends
-    )
+    return table.assign(se=covariance.se, lower=lower, upper=upper, p=p, interval=covariance.interval, **ends)
 
 
 def with_bootstrap(table: pd.DataFrame, model: Model, draws: Floats) -> pd.DataFrame:

@@ -58,9 +58,18 @@ def analyse(
     separated = inference.separated_columns(fit, _unpulled(fitted, fit))
     model = model.with_separation([design.names[j] for j in np.flatnonzero(separated)], cohort)
 
+    candidates = sum(not column.is_reference for column in design.columns)
+    candidates += fitted.selection.passed_over if isinstance(fitted, FittedFlexible) else 0
+    assumptions = inference.run_checks(
+        fit, design.terms, parameters=candidates, clusters=clusters, horizon=model.horizon
+    )
+    overdispersion = next((c for c in assumptions if c.name == "overdispersion" and c.ok is False), None)
+    if overdispersion:
+        model = model.with_dispersion(inference.pearson_dispersion(fit))
+
     table, covariance, failed = coefficients.point_estimates(model), None, 0
     if not fitted.penalized:
-        covariance = inference.covariance(fit, clusters, separated)
+        covariance = inference.covariance(fit, clusters, separated, overdispersion is not None)
         table = coefficients.with_wald(table, model, covariance)
     elif samples:
         draws = bootstrap.refitted(fitted, cohort, samples, seed)
@@ -74,15 +83,11 @@ def analyse(
         ]
 
     convex = tuned.convex(**solver_data(cohort, encoded, fitted.order))
-    candidates = sum(not column.is_reference for column in design.columns)
-    candidates += fitted.selection.passed_over if isinstance(fitted, FittedFlexible) else 0
     checks = [
         *giveaways(fit, design.names),
         *_separation(model, fit, separated),
         *_faults(convex[tuned.index], failed, samples * fitted.penalized + retuned),
-        *inference.run_checks(
-            fit, design.terms, parameters=candidates, clusters=clusters, horizon=model.horizon
-        ),
+        *(_allowed_for(check, fitted) if check is overdispersion else check for check in assumptions),
     ]
     return Analysis(
         fitted=replace(fitted, model=model),
@@ -116,7 +121,8 @@ def _joint_tests(
         for term, columns in fitted.model.design.terms.items()
         if covariance and len(columns) > 1 and term not in fitted.stepwise
     ]
-    return pd.DataFrame(tests, columns=["term", "statistic", "df", "p"])
+    table = pd.DataFrame(tests, columns=["term", "statistic", "df", "p"])
+    return table.assign(note="from sandwich errors") if covariance and covariance.overdispersed else table
 
 
 def _marginal(
@@ -127,7 +133,7 @@ def _marginal(
     )
     if covariance is None or (plain and not isinstance(fitted, FittedFlexible)):
         return pd.DataFrame()
-    interval = "95% confidence interval" + ", ignoring the selection" * bool(fitted.stepwise)
+    interval = covariance.interval + ", ignoring the selection" * bool(fitted.stepwise)
     return marginal_effects(fitted.model, cohort, covariance).assign(interval=interval)
 
 
@@ -143,6 +149,11 @@ def _separation(model: Model, fit: inference.Fit, separated: Bools) -> list[Chec
         "shrink it."
     )
     return [Check("separation", False, message)]
+
+
+def _allowed_for(overdispersion: Check, fitted: FittedRegression) -> Check:
+    errors = "" if fitted.penalized else " Meanwhile, its intervals and tests use sandwich errors."
+    return replace(overdispersion, message=overdispersion.message + errors)
 
 
 def _faults(convex: bool, failed: int, drawn: int) -> list[Check]:

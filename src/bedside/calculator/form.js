@@ -83,8 +83,7 @@ function view(value, eta, patient, horizon) {
       summary: (chances) => sum(chances.slice(cut)),
     };
   }
-  const theta = typeof model.theta === "number" ? model.theta : Infinity;
-  const spread = kind === "count" ? countSpread(Math.exp(eta), theta, shift) : normalSpread(value, model.variance);
+  const spread = kind === "count" ? countSpread(Math.exp(eta), model, shift) : normalSpread(value, model.variance);
   const width = spread ? spread.high - spread.low : 0;
   const write = (number) => amount(number, kind === "count" ? 100 : width);
   const measure = kind === "count" ? "Expected count" : "Expected value";

@@ -17,8 +17,15 @@ function normalSpread(mean, variance) {
   return { low: at(-10), high: at(10), bars, share: "about 9 in 10" };
 }
 
-// Poisson for θ = ∞, else negative binomial. Null where the counts are too many to add up.
-function countSpread(mean, theta, shift) {
+// The negative binomial's θ, where ∞ is Poisson. An overdispersed Poisson model's variance is dispersion × mean.
+function thetaAt(mean, { theta, dispersion }) {
+  if (dispersion && mean > 0) return mean / (dispersion - 1);
+  return typeof theta === "number" ? theta : Infinity;
+}
+
+// Null where the counts are too many to add up.
+function countSpread(mean, model, shift) {
+  const theta = thetaAt(mean, model);
   const excess = 1 + mean / theta;
   const sd = Math.sqrt(mean * excess);
   const first = Math.max(0, Math.floor(mean - 8 * sd));

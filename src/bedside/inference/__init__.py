@@ -5,7 +5,7 @@ from bedside.inference.fit import Fit
 from bedside.inference.planning import SampleSize, sample_size
 from bedside.inference.redundancy import redundant_columns
 from bedside.inference.separation import Separation, find_separation, separated_columns, separating_columns
-from bedside.inference.uncertainty import Covariance, Test, covariance, joint_test, wald
+from bedside.inference.uncertainty import Covariance, Test, covariance, joint_test, pearson_dispersion, wald
 
 __all__ = [
     "Check",
@@ -17,6 +17,7 @@ __all__ = [
     "covariance",
     "find_separation",
     "joint_test",
+    "pearson_dispersion",
     "redundant_columns",
     "run_checks",
     "sample_size",

@@ -16,7 +16,7 @@ from bedside.inference.planning import sample_size
 from bedside.inference.redundancy import redundant_columns
 from bedside.inference.score_tests import Scores, hazard_trends, odds_trends
 from bedside.inference.separation import separated_columns
-from bedside.inference.uncertainty import Test, independent_units, sum_by_unit
+from bedside.inference.uncertainty import Test, independent_units, pearson_dispersion, sum_by_unit
 from bedside.metrics import aalen_johansen
 from bedside.metrics.calibration import followed_to
 from bedside.outcomes import Outcome
@@ -174,8 +174,7 @@ def overdispersion(fit: Fit, units: Ints | None = None) -> Check:
         p = stats.norm.sf(excess.sum() / np.sqrt(2 * w @ mu**2))
     else:
         p = _robust_excess(excess / np.maximum(mu, 1e-12), units)
-    ratio = np.average((y - mu) ** 2 / np.maximum(mu, 1e-12), weights=w) / (1 - used)
-    found = f"The counts vary {ratio:.2f} times as much as a Poisson model expects"
+    found = f"The counts vary {pearson_dispersion(fit):.2f} times as much as a Poisson model expects"
     if p >= LEVEL:
         return Check("overdispersion", True, f"{found}: no clear sign of overdispersion ({_p(p)}).", float(p))
     message = f"{found} ({_p(p)}), so it understates how far patients differ. Use the family negbin."

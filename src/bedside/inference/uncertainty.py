@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from bedside.arrays import Bools, Floats, Ints
-from bedside.inference.fit import Fit, has_sampling_weights, moved
+from bedside.inference.fit import Fit, has_sampling_weights, moved, row_counts
 from bedside.inference.likelihood import Likelihood, likelihood
 from bedside.inference.newton import inverse_root
 from bedside.inference.risk_sets import summing_matrix
@@ -22,6 +22,12 @@ class Covariance:
     root: Floats  # times its transpose, the covariance of whatever the data do determine
     unknown: Bools  # which have no finite estimate
     df: float  # of the t distribution; ∞ is the normal
+    overdispersed: bool = False  # a sandwich, because the counts vary more than Poisson's
+    own_df: Floats | None = None  # each estimate's, where some rest on few of the patients
+
+    @property
+    def interval(self) -> str:
+        return "95% confidence interval" + " from sandwich errors" * self.overdispersed
 
     @property
     def matrix(self) -> Floats:
@@ -58,35 +64,72 @@ def residual_variance(fit: Fit, at: Likelihood) -> tuple[float, float]:
     """σ² and its degrees of freedom. Outside the Gaussian family it is known to be 1."""
     if fit.family != "gaussian":
         return 1.0, np.inf
-    df = fit.outcome.weights.sum() - len(fit.parameters)
+    df = row_counts(fit.outcome).sum() - len(fit.parameters)
     return (-2 * at.loglik / df if df > 0 else np.nan), df
 
 
-def covariance(fit: Fit, clusters: Ints | None = None, separated: Bools | None = None) -> Covariance:
-    """The inverse of the observed information or, with clusters or sampling weights, the sandwich.
+def pearson_dispersion(fit: Fit) -> float:
+    """How many times as much the counts vary as this Poisson fit expects."""
+    y, mu = fit.outcome.values, np.maximum(np.exp(fit.eta + fit.intercepts[0]), 1e-12)
+    used = (1 + np.count_nonzero(fit.coef)) / row_counts(fit.outcome).sum()
+    return float(np.average((y - mu) ** 2 / mu, weights=fit.outcome.weights) / (1 - used))
 
+
+def covariance(
+    fit: Fit, clusters: Ints | None = None, separated: Bools | None = None, overdispersed: bool = False
+) -> Covariance:
+    """The inverse of the observed information, or the sandwich.
+
+    The sandwich is for clusters, sampling weights or an `overdispersed` Poisson fit.
     Separated columns are looked for unless they are given.
     """
     standard, back = fit.well_conditioned()
-    at = likelihood(standard)
+    at, without_theta = likelihood(standard), slice(int(fit.has_theta), None)
     # Separated columns stay in: the rows that they fit perfectly then tell nothing about the others.
     root, undetermined = inverse_root(at.information(standard.X))
-    units = independent_units(fit.outcome, clusters)
-    if units is None:
+    units, own_df = independent_units(fit.outcome, clusters), None
+    if units is not None:
+        scores = sum_by_unit(at.row_scores(standard.X), units) @ root
+        df: float = len(scores) - 1
+        root = _sandwich(root, scores) * np.sqrt((df + 1) / df if df else np.nan)
+    elif overdispersed:
+        df = fit.outcome.weights.sum() - root.shape[1]
+        rows = np.column_stack([np.ones(len(fit.X)), standard.X]) @ root
+        own_df = np.minimum(_satterthwaite(fit, at, rows @ (back @ root).T), df)
+        root = _sandwich(root, _deleted_residuals(fit, at, rows)[:, None] * rows)
+    else:
         variance, df = residual_variance(fit, at)
         root *= np.sqrt(variance)
-    else:
-        scores = sum_by_unit(at.row_scores(standard.X), units) @ root
-        df = len(scores) - 1
-        root = root @ np.asarray(np.linalg.qr(scores, mode="r")).T * np.sqrt((df + 1) / df if df else np.nan)
 
-    without_theta = slice(int(fit.has_theta), None)
     separation = find_separation(fit, separated)
     unknown = moved(back, undetermined[without_theta]) | np.r_[separation.intercepts, separation.columns]
-    return Covariance(back @ root[without_theta], unknown, float(df))
+    return Covariance(back @ root[without_theta], unknown, float(df), overdispersed, own_df)
 
 
-def wald(estimate: Floats, se: Floats, df: float = np.inf) -> tuple[Floats, Floats, Floats]:
+def _sandwich(root: Floats, scores: Floats) -> Floats:
+    return np.asarray(root @ np.asarray(np.linalg.qr(scores, mode="r")).T)
+
+
+def _deleted_residuals(fit: Fit, at: Likelihood, rows: Floats) -> Floats:
+    """A Poisson fit's residuals for the HC3 sandwich: each as it would be had the fit not seen that patient.
+
+    `rows` is the design times the root of the inverse information. A whole weight repeats its row.
+    """
+    copies = np.maximum(fit.outcome.weights, 1)
+    free = 1 - at.curvature / copies * np.square(rows).sum(axis=1)
+    # A patient who alone fixes a coefficient has no residual, and is taken to vary as the others do.
+    typical = np.sqrt(at.curvature * pearson_dispersion(fit))
+    return np.asarray(np.divide(at.score / np.sqrt(copies), free, out=typical, where=free > 1e-6))
+
+
+def _satterthwaite(fit: Fit, at: Likelihood, pull: Floats) -> Floats:
+    """About how many patients each sandwich error rests on. `pull` is a count's effect on an estimate."""
+    parts = at.curvature[:, None] * pull**2
+    with np.errstate(invalid="ignore"):  # a column with no estimate
+        return np.asarray(parts.sum(axis=0) ** 2 / (1 / np.maximum(fit.outcome.weights, 1) @ parts**2))
+
+
+def wald(estimate: Floats, se: Floats, df: float | Floats = np.inf) -> tuple[Floats, Floats, Floats]:
     """The ends of the 95% interval, and the two-sided p-value."""
     reach = stats.t.ppf(0.975, df) * se
     with np.errstate(divide="ignore", invalid="ignore"):  # a perfect linear fit has no error

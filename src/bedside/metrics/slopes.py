@@ -63,7 +63,9 @@ def _poisson(data: Regression) -> Statistic:
         eta = _poisson_eta(data, at[0])
         mu = np.exp(eta)
         z = centre(x, weights * mu, groups)
-        return Likelihood(weights @ (y * eta - mu), weights * (y - mu) * z, weights @ (mu * z**2))
+        return Likelihood(
+            float(weights @ (y * eta - mu)), weights * (y - mu) * z, float(weights @ (mu * z**2))
+        )
 
     # Counts are often overdispersed, and then Poisson's own variance is too small.
     return replace(_maximize(likelihood, np.ones(1)), model_variance=np.nan)
@@ -163,7 +165,7 @@ def _proportional_odds(data: Regression) -> Statistic:
         raise NotEstimable(SEPARATED)
 
     def by_cut(from_below: Floats, from_above: Floats) -> Floats:
-        return (np.bincount(cell, from_below) + np.roll(np.bincount(cell, from_above), -1)) * ~top
+        return np.where(top, 0.0, np.bincount(cell, from_below) + np.roll(np.bincount(cell, from_above), -1))
 
     def likelihood(at: Floats) -> Likelihood:
         eta, cuts = at[0] * x + offset, at[1:]
@@ -238,7 +240,7 @@ class _RiskSets:
         expected = hazard * (x * self._exposure(step) - self._exposure(step * centre))
         scores = weights * died * (x - mean_centre[self.last]) - expected
         return Likelihood(
-            (weights * died) @ eta - self.weight @ np.log(total), scores, float(self.weight @ spread)
+            float((weights * died) @ eta - self.weight @ np.log(total)), scores, float(self.weight @ spread)
         )
 
     def _at_risk(self, values: Floats) -> Floats:

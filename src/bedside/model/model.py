@@ -64,6 +64,7 @@ class Model(Frozen):
     coefficients: dict[str, float]
     theta: Theta | None = None
     variance: float | None = Field(None, ge=0)
+    dispersion: float | None = Field(None, gt=1)  # an overdispersed Poisson count's variance over its mean
     separated: tuple[str, ...] = ()
     separated_reference: bool = False  # the rows that are 0 in every separated column are separated too
     horizon: float | None = Field(None, ge=0)
@@ -86,6 +87,7 @@ class Model(Frozen):
         for field, is_needed in needed.items():
             fault = f"a {family} model {'needs its' if is_needed else 'has no'} {field}"
             require((getattr(self, field) is not None) == is_needed, fault)
+        require(family == "poisson" or self.dispersion is None, "only poisson has a dispersion")
         require(len(self.thresholds) == len(self.response.levels[1:]), "each cut needs one threshold")
         require(self.thresholds == tuple(sorted(self.thresholds)), "thresholds must increase")
         require(
@@ -151,6 +153,9 @@ class Model(Frozen):
         outcome = cohort.outcome.take(np.flatnonzero(rest))
         uniform = not outcome.event.any() if self.family == "cox" else len(np.unique(outcome.values)) <= 1
         return self.updated(separated=tuple(names), separated_reference=bool(names) and uniform)
+
+    def with_dispersion(self, dispersion: float) -> Self:
+        return self.updated(dispersion=dispersion if 1 < dispersion < math.inf else None)
 
     def score(self, cohort: Cohort) -> Predictions:
         """Predictions for the rows of a resample. Past a stratum's follow-up its hazard stays level."""

@@ -8,6 +8,7 @@ from bedside.design import require_variation
 from bedside.design.terms import spell_number
 from bedside.design.wording import some
 from bedside.errors import InputError
+from bedside.inference import Fit, pearson_dispersion
 from bedside.metrics import Sample, metric
 from bedside.metrics.calibration import followed_to
 from bedside.metrics.estimates import NotEstimable
@@ -66,4 +67,7 @@ def _with_level(model: Model, patients: External, slope: float) -> Model:
     updated = model.recalibrated(patients, path.intercept[0], slope)
     if spread := {"negbin": "theta", "gaussian": "variance"}.get(model.family):
         return updated.updated(**{spread: float(path.dispersion[0])})
+    if model.dispersion:
+        fit = Fit("poisson", X, outcome, np.empty(0), path.intercept[0], offset=eta)
+        return updated.with_dispersion(pearson_dispersion(fit))
     return updated

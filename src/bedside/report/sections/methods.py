@@ -178,6 +178,14 @@ def _inference(results: Results, settings: ModelSettings) -> Iterator[str]:
             errors = "the sandwich estimator" + only_if(
                 settings.cluster, f", clustered by {settings.cluster}"
             )
+        elif overdispersed := [
+            name
+            for name, each in results.analyses.items()
+            if each.covariance and each.covariance.overdispersed
+        ]:
+            sandwich = "the sandwich estimator (HC3), since the counts were overdispersed"
+            alone = len(overdispersed) == sum(bool(each.covariance) for each in analyses)
+            errors = sandwich if alone else f"{errors}, or for {some(overdispersed)} from {sandwich}"
         which = "Unpenalized estimates" if len(results.checks) > 1 else "Estimates"
         yield f"{which} have 95% Wald confidence intervals, with standard errors from {errors}."
         if any(each.fitted.stepwise for each in analyses):

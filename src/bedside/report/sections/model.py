@@ -43,9 +43,8 @@ def effects(results: Results) -> Blocks:
     yield _ratio_table(analysis, found)
     if len(tests := analysis.joint_tests.dropna(subset="p")):
         by_term = {test.term: test for test in tests.itertuples()}
-        yield chi_squared_table(
-            results, name, "Wald tests that a term with several columns has no effect.", by_term
-        )
+        caption = f"Wald tests{_errors(analysis)} that a term with several columns has no effect."
+        yield chi_squared_table(results, name, caption, by_term)
     if plotted := [row for row in found.rows if not row.note]:
         caption = "Predictors with a single ratio; of very many, the strongest. The dashed line is no effect."
         caption += only_if(any(row.shared for row in plotted), f" {SHARED}")
@@ -64,6 +63,10 @@ def chi_squared_table(
     ]
     note = only_if(len(terms) < len(tests), f"These are the first {len(terms)} of {len(tests):,} terms.")
     return Table(caption, ["Term", "χ²", "Degrees of freedom", "p"], rows, [note], folded=folded)
+
+
+def _errors(analysis: Analysis) -> str:
+    return only_if(analysis.covariance and analysis.covariance.overdispersed, " from sandwich errors")
 
 
 def _ratio_table(analysis: Analysis, found: Ratios) -> Table:
@@ -98,7 +101,7 @@ def curves(results: Results) -> Blocks:
     curved = curved_effects(analysis.model.pruned().design)
     caption = "With the other predictors at their median or commonest level."
     selection = only_if(analysis.fitted.stepwise, " that ignore the selection")
-    caption += only_if(analysis.covariance, f" With 95% confidence intervals{selection}.")
+    caption += only_if(analysis.covariance, f" With 95% confidence intervals{_errors(analysis)}{selection}.")
     for k, (column, by) in enumerate(curved[:MOST_CURVES], start=1):
         title = "The effect of " + ", by ".join(names.label(results, each) for each in (column, by) if each)
         yield Plot(f"effect-{k}", title, caption, partial(figures.effect, column=column, by=by))

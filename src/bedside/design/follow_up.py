@@ -1,4 +1,4 @@
-"""Follow-up time among the predictors. It is known only afterwards, and is shorter for those with the event."""
+"""Follow-up time among the predictors: known only afterwards, and shorter for those with the event."""
 
 import re
 
@@ -28,7 +28,7 @@ _BEFOREHAND = re.compile(
 
 
 def is_follow_up(column: pd.Series, outcome: Outcome, *, named: bool) -> bool:
-    """A name is never enough: the values must bear it out. `named` by the user, the name must be plain too."""
+    """The values must bear a name out. If the user `named` the column, its name must leave no doubt."""
     words = words_of(column.name)
     plainly = _PLAINLY.fullmatch(words) is not None
     perhaps = plainly or (not named and _PERHAPS.fullmatch(words) and not _BEFOREHAND.search(words))
@@ -53,7 +53,7 @@ def is_follow_up(column: pd.Series, outcome: Outcome, *, named: bool) -> bool:
 
 
 def _ends_together(time: Floats, event: Bools) -> bool:
-    """The mark of a study that closed on one day: most without the event have the longest time, and no others."""
+    """The mark of a fixed follow-up: most of those without the event have the longest time, and no others."""
     last = time == np.fmax.reduce(time)
     if np.count_nonzero(last) < max(10, np.count_nonzero(~event) / 2) or np.count_nonzero(event) < 10:
         return False

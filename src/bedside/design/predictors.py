@@ -41,7 +41,7 @@ def settle_predictors(
     screen: Screen,
     problems: Problems,
 ) -> Predictors:
-    """`reserved` names the columns with another job, which `.` passes over. A faulty column is left unsettled."""
+    """`reserved` names the columns with another job, which `.` passes over."""
     rows = len(columns[formula.outcome.column])
     right, notes = _expand(formula, reserved, screen)
     require_size(rows, len(right.terms))

@@ -38,6 +38,7 @@ from bedside.tables import (
 from bedside.tables.checks import require_readable
 from bedside.tables.dates import time_between
 from bedside.tables.origin import example, remembered
+from bedside.ties import tied
 
 
 class Response(Frozen):
@@ -188,7 +189,7 @@ def _observe(frame: pd.DataFrame, expression: OutcomeExpression, kind: Kind, wei
             status[(values == 0) & (match_levels(column, [censored]) != 0)] = 2
         clock = frame[expression.time.column]
         recorded, unit = _follow_up(clock, None if expression.start is None else frame[expression.start])
-        time = transform(recorded, expression.time.steps)
+        time = tied(transform(recorded, expression.time.steps))
         unit = None if expression.time.steps else unit
         invalid = ~np.isnan(recorded) & ~((time >= 0) & np.isfinite(time))
         refuse_rows(clock, invalid, "gives a negative follow-up time", "Correct it, or empty the cell.")
@@ -214,8 +215,8 @@ def _follow_up(clock: pd.Series, start: pd.Series | None) -> tuple[Floats, str |
         return (as_numbers(clock) - as_numbers(start), None) if days is None else (days, "days")
     if clock.dtype.kind in "MO" and unusable_reason(clock) == "holds dates":
         raise InputError(
-            f"Column '{clock.name}' holds dates ({example(clock, clock.notna())}), and Surv(…) needs a length "
-            f"of time. Subtract the column with the first day of follow-up from {quote_name(clock.name)} there."
+            f"Column '{clock.name}' holds dates ({example(clock, clock.notna())}), and Surv(…) needs a "
+            f"length of time. In it, subtract the column of starting dates from {quote_name(clock.name)}."
         )
     return as_numbers(clock), remembered(clock, "units").get(str(clock.name))
 

@@ -28,8 +28,8 @@ from bedside.tables.strays import refuse_strays
 INDEPENDENT = "none"  # as the cluster: every row is another patient
 _MOST_CODES = 100
 _FOLLOW_UP = (
-    "is the time of follow-up, which is not known when the prediction is made. To use it, make it part of the "
-    "outcome, as in Surv({time}, {event})"
+    "is the time of follow-up, which is not known when the prediction is made. To use it, make it part of "
+    "the outcome, as in Surv({time}, {event})"
 )
 
 
@@ -42,7 +42,7 @@ class Identity(NamedTuple):
     found: bool = False  # whether the cluster was not given
 
     def clusters(self, frame: pd.DataFrame) -> Category | None:
-        """Each row's cluster. Where it was found and not asked for, a row that lacks it is a patient alone."""
+        """Each row's cluster. If that was not asked for, a row that lacks it is a patient alone."""
         if self.cluster is None:
             return None
         codes, levels = as_category(frame[self.cluster])
@@ -61,7 +61,8 @@ class Identity(NamedTuple):
         if self.found:
             return [
                 f"{name} identifies the patients, and some have several rows. Their rows stay together in "
-                "resampling, and intervals allow for that. If each row is another patient, give --cluster none."
+                "resampling, and intervals allow for that. If each row is another patient, give "
+                "--cluster none."
             ]
         return [f"Values of {name} repeat, but the rows are taken as independent, as --cluster none asks."]
 
@@ -100,7 +101,7 @@ class Screen(NamedTuple):
     as_is: Collection[str]
 
     def objection(self, name: str, *, named: bool) -> str | None:
-        """Why a column is no predictor, in words that follow its name. One that the user `named` needs more."""
+        """Why a column is no predictor, in words that follow its name. It takes more if it was `named`."""
         column = self.columns[name]
         if not named and pd.isna(column.array[0]) and column.isna().all():
             return "is empty"

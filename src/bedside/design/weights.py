@@ -15,7 +15,7 @@ from bedside.tables.origin import example
 
 
 class Weighting(NamedTuple):
-    """A count becomes that many rows, so that folds split its patients. All other weights are then sampling."""
+    """A count becomes that many rows, so that folds split its patients. Only sampling weights remain."""
 
     kind: WeightKind | None
     copies: Ints  # the rows that each of the table's stands for; 1 for one that its weight leaves out

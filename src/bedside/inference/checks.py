@@ -1,7 +1,7 @@
 """Are there enough data, and do the model's assumptions hold? Each answer is a plain sentence."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeAlias
 
@@ -16,8 +16,9 @@ from bedside.inference.planning import sample_size
 from bedside.inference.redundancy import redundant_columns
 from bedside.inference.score_tests import Scores, hazard_trends, odds_trends
 from bedside.inference.separation import separated_columns
-from bedside.inference.uncertainty import Test, independent_units, sum_by_unit
+from bedside.inference.uncertainty import Test, independent_units, pearson_dispersion, sum_by_unit
 from bedside.metrics import aalen_johansen
+from bedside.metrics.calibration import followed_to
 from bedside.outcomes import Outcome
 
 LEVEL = 0.05
@@ -173,8 +174,7 @@ def overdispersion(fit: Fit, units: Ints | None = None) -> Check:
         p = stats.norm.sf(excess.sum() / np.sqrt(2 * w @ mu**2))
     else:
         p = _robust_excess(excess / np.maximum(mu, 1e-12), units)
-    ratio = np.average((y - mu) ** 2 / np.maximum(mu, 1e-12), weights=w) / (1 - used)
-    found = f"The counts vary {ratio:.2f} times as much as a Poisson model expects"
+    found = f"The counts vary {pearson_dispersion(fit):.2f} times as much as a Poisson model expects"
     if p >= LEVEL:
         return Check("overdispersion", True, f"{found}: no clear sign of overdispersion ({_p(p)}).", float(p))
     message = f"{found} ({_p(p)}), so it understates how far patients differ. Use the family negbin."
@@ -192,12 +192,7 @@ def negbin_dispersion(fit: Fit) -> Check:
 def competing_events(outcome: Outcome, horizon: float | None = None) -> Check:
     assert outcome.status is not None
     time = outcome.values.max() if horizon is None else horizon
-    cut = replace(
-        outcome,
-        values=np.minimum(outcome.values, time),
-        status=np.where(outcome.values > time, 0, outcome.status),
-    )
-    without, actual = aalen_johansen(cut).iloc[-1][["kaplan_meier", "incidence"]]
+    without, actual = aalen_johansen(followed_to(outcome, time)).iloc[-1][["kaplan_meier", "incidence"]]
     others = int(np.sum(outcome.status == 2))
     found = (
         f"The status has another code in {_plural(others, 'row')}, counted as censored, "

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,7 +13,7 @@ import pandas as pd
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 from scipy.special import expit
 
-from bedside.arrays import Floats
+from bedside.arrays import Floats, Ints
 from bedside.choices import KIND_OF, Family, Ties
 from bedside.design import Cohort, Design, Encoded, Response
 from bedside.design.frozen import Frozen, require
@@ -23,7 +24,7 @@ from bedside.model.baseline import Baseline, estimate_baselines, risks
 from bedside.model.external import External
 from bedside.model.new_rows import RowNotes, read_new_rows
 from bedside.model.reading import in_model_units
-from bedside.predictions import Predictions
+from bedside.predictions import LinearPredictor, Predictions
 from bedside.tables import read_table
 from bedside.tables.declared import Declared
 
@@ -67,6 +68,7 @@ class Model(Frozen):
     coefficients: dict[str, float]
     theta: Theta | None = None
     variance: float | None = Field(None, ge=0)
+    dispersion: float | None = Field(None, gt=1)  # an overdispersed Poisson count's variance over its mean
     separated: tuple[str, ...] = ()
     separated_reference: bool = False  # the rows that are 0 in every separated column are separated too
     horizon: float | None = Field(None, ge=0)
@@ -89,6 +91,7 @@ class Model(Frozen):
         for field, is_needed in needed.items():
             fault = f"a {family} model {'needs its' if is_needed else 'has no'} {field}"
             require((getattr(self, field) is not None) == is_needed, fault)
+        require(family == "poisson" or self.dispersion is None, "only poisson has a dispersion")
         require(len(self.thresholds) == len(self.response.levels[1:]), "each cut needs one threshold")
         require(self.thresholds == tuple(sorted(self.thresholds)), "thresholds must increase")
         require(
@@ -155,6 +158,9 @@ class Model(Frozen):
         uniform = not outcome.event.any() if self.family == "cox" else len(np.unique(outcome.values)) <= 1
         return self.updated(separated=tuple(names), separated_reference=bool(names) and uniform)
 
+    def with_dispersion(self, dispersion: float) -> Self:
+        return self.updated(dispersion=dispersion if 1 < dispersion < math.inf else None)
+
     def score(self, cohort: Cohort) -> Predictions:
         """Predictions for the rows of a resample. Past a stratum's follow-up its hazard stays level."""
         model = self.pruned()
@@ -162,7 +168,7 @@ class Model(Frozen):
         return model._predictions(encoded, self.horizon)
 
     def read(self, table: object, **options: Any) -> pd.DataFrame:
-        """A table as `read_table` gives it, but with the codes and units that the model was developed with."""
+        """As `read_table`, but with the codes and units that the model was developed with."""
         saved = Declared(self.na, self.at_limit, self.design.categories)
         return in_model_units(read_table(table, saved=saved, **options), self.units, self.design.numbers)
 
@@ -235,22 +241,25 @@ class Model(Frozen):
         return np.asarray(np.einsum("ij,j->i", encoded.X, self.coef) + (self.intercept or 0))
 
     def _predictions(self, encoded: Encoded, horizon: float | None) -> Predictions:
+        offset = np.zeros(len(encoded.X)) if encoded.offset is None else encoded.offset
+        strata = np.zeros(len(encoded.X), np.int64) if encoded.strata is None else encoded.strata
         with np.errstate(over="ignore", invalid="ignore"):
-            eta = self._linear(encoded)
-            if encoded.offset is not None:
-                eta += encoded.offset
-            eta[~encoded.scorable] = np.nan
-            match self.family:
-                case "gaussian":
-                    return Predictions.of(eta, dispersion=self.variance or 0.0)
-                case "binomial":
-                    return Predictions.of(expit(eta), eta)
-                case "poisson" | "negbin":
-                    return Predictions.of(np.exp(eta), eta, self.theta or np.inf)
-                case "ordinal":
-                    return Predictions.of(level_probabilities(eta, self.thresholds), eta)
-                case "cox":
-                    return risks(self.baselines, eta, encoded.strata, horizon)
+            linear = LinearPredictor(self.family, self._linear(encoded), offset, strata, self.ties or "efron")
+            eta = np.where(encoded.scorable, linear.fitted + offset, np.nan)
+            return replace(self._from_eta(eta, encoded.strata, horizon), linear=linear)
+
+    def _from_eta(self, eta: Floats, strata: Ints | None, horizon: float | None) -> Predictions:
+        match self.family:
+            case "gaussian":
+                return Predictions.of(eta, dispersion=self.variance or 0.0)
+            case "binomial":
+                return Predictions.of(expit(eta), eta)
+            case "poisson" | "negbin":
+                return Predictions.of(np.exp(eta), eta, self.theta or np.inf)
+            case "ordinal":
+                return Predictions.of(level_probabilities(eta, self.thresholds), eta)
+            case "cox":
+                return risks(self.baselines, eta, strata, horizon)
 
     def _apply(self, frame: pd.DataFrame, horizon: float | None) -> tuple[Encoded, Predictions, RowNotes]:
         columns, notes = read_new_rows(frame, self.design)

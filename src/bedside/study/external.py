@@ -62,7 +62,8 @@ def validate(
         settings = as_counted(settings, patients.census)
         models = {}
         if saved and external and settings.recalibrate:
-            updated, sentence = recalibrate(saved, external, settings.recalibrate)
+            scored = external.only(patients.rows)
+            updated, sentence = recalibrate(saved, scored, settings.recalibrate, settings.horizon)
             updated = with_codes(updated, settings, frame.columns)
             models["recalibrated"] = updated.updated(horizon=settings.horizon)
             notes.append(sentence)

@@ -44,7 +44,7 @@ def read_patients(
 
 
 def as_counted(settings: S, census: Census) -> S:
-    """With what the table settled. A given cluster would leave out the rows that lack it, so then it is not."""
+    """With what the table settled. A cluster with gaps is not recorded: given, it would lose those rows."""
     found = None if census.unnamed else census.cluster
     return settings.updated(weight_kind=census.weight_kind, cluster=settings.cluster or found)
 

@@ -27,7 +27,7 @@ _REMEDY = "Write the dates as 2024-01-31."
 
 
 def numbers_are_dates(name: object, values: Floats) -> bool:
-    """Day counts from Excel, SAS, Stata or R under a date's name; under any, recent Excel days and 20240131."""
+    """Any program's day counts under a date's name; under any name, recent Excel days and 20240131."""
     if not len(values) or np.abs(values[:50]).max() < 1000:
         return False
     words = words_of(name)

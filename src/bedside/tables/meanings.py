@@ -31,7 +31,7 @@ class _Meant(NamedTuple):
 def interpret(
     table: pd.DataFrame, declared: Declared, reread: Callable[[pd.Series], Any], untouched: Collection[str]
 ) -> pd.DataFrame:
-    """The table with each column as it is meant, and notes on those. `reread` reads numerals as the file's."""
+    """The table with each column as it is meant. `reread` reads numerals with the file's decimal mark."""
     changed: dict[str, _Meant] = {}
     for name, dtype in zip(table.columns.tolist(), table.dtypes.tolist(), strict=True):
         if (name in declared.na or dtype.kind in "Om") and name not in untouched:

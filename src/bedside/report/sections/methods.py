@@ -77,7 +77,8 @@ def _data(results: Results) -> Iterator[str]:
         )
     events = f", with {count_of(int(results.outcome.event.sum()), 'event')}" if response.event else ""
     if left_out := reasons(results.census.left_out):
-        yield f"Of {results.census.rows_read:,} records, we left out {left_out}, and analysed {rows:,}{events}."
+        read = results.census.rows_read
+        yield f"Of {read:,} records, we left out {left_out}, and analysed {rows:,}{events}."
     else:
         yield f"We analysed all {rows:,} records{events}."
     if results.census.patients:
@@ -181,6 +182,14 @@ def _inference(results: Results, settings: ModelSettings) -> Iterator[str]:
             errors = "the sandwich estimator" + only_if(
                 results.census.cluster, f", clustered by {results.census.cluster}"
             )
+        elif overdispersed := [
+            name
+            for name, each in results.analyses.items()
+            if each.covariance and each.covariance.overdispersed
+        ]:
+            sandwich = "the sandwich estimator (HC3), since the counts were overdispersed"
+            alone = len(overdispersed) == sum(bool(each.covariance) for each in analyses)
+            errors = sandwich if alone else f"{errors}, or for {some(overdispersed)} from {sandwich}"
         which = "Unpenalized estimates" if len(results.checks) > 1 else "Estimates"
         yield f"{which} have 95% Wald confidence intervals, with standard errors from {errors}."
         if any(each.fitted.stepwise for each in analyses):

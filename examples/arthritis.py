@@ -23,7 +23,7 @@ def main(out=Path("results/arthritis"), **options):
             visits, f"{outcome} ~ {PREDICTORS}", penalty="none", cluster=cluster, **options
         )
         for name, outcome in OUTCOMES.items()
-        for way, cluster in {"as_published": None, "clustered": "id"}.items()
+        for way, cluster in {"as_published": "none", "clustered": "id"}.items()
     }
     studies["penalized"] = bedside.compare(
         visits, f"y >= 3 ~ {PREDICTORS}", "lasso,enet", cluster="id", **options

@@ -6,7 +6,13 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad input. The message says what is wrong, where, and what to do."""
+    """Bad input. Each of its messages says what is wrong, where, and what to do."""
+
+    def __str__(self) -> str:
+        if len(self.args) < 2:
+            return super().__str__()
+        listed = "".join(f"\n{k}. {problem}" for k, problem in enumerate(self.args, start=1))
+        return f"There are {len(self.args)} things to settle first.{listed}"
 
 
 class FitError(RuntimeError):
@@ -20,7 +26,7 @@ class Problems:
         self._messages: dict[str, None] = {}
 
     def add(self, error: InputError) -> None:
-        self._messages[str(error)] = None
+        self._messages |= dict.fromkeys(error.args)
 
     @contextmanager
     def gathered(self) -> Iterator[None]:
@@ -31,11 +37,8 @@ class Problems:
 
     def refuse(self) -> None:
         """Raise one error for all of them, if there are any."""
-        if len(self._messages) > 1:
-            listed = "".join(f"\n{k}. {message}" for k, message in enumerate(self._messages, start=1))
-            raise InputError(f"There are {len(self._messages)} things to settle first.{listed}")
-        for message in self._messages:
-            raise InputError(message)
+        if self._messages:
+            raise InputError(*self._messages)
 
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:

@@ -167,3 +167,12 @@ def test_a_model_that_kept_nothing_has_no_fields_and_states_its_performance(show
     assert tab.locator("input, select").count() == 0
     assert "was 0.50 (95% interval 0.41 to 0.62) in cross-validation" in tab.inner_text("footer")
     assert "research tool" in tab.inner_text("header")
+
+
+def test_a_declared_code_is_a_gap(show):
+    model = model_of("binomial").updated(na={"age": ("999", "unknown")})
+    tab, patient = show(model), new_patients()[model.design.inputs].dropna().iloc[0].to_dict()
+    gap = enter(tab, patient | {"age": np.nan})
+    assert gap != enter(tab, patient | {"age": 998})
+    assert gap == enter(tab, patient | {"age": 999}) == predicted(model, **patient | {"age": 999})
+    assert "999 is the code for a missing value" in tab.inner_text("[data-column=age] .note")

@@ -94,7 +94,9 @@ def test_chance_adds_no_more_than_one_pair_in_a_hundred(case):
 @pytest.mark.parametrize(("events", "expected"), [(9, []), (10, ["a:b"])])
 def test_each_cell_needs_ten_events(events, expected):
     cells = pd.DataFrame({"a": [0, 0, 1, 1] * 2, "b": [0, 1] * 4, "n": [100, 100, 100, events] + [100] * 4})
-    assert chosen(cohort_of(cells, "binomial", np.arange(8) < 4, weights="n")) == expected
+    assert (
+        chosen(cohort_of(cells, "binomial", np.arange(8) < 4, weights="n", weight_kind="counts")) == expected
+    )
 
 
 def test_too_few_rows_for_the_splines():

@@ -15,7 +15,7 @@ TABLE = patients()
 
 def test_the_dot_passes_over_columns_with_another_job():
     formula = "Surv(time, died) ~ . - score - grade - status - dose + strata(sex) + offset(log(days))"
-    cohort = build_cohort(TABLE, formula, weights="stay", cluster="ward", site="centre")
+    cohort = build_cohort(TABLE, formula, weights="stay", weight_kind="counts", cluster="ward", site="centre")
     assert cohort.predictors == ["age", "crp", "stage", "smoker"]
 
 
@@ -82,10 +82,10 @@ def test_every_row_left_out_is_counted_once():
         }
     )
     filled = build_cohort(table, "y ~ x + offset(n)", cluster="g")
-    assert (filled.rows_read, len(filled), filled.gaps) == (7, 4, {"x": 1, "n": 1})
-    assert filled.left_out == {"no outcome": 1, "no cluster": 2}
+    assert (filled.census.rows_read, len(filled), filled.gaps) == (7, 4, {"x": 1, "n": 1})
+    assert filled.census.left_out == {"no outcome": 1, "no cluster": 2}
     dropped = build_cohort(table, "y ~ x + offset(n)", missing="drop")
-    assert dropped.left_out == {"no outcome": 1, "no value for n": 1, "a missing predictor": 1}
+    assert dropped.census.left_out == {"no outcome": 1, "no value for n": 1, "a missing predictor": 1}
     assert sorted(dropped.rows) == [2, 4, 5, 6]
 
 
@@ -134,8 +134,8 @@ def test_limits_hold_before_anything_is_allocated():
     codes = np.arange(60_000)
     table = pd.DataFrame({"y": codes % 2, "a": codes // 2, "b": codes % 2000, "c": codes // 30})
     with pytest.raises(InputError, match="30,000 levels"):
-        build_cohort(table, "y ~ factor(a)")
+        build_cohort(table, "y ~ factor(a)", as_is=["a", "b", "c"])
     with pytest.raises(InputError, match="4,004,001 columns"):
-        build_cohort(table, "y ~ factor(b):factor(c)")
+        build_cohort(table, "y ~ factor(b):factor(c)", as_is=["a", "b", "c"])
     limits.require_size(5_000_000, 500)
     limits.require_size(10_000, 200_000)

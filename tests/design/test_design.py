@@ -129,11 +129,11 @@ def test_weighted_quantiles_are_those_of_repeated_values(pairs, share):
 
 
 def test_integer_weights_give_the_design_of_repeated_rows():
-    weighted = build_cohort(TABLE, FORMULAS["binomial"], weights="stay")
+    weighted = build_cohort(TABLE, FORMULAS["binomial"], weights="stay", weight_kind="counts")
     repeated = build_cohort(TABLE.loc[TABLE.index.repeat(TABLE.stay)], FORMULAS["binomial"])
     first, second = (learn_design(cohort, penalized=True) for cohort in (weighted, repeated))
     assert first.names == second.names
-    np.testing.assert_allclose(first.encode(weighted).X, second.encode(weighted).X, atol=1e-9)
+    np.testing.assert_allclose(first.encode(weighted).X, second.encode(repeated).X, atol=1e-9)
 
 
 @pytest.mark.parametrize("keep", [[], ["stage"]])

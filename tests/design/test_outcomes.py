@@ -51,7 +51,7 @@ def test_a_plain_event_is_recognized_and_named(values, event):
 def test_a_comparison_names_the_event_and_a_gap_stays_a_gap(left, values):
     cohort = cohort_of(left, y=values)
     assert in_table_order(cohort, cohort.outcome.values) == [1, 0, 0]
-    assert cohort.left_out == {"no outcome": 1}
+    assert cohort.census.left_out == {"no outcome": 1}
 
 
 @pytest.mark.parametrize(
@@ -151,8 +151,8 @@ def test_weights():
     with pytest.raises(InputError, match="negative weight"):
         cohort_of(weights="w", y=[0, 1, 1], w=[1, -1, 1])
     cohort = cohort_of(weights="w", y=[0, 1, 1, 1], w=[2, 0, None, 0.5])
-    assert in_table_order(cohort, cohort.outcome.weights) == [2, 0.5]
-    assert cohort.left_out == {"no weight": 1, "a weight of 0": 1}
+    assert in_table_order(cohort, cohort.outcome.weights) == [1.6, 0.4]
+    assert cohort.census.left_out == {"no weight": 1, "a weight of 0": 1}
 
 
 def test_a_response_replays_its_levels_on_a_table_that_lacks_some():

@@ -67,7 +67,10 @@ def test_any_estimator_or_pipeline_takes_part():
     by_name = make_column_transformer((StandardScaler(), ["age"]))
     models = ["simple", ("mine", make_pipeline(by_name, LogisticRegression())), LinearSVC()]
     weighted = TABLE.assign(w=1 + TABLE.index % 2)
-    auc = held_out(bedside.compare(weighted, formula(right="age"), models, weights="w", **SPLIT), "auc")
+    auc = held_out(
+        bedside.compare(weighted, formula(right="age"), models, weights="w", weight_kind="counts", **SPLIT),
+        "auc",
+    )
     assert auc["mine"] == auc["simple"] == auc["LinearSVC"]
 
 
@@ -86,7 +89,7 @@ def test_a_model_that_fails_loses_no_other_results():
         ("binomial", "simple,negbin:lasso", {"family": "binomial"}, "is for count"),
         ("binomial", ["simple", LinearRegression()], {}, "is for count or continuous"),
         ("binomial", "simple,forest", {"validation": "bootstrap", "bootstrap": 5}, "memorize"),
-        ("binomial", ["simple", KNeighborsClassifier()], {"weights": "time"}, "cannot use weights"),
+        ("binomial", ["simple", KNeighborsClassifier()], {"weights": "marker"}, "cannot use weights"),
         ("binomial", "simple,forrest", {}, "Did you mean 'forest'"),
         ("binomial", "lasso,lasso", {}, "listed 2 times"),
         ("binomial", "simple,lasso", {"against": "ridge"}, "reference model"),

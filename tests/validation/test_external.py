@@ -104,7 +104,7 @@ def test_gaps_bounds_and_backwards_risks_are_told(pima):
     table = pima.assign(a=1 - pima.a)
     table.loc[:2, "a"] = [np.nan, 0, 1]
     study = bedside.validate(table, outcome=DIABETES, risks="a")
-    assert study.left_out == {"no prediction from a": 1}
+    assert study.census.left_out == {"no prediction from a": 1}
     assert len(study.outcome) == 331
     assert any("2 rows" in note and "0.000001" in note for note in study.notes)
     assert study.performance.set_index("metric").estimate["auc"] < 0.25
@@ -157,7 +157,7 @@ def test_a_saved_model_scores_as_its_own_predictions_do(tmp_path):
     model.save(tmp_path / "model.json")
     new.loc[:4, "arm"] = "other"
     study = bedside.validate(new.assign(own=model.predict(new).prediction), model=tmp_path, risks="own")
-    assert study.left_out == {"no prediction from model": 5}
+    assert study.census.left_out == {"no prediction from model": 5}
     assert any(note.startswith("In 5 rows: arm is 'other'") for note in study.notes)
     assert study.comparisons.difference.abs().max() < 1e-7
 

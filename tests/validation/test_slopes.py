@@ -98,9 +98,10 @@ def test_a_recalibrated_model_has_a_slope_of_1_on_the_same_rows(family, strata, 
     model = fitted(patients(3), family, f"x + z{offset}{strata}", ties)
     for seed, slope in enumerate([0.5, 1.6]):
         new = patients(seed, slope=slope)
-        study = bedside.validate(new, model=model, weights=weights, recalibrate="slope")
+        weighted = {"weights": weights, "weight_kind": weights}
+        study = bedside.validate(new, model=model, **weighted, recalibrate="slope")
         assert study.model.coef == approx(slope_of(study) * model.coef, rel=1e-9)
-        assert slope_of(bedside.validate(new, model=study.model, weights=weights)) == approx(1, abs=1e-6)
+        assert slope_of(bedside.validate(new, model=study.model, **weighted)) == approx(1, abs=1e-6)
 
 
 @pytest.mark.parametrize(("before", "after"), [(np.inf, 1.5), (1.5, 1e9), (1.5, 300), (1.5, 0.05)])

@@ -14,8 +14,9 @@ from bedside.comparators.marginal import marginal_effects
 from bedside.design import Cohort
 from bedside.design.wording import some
 from bedside.inference import Check
+from bedside.inference.checks import confined_columns
 from bedside.inference.fit import standardize
-from bedside.inference.giveaways import giveaways
+from bedside.inference.giveaways import giveaways, near_giveaways
 from bedside.model import Model
 from bedside.recipe import FittedRegression, solver_data
 from bedside.validation import Recipe
@@ -69,7 +70,8 @@ def analyse(
 
     table, covariance, failed = coefficients.point_estimates(model), None, 0
     if not fitted.penalized:
-        covariance = inference.covariance(fit, clusters, separated, overdispersion is not None)
+        confined = confined_columns(fit, design.terms, clusters)
+        covariance = inference.covariance(fit, clusters, separated, overdispersion is not None, confined)
         table = coefficients.with_wald(table, model, covariance)
     elif samples:
         draws = bootstrap.refitted(fitted, cohort, samples, seed)
@@ -85,6 +87,7 @@ def analyse(
     convex = tuned.convex(**solver_data(cohort, encoded, fitted.order))
     checks = [
         *giveaways(fit, design.names),
+        *near_giveaways(fit, design.terms),
         *_separation(model, fit, separated),
         *_faults(convex[tuned.index], failed, samples * fitted.penalized + retuned),
         *(_allowed_for(check, fitted) if check is overdispersion else check for check in assumptions),

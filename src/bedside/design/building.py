@@ -33,6 +33,7 @@ from bedside.errors import InputError, Problems, require_choice
 from bedside.outcomes import Outcome
 from bedside.resampling import canonical_order
 from bedside.tables import quote_name, read_table, reading_notes
+from bedside.tables.checks import has_faulty_numbers
 from bedside.tables.declared import require_columns
 
 
@@ -74,9 +75,10 @@ def build_cohort(
     identity = screen.identity
     predictors = settle_predictors(columns, formula, [*reserved, identity.cluster or ""], screen, problems)
     with problems.gathered():
-        screen.refuse_strays(predictors.numbers)
-    with problems.gathered():
-        _require_values(frame, predictors, observed.usable if observed else np.zeros(len(frame), bool))
+        screen.refuse_strays(
+            [*predictors.numbers, *filter(lambda name: has_faulty_numbers(columns[name]), predictors.faulty)]
+        )
+    _check_values(frame, predictors, observed.usable if observed else np.ones(len(frame), bool), problems)
     problems.refuse()
     assert observed is not None
 
@@ -166,12 +168,14 @@ def _nothing_left(left_out: dict[str, int], gaps: dict[str, int]) -> str:
     )
 
 
-def _require_values(frame: pd.DataFrame, predictors: Predictors, used: Bools) -> None:
+def _check_values(frame: pd.DataFrame, predictors: Predictors, used: Bools, problems: Problems) -> None:
     """Refuse a column with nothing in it, and a transform that has no value, such as the log of 0."""
     right = predictors.right
     for name, column in predictors.numbers.items():
         if used.any() and np.isnan(column[used.argmax()]) and np.isnan(column[used]).all():
-            raise InputError(f"Column '{name}' is empty in every usable row. Leave it out of the formula.")
+            problems.add(
+                InputError(f"Column '{name}' is empty in every usable row. Leave it out of the formula.")
+            )
     for variable in dict.fromkeys(v for term in (*right.terms, right.offsets) for v in term if v.steps):
         if (values := predictors.numbers.get(variable.column)) is None:
             continue  # it has another fault
@@ -180,7 +184,8 @@ def _require_values(frame: pd.DataFrame, predictors: Predictors, used: Bools) ->
         if variable in right.offsets:
             remedy = "empty the cell to leave the row out"
         fault = f"has a value for which {variable.quantity} does not exist"
-        refuse_rows(frame[variable.column], undefined, fault, f"Correct it, or {remedy}.")
+        with problems.gathered():
+            refuse_rows(frame[variable.column], undefined, fault, f"Correct it, or {remedy}.")
 
 
 def _canonical_order(

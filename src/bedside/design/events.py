@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from bedside.arrays import Floats
+from bedside.arrays import Floats, Ints
 from bedside.design.columns import as_category, is_category
 from bedside.design.formula import OutcomeExpression
 from bedside.design.syntax import quote_text
@@ -68,26 +68,27 @@ def known_outcomes(column: pd.Series, expression: OutcomeExpression) -> tuple[pd
     return column.mask(rows), list(as_category(column[rows]).levels)
 
 
-def is_censoring_flag(name: str) -> bool:
-    """Whether the column is named for censoring, so that each of its codes but 0 is a reason for it."""
-    return _CENSORING_FLAG.search(words_of(name)) is not None
-
-
 def refuse_doubtful_status(column: pd.Series, expression: OutcomeExpression) -> None:
     """In CDISC's CNSR, 1 is censored, while in many a textbook's cens it is the event."""
-    name = quote_name(expression.column)
-    is_reversed = is_censoring_flag(expression.column) or _SURVIVAL_FLAG.fullmatch(words_of(name))
+    is_reversed = _is_censoring_flag(column.name) or _SURVIVAL_FLAG.fullmatch(words_of(column.name))
     if expression.time is None or expression.comparison or not is_reversed:
         return
-    levels = as_category(column).levels
-    if any(np.all(match_levels(column, coding) != -2) for coding in _PLAIN_CODINGS) or levels[0] == "0":
-        low, high = min(levels, key=str.casefold), max(levels, key=str.casefold)
-        first, second = (expression.with_event(f"{name} == {as_written(level)}") for level in (low, high))
+    levels = sorted(as_category(known_outcomes(column, expression)[0]).levels, key=str.casefold)
+    if len(levels) > 1 and levels[0].casefold() in ("0", "n", "no", "false"):
+        low, high = levels[:2]
+        first, second = (
+            expression.with_event(f"{quote_name(column.name)} == {as_written(level)}")
+            for level in (low, high)
+        )
         raise InputError(
             f"Column '{column.name}' is named for those without the event, but Surv(…) would take its "
             f"{high} as the event. If {high} means censored, write {first} instead. If {high} is the "
             f"event, write {second} to say so."
         )
+
+
+def _is_censoring_flag(name: object) -> bool:
+    return _CENSORING_FLAG.search(words_of(name)) is not None
 
 
 def likely_events(column: pd.Series) -> list[str]:
@@ -115,7 +116,19 @@ def read_event(column: pd.Series, expression: OutcomeExpression) -> tuple[Floats
     return np.where(column.isna(), np.nan, event), f"{column.name} is {' or '.join(levels)}"
 
 
-def censoring_level(others: pd.Series) -> str:
+def read_status(column: pd.Series, event: Floats) -> tuple[Ints, tuple[str, ...]]:
+    """0 for censored, 1 for the event and 2 for a competing one; and the levels that compete."""
+    status, others = (event == 1).astype(np.int64), column[event == 0]
+    # Where a flag's 0 is the event, its other codes are reasons for censoring.
+    has_reasons = _is_censoring_flag(column.name) and np.all(match_levels(column[event == 1], ["0"]) == 0)
+    if others.nunique() < 2 or has_reasons:
+        return status, ()
+    censored = _censoring_level(others)
+    status[(event == 0) & (match_levels(column, [censored]) != 0)] = 2
+    return status, tuple(level for level in as_category(others).levels if level != censored)
+
+
+def _censoring_level(others: pd.Series) -> str:
     """Of the statuses that are not the event, the one that most likely means that follow-up just ended."""
     codes, levels = as_category(others)
     named = [level for level in levels if _CENSORED.search(level)]

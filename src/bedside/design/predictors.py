@@ -26,6 +26,7 @@ class Predictors(NamedTuple):
     numbers: dict[str, Floats]  # integers stay as they are, to be copied only once
     categories: dict[str, Category]
     notes: list[str]
+    faulty: list[str]  # columns that could be settled as neither
 
 
 class _Factor(NamedTuple):
@@ -89,7 +90,13 @@ def settle_predictors(
     categories = {name: factor.category for name, factor in factors.items()}
     if as_codes:
         notes.append(f"An identifier's numbers are only names, so it is a category here: {some(as_codes)}.")
-    return Predictors(right._replace(terms=terms), numbers, categories, notes)
+    return Predictors(
+        right._replace(terms=terms),
+        numbers,
+        categories,
+        notes,
+        [name for name in uses if name not in settled],
+    )
 
 
 def kept_terms(keep: Iterable[str], terms: tuple[Term, ...]) -> frozenset[frozenset[str]]:

@@ -12,19 +12,18 @@ from bedside.choices import KIND_OF, Family, Kind
 from bedside.design.columns import as_category, is_category
 from bedside.design.events import (
     as_written,
-    censoring_level,
-    is_censoring_flag,
     known_outcomes,
     likely_events,
     read_event,
+    read_status,
 )
 from bedside.design.formula import OutcomeExpression, no_such_column, parse_outcome
 from bedside.design.frozen import Frozen, require
 from bedside.design.limits import MAX_ORDINAL_LEVELS
-from bedside.design.terms import spell_number, transform
+from bedside.design.terms import Variable, spell_number, transform
 from bedside.design.weights import read_weights
 from bedside.design.wording import count_of, refuse_rows, some
-from bedside.errors import InputError, require_choice
+from bedside.errors import InputError, Problems, require_choice
 from bedside.outcomes import Outcome
 from bedside.tables import (
     as_numbers,
@@ -170,29 +169,27 @@ def _require_columns(frame: pd.DataFrame, expression: OutcomeExpression) -> None
 
 def _observe(frame: pd.DataFrame, expression: OutcomeExpression, kind: Kind, weights: str | None) -> Observed:
     column, unknown = known_outcomes(frame[expression.column], expression)
-    event, status, unit = None, None, None
+    problems, event, status, unit, weighted = Problems(), None, None, None, np.ones(len(frame))
     levels: tuple[str, ...] = ()
     competing: tuple[str, ...] = ()
-    if kind == "ordinal":
-        values, levels = _ordinal(column, expression)
-    elif kind in ("binary", "survival") or expression.comparison:
-        _refuse_blank_for_no(frame[expression.column])
-        values, event = read_event(column, expression)
-    else:
-        values = _measured(column, expression, kind)
+    with problems.gathered():
+        if kind == "ordinal":
+            values, levels = _ordinal(column, expression)
+        elif kind in ("binary", "survival") or expression.comparison:
+            _refuse_blank_for_no(frame[expression.column])
+            values, event = read_event(column, expression)
+        else:
+            values = _measured(column, expression, kind)
+    with problems.gathered():
+        if expression.time is not None:
+            time, unit = _follow_up(frame, expression.time, expression.start)
+    with problems.gathered():
+        if weights is not None:
+            weighted = read_weights(column_of(frame, weights, "--weights"))
+    problems.refuse()
+
     if expression.time is not None:
-        status = (values == 1).astype(np.int64)
-        others = column[values == 0]
-        if others.nunique() > 1 and not is_censoring_flag(expression.column):
-            censored = censoring_level(others)
-            competing = tuple(level for level in as_category(others).levels if level != censored)
-            status[(values == 0) & (match_levels(column, [censored]) != 0)] = 2
-        clock = frame[expression.time.column]
-        recorded, unit = _follow_up(clock, None if expression.start is None else frame[expression.start])
-        time = tied(transform(recorded, expression.time.steps))
-        unit = None if expression.time.steps else unit
-        invalid = ~np.isnan(recorded) & ~((time >= 0) & np.isfinite(time))
-        refuse_rows(clock, invalid, "gives a negative follow-up time", "Correct it, or empty the cell.")
+        status, competing = read_status(column, values)
         values = np.where(np.isnan(values), np.nan, time)
     response = Response(
         text=expression.text,
@@ -202,23 +199,27 @@ def _observe(frame: pd.DataFrame, expression: OutcomeExpression, kind: Kind, wei
         levels=levels,
         competing=competing,
     )
-    weighted = (
-        np.ones(len(frame)) if weights is None else read_weights(column_of(frame, weights, "--weights"))
-    )
     return Observed(response, Outcome(kind, values, weighted, status, levels), tuple(unknown), unit)
 
 
-def _follow_up(clock: pd.Series, start: pd.Series | None) -> tuple[Floats, str | None]:
+def _follow_up(frame: pd.DataFrame, time: Variable, start: str | None) -> tuple[Floats, str | None]:
     """With its unit, if the table shows it."""
-    if start is not None:
-        days = time_between(start, clock)
-        return (as_numbers(clock) - as_numbers(start), None) if days is None else (days, "days")
-    if clock.dtype.kind in "MO" and unusable_reason(clock) == "holds dates":
-        raise InputError(
-            f"Column '{clock.name}' holds dates ({example(clock, clock.notna())}), and Surv(…) needs a "
-            f"length of time. In it, subtract the column of starting dates from {quote_name(clock.name)}."
-        )
-    return as_numbers(clock), remembered(clock, "units").get(str(clock.name))
+    clock, unit = frame[time.column], remembered(frame, "units").get(time.column)
+    if start is None:
+        if clock.dtype.kind in "MO" and unusable_reason(clock) == "holds dates":
+            raise InputError(
+                f"Column '{clock.name}' holds dates ({example(clock, clock.notna())}), and Surv(…) needs a "
+                f"length of time. In it, subtract the column of starting dates from {quote_name(clock.name)}."
+            )
+        recorded = as_numbers(clock)
+    elif (days := time_between(frame[start], clock)) is None:
+        recorded = as_numbers(clock) - as_numbers(frame[start])
+    else:
+        recorded, unit = days, "days"
+    times = tied(transform(recorded, time.steps))
+    invalid = ~np.isnan(recorded) & ~((times >= 0) & np.isfinite(times))
+    refuse_rows(clock, invalid, "gives a negative follow-up time", "Correct it, or empty the cell.")
+    return times, None if time.steps else unit
 
 
 def _refuse_blank_for_no(column: pd.Series) -> None:

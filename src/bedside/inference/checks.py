@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import stats
 
-from bedside.arrays import Floats, Ints
+from bedside.arrays import Bools, Floats, Ints
 from bedside.errors import FitError
 from bedside.inference.fit import Fit, row_counts
 from bedside.inference.newton import null_fit, refit
@@ -130,7 +130,7 @@ def cluster_count(count: int, confined: Sequence[str] = ()) -> Check:
             "clusters",
             False,
             f"There are {count:,} clusters, but a level of {', '.join(confined[:5])} occurs in fewer than "
-            f"{FEWEST_CLUSTERS} of them, so its interval is too narrow. Merge rare levels, or leave it out.",
+            f"{FEWEST_CLUSTERS} of them, so its interval may be too narrow. Merge rare levels.",
         )
     if count >= ENOUGH_CLUSTERS:
         return Check("clusters", True, f"There are {count:,} clusters, enough for cluster-robust errors.")
@@ -210,15 +210,24 @@ def competing_events(outcome: Outcome, horizon: float | None = None) -> Check:
     )
 
 
+def confined_columns(fit: Fit, terms: Terms, clusters: Ints | None) -> Bools:
+    """Flags that few clusters have, or whose reference few have. Only those inform its robust error."""
+    confined, units = np.zeros(len(fit.coef), dtype=bool), independent_units(fit.outcome, clusters)
+    if units is None:
+        return confined
+    for own in terms.values():
+        sides = {j: fit.X[:, j] == fit.X[:, j].max() for j in own}
+        if all(np.all(side ^ (fit.X[:, j] == fit.X[:, j].min())) for j, side in sides.items()):
+            reference = ~np.any(list(sides.values()), axis=0)
+            for j, side in sides.items():
+                counts = (len(np.unique(units[rows])) for rows in (side, reference) if rows.any())
+                confined[j] = min(counts) < FEWEST_CLUSTERS
+    return confined
+
+
 def _confined_terms(fit: Fit, terms: Terms, clusters: Ints) -> list[str]:
-    """Terms with a flag that few clusters have, or few lack. Only those clusters inform its robust error."""
-
-    def confined(x: Floats) -> bool:
-        sides = (x == x.min(), x == x.max())
-        is_flag = bool(np.all(sides[0] ^ sides[1]))
-        return is_flag and min(len(np.unique(clusters[side])) for side in sides) < FEWEST_CLUSTERS
-
-    return [name for name, own in terms.items() if any(fit.coef[j] and confined(fit.X[:, j]) for j in own)]
+    confined = confined_columns(fit, terms, clusters) & (fit.coef != 0)
+    return [name for name, own in terms.items() if confined[np.asarray(own, int)].any()]
 
 
 def _robust_excess(excess: Floats, units: Ints) -> float:

@@ -3,11 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.stats import norm, rankdata
 
-from bedside.inference.checks import LEVEL, Check
+from bedside.arrays import Floats
+from bedside.inference.checks import LEVEL, Check, Terms
 from bedside.inference.fit import Fit
+from bedside.outcomes import Outcome
+from bedside.phrases import some
 
 _MOST_NAMED = 5
+_NEARLY = 0.9  # an AUC, or a rank correlation
+_MOST_ROWS = 5_000
 
 
 def giveaways(fit: Fit, names: Sequence[str]) -> list[Check]:
@@ -31,9 +37,50 @@ def giveaways(fit: Fit, names: Sequence[str]) -> list[Check]:
                 found.append((rows, f"{'all' if events[0] else 'none'} of the {rows:,} {marked} {names[j]}"))
     if not found:
         return []
-    listed = "; ".join(text for _, text in sorted(found, reverse=True)[:_MOST_NAMED])
+    listed = some([text for _, text in sorted(found, reverse=True)], _MOST_NAMED)
     message = (
         f"A predictor may give the outcome away. The event occurred in {listed}. If it is recorded, or left "
         "blank, only once the outcome is known, the performance is not real: take it out of the formula."
     )
     return [Check("outcome given away", False, message)]
+
+
+def near_giveaways(fit: Fit, terms: Terms) -> list[Check]:
+    """Terms that alone all but order the outcomes, as a length of follow-up or a copy of the outcome does."""
+    rows = np.arange(0, len(fit.X), len(fit.X) // _MOST_ROWS + 1)
+    outcome, found = fit.outcome.take(rows), []
+    for name, own in terms.items():
+        if fit.coef[own := np.asarray(own, int)].any():
+            measure, value, correlation = _agreement(
+                rankdata(fit.X[np.ix_(rows, own)] @ fit.coef[own]), outcome
+            )
+            # In a small table, one of many predictors does as well by chance.
+            if value >= _NEARLY and correlation * np.sqrt(len(rows) - len(own)) > norm.isf(
+                0.001 / len(terms)
+            ):
+                found.append((value, f"{name} ({measure} {value:.2f})"))
+    if not found:
+        return []
+    listed = some([text for _, text in sorted(found, reverse=True)], _MOST_NAMED)
+    message = (
+        f"One predictor alone nearly gives the outcome: {listed}. If it is known only after the time of "
+        "prediction, the performance is not real: take it out of the formula."
+    )
+    return [Check("outcome nearly given", False, message)]
+
+
+def _agreement(ranks: Floats, outcome: Outcome) -> tuple[str, float, float]:
+    """The measure's name and value, and the rank correlation behind it."""
+
+    def correlation(values: Floats) -> float:
+        varies = np.ptp(ranks) > 0 and np.ptp(values) > 0
+        return abs(float(np.corrcoef(ranks, rankdata(values))[0, 1])) if varies else 0.0
+
+    likeness = correlation(outcome.values)
+    by_value = "rank correlation", likeness, likeness
+    if outcome.kind not in ("binary", "survival") or outcome.event.all() or not outcome.event.any():
+        return by_value
+    event = outcome.event
+    auc = 0.5 + abs(ranks[event].mean() - ranks[~event].mean()) / len(ranks)
+    by_event = "AUC", float(auc), correlation(event.astype(float))
+    return by_value if outcome.kind == "survival" and likeness > auc else by_event

@@ -76,17 +76,23 @@ def pearson_dispersion(fit: Fit) -> float:
 
 
 def covariance(
-    fit: Fit, clusters: Ints | None = None, separated: Bools | None = None, overdispersed: bool = False
+    fit: Fit,
+    clusters: Ints | None = None,
+    separated: Bools | None = None,
+    overdispersed: bool = False,
+    confined: Bools | None = None,
 ) -> Covariance:
     """The inverse of the observed information, or the sandwich.
 
     The sandwich is for clusters, sampling weights or an `overdispersed` Poisson fit.
-    Separated columns are looked for unless they are given.
+    Separated columns are looked for unless they are given. A `confined` column rests on so few clusters that
+    the fit leaves them no residuals, so its error is at least the information's.
     """
     standard, back = fit.well_conditioned()
     at, without_theta = likelihood(standard), slice(int(fit.has_theta), None)
     # Separated columns stay in: the rows that they fit perfectly then tell nothing about the others.
     root, undetermined = inverse_root(at.information(standard.X))
+    usual = np.square(back @ root[without_theta]).sum(axis=1) * residual_variance(fit, at)[0]
     units, own_df = independent_units(fit.outcome, clusters), None
     if units is not None:
         scores = sum_by_unit(at.row_scores(standard.X), units) @ root
@@ -103,7 +109,11 @@ def covariance(
 
     separation = find_separation(fit, separated)
     unknown = moved(back, undetermined[without_theta]) | np.r_[separation.intercepts, separation.columns]
-    return Covariance(back @ root[without_theta], unknown, float(df), overdispersed, own_df)
+    root = back @ root[without_theta]
+    if units is not None and confined is not None:
+        lacking = np.r_[np.zeros(len(fit.intercepts)), confined] * (usual - np.square(root).sum(axis=1))
+        root = np.column_stack([root, np.diag(np.sqrt(np.fmax(lacking, 0)))[:, lacking > 0]])
+    return Covariance(root, unknown, float(df), overdispersed, own_df)
 
 
 def _sandwich(root: Floats, scores: Floats) -> Floats:

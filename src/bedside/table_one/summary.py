@@ -121,7 +121,7 @@ def _require_describable(column: pd.Series, identifiers: list[str]) -> None:
     is_named = identified_by(name) not in (None, "row") and column.nunique() > _MAX_LEVELS
     if is_named or name in identifiers or (is_number and numbers_the_rows(name, known_values(column))):
         raise InputError(f"Column '{name}' seems to identify patients.")
-    refuse_strays({name: column})
+    refuse_strays({name: column} if is_number else {})
 
 
 def _summarize(column: pd.Series, groups: Groups, means: bool) -> list[Record]:

@@ -169,12 +169,14 @@ def _spreads(
     next height.
     """
     rows = np.flatnonzero((group.codes >= 0) & (group.codes < max(_MOST_ROWS / group.size, _FEWEST_UNNAMED)))
+    shown = group._replace(codes=group.codes[rows])
     telling = [name for name in columns if _SEX.search(words := words_of(name)) or _AGE.search(words)]
     for name in dict.fromkeys([*outcome, *telling[:5], *list(columns)[:_MOST_COLUMNS]]):
-        values = _scores(columns[name].iloc[rows])
-        if values is None or columns[name].iloc[rows].nunique() == len(np.unique(group.codes[rows])):
+        column = columns[name].iloc[rows]
+        other, values = grouping(column), _scores(column)
+        if values is None or (other.lies_within(shown) and shown.lies_within(other)):
             continue  # the same column under another name says nothing
-        groups = values.groupby(group.codes[rows]).agg(["count", "mean", "var"]).query("count > 0")
+        groups = values.groupby(shown.codes).agg(["count", "mean", "var"]).query("count > 0")
         sizes, variances = groups["count"].to_numpy(), groups["var"].fillna(0).to_numpy()
         if (repeats := np.sum(sizes - 1)) >= _FEWEST_UNNAMED and len(sizes) > 1:
             within: Floats = variances * (sizes - 1)

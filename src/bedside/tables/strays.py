@@ -19,7 +19,7 @@ _MOST_EXPLAINED = 10
 def refuse_strays(
     columns: Mapping[str, pd.Series], is_real: Callable[[str, float], bool] = lambda name, value: False
 ) -> None:
-    numbers = {name: column for name, column in columns.items() if column.dtype.kind in "if"}
+    numbers = {name: _numbers_in(column) for name, column in columns.items() if column.dtype.kind in "ifO"}
     rows = max(map(len, numbers.values()), default=0)
     results = map_columns(find_strays, numbers, (column.to_numpy() for column in numbers.values()), rows=rows)
     found = {
@@ -39,6 +39,16 @@ def refuse_strays(
         f"{' '.join(sentences)} Correct any typing errors. Give {missing} where the value means missing, "
         f"or {real} where it is real."
     )
+
+
+def _numbers_in(column: pd.Series) -> pd.Series:
+    """A column with a faulty cell may hold codes as well."""
+    if column.dtype.kind != "O":
+        return column
+    values = np.append(pd.to_numeric(column.cat.categories, errors="coerce").to_numpy(np.float64), np.nan)
+    numbers = pd.Series(values[column.array.codes], column.index, name=column.name)
+    numbers.attrs = column.attrs
+    return numbers
 
 
 def _sentence(column: pd.Series, strays: Strays) -> str:

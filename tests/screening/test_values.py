@@ -215,7 +215,9 @@ def followed():
     )
 
 
-@pytest.mark.parametrize("name", ["time", "futime", "fu_days", "OS_MONTHS", "days_to_last_contact"])
+@pytest.mark.parametrize(
+    "name", ["time", "futime", "fu_days", "OS_MONTHS", "days_to_last_contact", "relapse_time"]
+)
 def test_follow_up_time_is_left_out(name):
     table, time = followed()
     study = fit(table.assign(**{name: time}))
@@ -227,6 +229,7 @@ def test_a_duration_that_is_known_beforehand_is_a_predictor_and_a_giveaway_is_a_
     table, time = followed()
     unrelated = fit(table.assign(time=time.to_numpy()[::-1]))
     assert "time" in unrelated.model.coefficients and "outcome nearly given" not in cautions(unrelated)
+    assert "exercise_time" in fit(table.assign(exercise_time=time + np.arange(300) % 30)).model.coefficients
     study = fit(table.assign(symptom_duration=time + np.arange(300) % 7), penalty="ridge")
     assert "symptom_duration (AUC" in cautions(study)["outcome nearly given"]
     assert "--as-is futime" in refusal(table.assign(futime=time), "died ~ age + futime")

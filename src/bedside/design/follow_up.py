@@ -18,38 +18,42 @@ _PLAINLY = re.compile(
     rf"((total|num) )?({_WATCH}( in)?( ?{_UNIT})+|({_UNIT} )+(of )?{_WATCH}|follow ?up|aval|tte|lenfol|stime"
     rf"|({_UNIT} )+(to|2|until) {_END}( {_UNIT})?|(death|event) {_UNIT}|time ?dth|(person|patient) {_UNIT})"
 )
-_PERHAPS = re.compile(
-    rf"(num )?({_UNIT}( {_UNIT})?( \d)?|{_WATCH}|{_UNIT} (to|in|alive|at risk) ?.*|.* time)"
-)
-_BEFOREHAND = re.compile(
-    r"symptom|onset|since|before|prior|pre\b|diagnos|delay|wait|door|treat|surg|op\b|operat|bypass|clamp|isch"
-    r"|thromb|bleed|clot|refill|admission|present|arriv|walk|reaction|sleep"
-)
+_BARE = re.compile(rf"(num )?({_UNIT}( {_UNIT})?( \d)?|{_WATCH}|{_UNIT} (alive|at risk|(in|on) study))")
+_TIME = re.compile(r"time|day|week|month|year|\bt\b")
+_EVENTS = r"death|dth|relaps|recur|readm|progress|fail"
+_BEFOREHAND = re.compile(r"since|before|prior|previous|\bpre|\bage\b|history|durat")
 
 
-def is_follow_up(column: pd.Series, outcome: Outcome, *, named: bool) -> bool:
+def is_follow_up(column: pd.Series, outcome: Outcome, event_name: str, *, named: bool) -> bool:
     """The values must bear a name out. If the user `named` the column, its name must leave no doubt."""
+    if column.dtype.kind not in "if" or outcome.kind not in ("binary", "survival"):
+        return False
     words = words_of(column.name)
     plainly = _PLAINLY.fullmatch(words) is not None
-    perhaps = plainly or (not named and _PERHAPS.fullmatch(words) and not _BEFOREHAND.search(words))
-    if column.dtype.kind not in "if" or outcome.kind not in ("binary", "survival") or (named and not plainly):
-        return False
-    if not perhaps and outcome.kind == "survival":
+    if named and not plainly:
         return False
     time = column.to_numpy(np.float64)
-    if not perhaps:
-        return _ends_together(time, outcome.event)
+    if not (plainly or _BARE.fullmatch(words) or _is_time_of(words, event_name)):
+        return outcome.kind == "binary" and _ends_together(time, outcome.event)
     known = ~np.isnan(time)
     if len(np.unique(time[known])) < 5:
         return False
     if outcome.kind == "survival":
         likeness = pd.Series(time).corr(pd.Series(outcome.values), method="spearman")
         return bool(likeness > (0.3 if plainly else 0.7))
-    # A time of death is blank for the living.
-    if plainly and np.mean(known == outcome.event) > 0.95:
-        return True
+    if np.mean(known == outcome.event) > 0.95 > outcome.event.mean():
+        return True  # a time of death is blank for the living
     shorter, z = _chance_shorter(time[known], outcome.event[known])
-    return bool(abs(z) > 2 if plainly else z > 3 and shorter > 0.65)
+    return bool(abs(z) > 2 if plainly else z > 2.5 and shorter > 0.58)
+
+
+def _is_time_of(words: str, event_name: str) -> bool:
+    """As `time_to_stroke` is beside the outcome `stroke`, and a treadmill's `exercise_time` is not."""
+    stems = [re.escape(word[:5]) for word in words_of(event_name).split() if not _TIME.match(word)]
+    event = "|".join(
+        [_EVENTS, *(stem if len(stem) > 2 else rf"\b{stem}\b" for stem in stems if stem.isalpha())]
+    )
+    return bool(_TIME.search(words) and re.search(event, words) and not _BEFOREHAND.search(words))
 
 
 def _ends_together(time: Floats, event: Bools) -> bool:

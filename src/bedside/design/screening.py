@@ -118,7 +118,11 @@ class Screen(NamedTuple):
         if not named and self.holds_codes(name) and column.nunique() > _MOST_CODES:
             return "is an identifier with too many values to learn from"
         # Where patients repeat, a time is that of a visit.
-        if self.outcome and is_follow_up(column, self.outcome, named=named) and not self._is_visit(column):
+        if (
+            self.outcome
+            and is_follow_up(column, self.outcome, self.expression.column, named=named)
+            and not self._is_visit(column)
+        ):
             return self._follow_up(name)
         return None
 

@@ -125,6 +125,16 @@ def test_the_likely_range_of_a_count_is_its_central_90_percent(show, theta):
         assert tab.inner_text("#range") == "{:,.0f} to {:,.0f}".format(*counts.ppf([0.05, 0.95]) + 1)
 
 
+def test_an_overdispersed_poisson_model_has_a_wider_likely_range(show):
+    cohort = build_cohort(TABLE, "stay ~ age + offset(log(days))", family="poisson")
+    tab = show(made_up(cohort, {}, intercept=0.0).updated(dispersion=6))
+    for mean in (0.7, 12, 2500):
+        enter(tab, {"days": mean})
+        counts = stats.nbinom(mean / 5, 1 / 6)
+        assert counts.stats() == pytest.approx((mean, 6 * mean))
+        assert tab.inner_text("#range") == "{:,.0f} to {:,.0f}".format(*counts.ppf([0.05, 0.95]))
+
+
 def test_the_likely_range_of_a_measurement_is_its_central_90_percent(show):
     tab = show(made_up(build_cohort(TABLE, "score ~ age", family="gaussian"), {}, intercept=10, variance=4))
     assert tab.inner_text("#range") == "{:.2f} to {:.2f}".format(*stats.norm(10, 2).ppf([0.05, 0.95]))
@@ -157,3 +167,12 @@ def test_a_model_that_kept_nothing_has_no_fields_and_states_its_performance(show
     assert tab.locator("input, select").count() == 0
     assert "was 0.50 (95% interval 0.41 to 0.62) in cross-validation" in tab.inner_text("footer")
     assert "research tool" in tab.inner_text("header")
+
+
+def test_a_declared_code_is_a_gap(show):
+    model = model_of("binomial").updated(na={"age": ("999", "unknown")})
+    tab, patient = show(model), new_patients()[model.design.inputs].dropna().iloc[0].to_dict()
+    gap = enter(tab, patient | {"age": np.nan})
+    assert gap != enter(tab, patient | {"age": 998})
+    assert gap == enter(tab, patient | {"age": 999}) == predicted(model, **patient | {"age": 999})
+    assert "999 is the code for a missing value" in tab.inner_text("[data-column=age] .note")

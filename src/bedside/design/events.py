@@ -6,18 +6,98 @@ import re
 import numpy as np
 import pandas as pd
 
-from bedside.arrays import Floats
+from bedside.arrays import Floats, Ints
 from bedside.design.columns import as_category, is_category
 from bedside.design.formula import OutcomeExpression
-from bedside.design.syntax import quote_name, quote_text
+from bedside.design.syntax import quote_text
 from bedside.design.wording import some
 from bedside.errors import InputError, did_you_mean
-from bedside.tables import as_numbers, has_stored_order, level_codes, match_levels, require_usable, row_name
+from bedside.tables import (
+    as_numbers,
+    has_stored_order,
+    level_codes,
+    match_levels,
+    quote_name,
+    row_name,
+)
+from bedside.tables.checks import require_readable
+from bedside.tables.names import words_of
+from bedside.tables.spellings import is_zero_led, says_no_value
 
 _PLAIN_CODINGS = (("no", "yes"), ("n", "y"), ("0", "1"))  # true and false match 1 and 0
 _ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _NUMERAL = re.compile(r"-?\d+(\.\d*)?(e[-+]?\d+)?")
 _CENSORED = re.compile(r"censor|alive|living|no event|event.free|^(no|none|0|c)$", re.IGNORECASE)
+_EVENT = re.compile(
+    r"\b(dead|died|death|deceased|expired|yes|event|positive|pos|case|present|relaps|recur|progress|fail"
+    r"|malignant|abnormal|readmit|disease)",
+    re.IGNORECASE,
+)
+_NO_EVENT = re.compile(
+    r"\b(surviv|alive|living|cens|no\b|not\b|non|neg|free\b|without|absent|control|benign|normal|healthy|well\b"
+    r"|recover|discharg|cured)",
+    re.IGNORECASE,
+)
+# The names of flags that mark those without the event.
+_CENSORING_FLAG = re.compile(r"\b(cnsr|cens|censor|censored|censoring|censure|censur)\b")
+_SURVIVAL_FLAG = re.compile(r"(is |still )?(alive|living|survived|survivor|event free)")
+_LOST = re.compile(r"lost( to follow.?up)?|ltfu|withdr[ae]wn?( consent)?", re.IGNORECASE)
+
+
+def known_outcomes(column: pd.Series, expression: OutcomeExpression) -> tuple[pd.Series, list[str]]:
+    """The column with a gap where it says Unknown or "Not assessed", unless the formula names that level."""
+    if not is_category(column):
+        return column, []
+    levels = column.cat.categories.tolist()
+    is_named = match_levels(column, expression.named_values) >= 0
+    # For survival, a patient who was lost is censored. Without a time, the outcome is just not known.
+    unknown = [
+        level
+        for level in levels
+        if says_no_value(level)
+        or (level.casefold() == "refused" and len(levels) > 2)
+        or (expression.time is None and _LOST.fullmatch(level))
+    ]
+    # A minus sign beside a plus is a result.
+    unknown = [
+        level for level in unknown if len(level) > 1 or level == "?" or not any("+" in k for k in levels)
+    ]
+    rows = column.isin(unknown) & ~is_named
+    if not rows.any():
+        return column, []
+    return column.mask(rows), list(as_category(column[rows]).levels)
+
+
+def refuse_doubtful_status(column: pd.Series, expression: OutcomeExpression) -> None:
+    """In CDISC's CNSR, 1 is censored, while in many a textbook's cens it is the event."""
+    is_reversed = _is_censoring_flag(column.name) or _SURVIVAL_FLAG.fullmatch(words_of(column.name))
+    if expression.time is None or expression.comparison or not is_reversed:
+        return
+    levels = sorted(as_category(known_outcomes(column, expression)[0]).levels, key=str.casefold)
+    if len(levels) > 1 and levels[0].casefold() in ("0", "n", "no", "false"):
+        low, high = levels[:2]
+        first, second = (
+            expression.with_event(f"{quote_name(column.name)} == {as_written(level)}")
+            for level in (low, high)
+        )
+        raise InputError(
+            f"Column '{column.name}' is named for those without the event, but Surv(…) would take its "
+            f"{high} as the event. If {high} means censored, write {first} instead. If {high} is the "
+            f"event, write {second} to say so."
+        )
+
+
+def _is_censoring_flag(name: object) -> bool:
+    return _CENSORING_FLAG.search(words_of(name)) is not None
+
+
+def likely_events(column: pd.Series) -> list[str]:
+    """Comparisons to suggest. A word for being well is never one of them, unless nothing else is left."""
+    levels = as_category(column).levels
+    ill = [level for level in levels if not _NO_EVENT.search(level)] or list(levels)
+    plain = [level for level in ill if _EVENT.search(level)]
+    chosen = plain or (ill[-1:] if all(map(_NUMERAL.fullmatch, ill)) else ill)
+    return [f"{quote_name(column.name)} == {as_written(level)}" for level in chosen[:3]]
 
 
 def read_event(column: pd.Series, expression: OutcomeExpression) -> tuple[Floats, str]:
@@ -26,7 +106,7 @@ def read_event(column: pd.Series, expression: OutcomeExpression) -> tuple[Floats
         event = _plainly_coded(column, expression)
     else:
         sign, value = expression.comparison
-        require_usable(column, as_category=not _NUMERAL.fullmatch(value))
+        require_readable(column, as_category=not _NUMERAL.fullmatch(value))
         event = _ordering(column, sign, value) if sign in _ORDERINGS else _equality(column, sign, value)
         if not is_category(column):
             words = {"==": "is", "!=": "is not", ">=": "is at least", "<=": "is at most"}
@@ -36,7 +116,19 @@ def read_event(column: pd.Series, expression: OutcomeExpression) -> tuple[Floats
     return np.where(column.isna(), np.nan, event), f"{column.name} is {' or '.join(levels)}"
 
 
-def censoring_level(others: pd.Series) -> str:
+def read_status(column: pd.Series, event: Floats) -> tuple[Ints, tuple[str, ...]]:
+    """0 for censored, 1 for the event and 2 for a competing one; and the levels that compete."""
+    status, others = (event == 1).astype(np.int64), column[event == 0]
+    # Where a flag's 0 is the event, its other codes are reasons for censoring.
+    has_reasons = _is_censoring_flag(column.name) and np.all(match_levels(column[event == 1], ["0"]) == 0)
+    if others.nunique() < 2 or has_reasons:
+        return status, ()
+    censored = _censoring_level(others)
+    status[(event == 0) & (match_levels(column, [censored]) != 0)] = 2
+    return status, tuple(level for level in as_category(others).levels if level != censored)
+
+
+def _censoring_level(others: pd.Series) -> str:
     """Of the statuses that are not the event, the one that most likely means that follow-up just ended."""
     codes, levels = as_category(others)
     named = [level for level in levels if _CENSORED.search(level)]
@@ -47,7 +139,7 @@ def censoring_level(others: pd.Series) -> str:
 
 def as_written(value: str) -> str:
     """A level as a formula must spell it."""
-    return value if _NUMERAL.fullmatch(value) else quote_text(value)
+    return value if _NUMERAL.fullmatch(value) and not is_zero_led(value) else quote_text(value)
 
 
 def _plainly_coded(column: pd.Series, expression: OutcomeExpression) -> Floats:
@@ -55,13 +147,9 @@ def _plainly_coded(column: pd.Series, expression: OutcomeExpression) -> Floats:
         places = match_levels(column, coding)
         if np.all(places != -2):
             return places.astype(float)
-    require_usable(column)
+    require_readable(column)
     levels = as_category(column).levels
-    example = f"{quote_name(expression.column)} == {as_written(levels[-1])}"
-    if expression.time is not None:
-        example = (
-            f"Surv({expression.time._replace(column=quote_name(expression.time.column)).quantity}, {example})"
-        )
+    example = " or ".join(map(expression.with_event, likely_events(column)))
     row = int(np.argmax(places == -2))
     raise InputError(
         f"Column '{column.name}' has the values {some(levels)} ({row_name(column, row)} has "

@@ -1,14 +1,14 @@
 """Are there enough data, and do the model's assumptions hold? Each answer is a plain sentence."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 from scipy import stats
 
-from bedside.arrays import Floats, Ints
+from bedside.arrays import Bools, Floats, Ints
 from bedside.errors import FitError
 from bedside.inference.fit import Fit, row_counts
 from bedside.inference.newton import null_fit, refit
@@ -16,8 +16,9 @@ from bedside.inference.planning import sample_size
 from bedside.inference.redundancy import redundant_columns
 from bedside.inference.score_tests import Scores, hazard_trends, odds_trends
 from bedside.inference.separation import separated_columns
-from bedside.inference.uncertainty import Test, independent_units, sum_by_unit
+from bedside.inference.uncertainty import Test, independent_units, pearson_dispersion, sum_by_unit
 from bedside.metrics import aalen_johansen
+from bedside.metrics.calibration import followed_to
 from bedside.outcomes import Outcome
 
 LEVEL = 0.05
@@ -129,7 +130,7 @@ def cluster_count(count: int, confined: Sequence[str] = ()) -> Check:
             "clusters",
             False,
             f"There are {count:,} clusters, but a level of {', '.join(confined[:5])} occurs in fewer than "
-            f"{FEWEST_CLUSTERS} of them, so its interval is too narrow. Merge rare levels, or leave it out.",
+            f"{FEWEST_CLUSTERS} of them, so its interval may be too narrow. Merge rare levels.",
         )
     if count >= ENOUGH_CLUSTERS:
         return Check("clusters", True, f"There are {count:,} clusters, enough for cluster-robust errors.")
@@ -173,8 +174,7 @@ def overdispersion(fit: Fit, units: Ints | None = None) -> Check:
         p = stats.norm.sf(excess.sum() / np.sqrt(2 * w @ mu**2))
     else:
         p = _robust_excess(excess / np.maximum(mu, 1e-12), units)
-    ratio = np.average((y - mu) ** 2 / np.maximum(mu, 1e-12), weights=w) / (1 - used)
-    found = f"The counts vary {ratio:.2f} times as much as a Poisson model expects"
+    found = f"The counts vary {pearson_dispersion(fit):.2f} times as much as a Poisson model expects"
     if p >= LEVEL:
         return Check("overdispersion", True, f"{found}: no clear sign of overdispersion ({_p(p)}).", float(p))
     message = f"{found} ({_p(p)}), so it understates how far patients differ. Use the family negbin."
@@ -192,12 +192,7 @@ def negbin_dispersion(fit: Fit) -> Check:
 def competing_events(outcome: Outcome, horizon: float | None = None) -> Check:
     assert outcome.status is not None
     time = outcome.values.max() if horizon is None else horizon
-    cut = replace(
-        outcome,
-        values=np.minimum(outcome.values, time),
-        status=np.where(outcome.values > time, 0, outcome.status),
-    )
-    without, actual = aalen_johansen(cut).iloc[-1][["kaplan_meier", "incidence"]]
+    without, actual = aalen_johansen(followed_to(outcome, time)).iloc[-1][["kaplan_meier", "incidence"]]
     others = int(np.sum(outcome.status == 2))
     found = (
         f"The status has another code in {_plural(others, 'row')}, counted as censored, "
@@ -215,15 +210,24 @@ def competing_events(outcome: Outcome, horizon: float | None = None) -> Check:
     )
 
 
+def confined_columns(fit: Fit, terms: Terms, clusters: Ints | None) -> Bools:
+    """Flags that few clusters have, or whose reference few have. Only those inform its robust error."""
+    confined, units = np.zeros(len(fit.coef), dtype=bool), independent_units(fit.outcome, clusters)
+    if units is None:
+        return confined
+    for own in terms.values():
+        sides = {j: fit.X[:, j] == fit.X[:, j].max() for j in own}
+        if all(np.all(side ^ (fit.X[:, j] == fit.X[:, j].min())) for j, side in sides.items()):
+            reference = ~np.any(list(sides.values()), axis=0)
+            for j, side in sides.items():
+                counts = (len(np.unique(units[rows])) for rows in (side, reference) if rows.any())
+                confined[j] = min(counts) < FEWEST_CLUSTERS
+    return confined
+
+
 def _confined_terms(fit: Fit, terms: Terms, clusters: Ints) -> list[str]:
-    """Terms with a flag that few clusters have, or few lack. Only those clusters inform its robust error."""
-
-    def confined(x: Floats) -> bool:
-        sides = (x == x.min(), x == x.max())
-        is_flag = bool(np.all(sides[0] ^ sides[1]))
-        return is_flag and min(len(np.unique(clusters[side])) for side in sides) < FEWEST_CLUSTERS
-
-    return [name for name, own in terms.items() if any(fit.coef[j] and confined(fit.X[:, j]) for j in own)]
+    confined = confined_columns(fit, terms, clusters) & (fit.coef != 0)
+    return [name for name, own in terms.items() if confined[np.asarray(own, int)].any()]
 
 
 def _robust_excess(excess: Floats, units: Ints) -> float:

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,7 +13,7 @@ import pandas as pd
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 from scipy.special import expit
 
-from bedside.arrays import Floats
+from bedside.arrays import Floats, Ints
 from bedside.choices import KIND_OF, Family, Ties
 from bedside.design import Cohort, Design, Encoded, Response
 from bedside.design.frozen import Frozen, require
@@ -22,8 +23,10 @@ from bedside.errors import InputError
 from bedside.model.baseline import Baseline, estimate_baselines, risks
 from bedside.model.external import External
 from bedside.model.new_rows import RowNotes, read_new_rows
-from bedside.predictions import Predictions
+from bedside.model.reading import in_model_units
+from bedside.predictions import LinearPredictor, Predictions
 from bedside.tables import read_table
+from bedside.tables.declared import Declared
 
 # JSON has no infinity, so θ = ∞ is written as a word.
 Theta = Annotated[
@@ -58,11 +61,14 @@ class Model(Frozen):
     performance: Performance | None = None
     labels: dict[str, str] = Field(default={})
     units: dict[str, str] = Field(default={})
+    na: dict[str, tuple[str, ...]] = Field(default={})  # each column's codes for a missing value
+    at_limit: tuple[str, ...] = ()  # the columns in which >89 is 89
     intercept: float | None = None
     thresholds: tuple[float, ...] = ()
     coefficients: dict[str, float]
     theta: Theta | None = None
     variance: float | None = Field(None, ge=0)
+    dispersion: float | None = Field(None, gt=1)  # an overdispersed Poisson count's variance over its mean
     separated: tuple[str, ...] = ()
     separated_reference: bool = False  # the rows that are 0 in every separated column are separated too
     horizon: float | None = Field(None, ge=0)
@@ -85,6 +91,7 @@ class Model(Frozen):
         for field, is_needed in needed.items():
             fault = f"a {family} model {'needs its' if is_needed else 'has no'} {field}"
             require((getattr(self, field) is not None) == is_needed, fault)
+        require(family == "poisson" or self.dispersion is None, "only poisson has a dispersion")
         require(len(self.thresholds) == len(self.response.levels[1:]), "each cut needs one threshold")
         require(self.thresholds == tuple(sorted(self.thresholds)), "thresholds must increase")
         require(
@@ -151,15 +158,23 @@ class Model(Frozen):
         uniform = not outcome.event.any() if self.family == "cox" else len(np.unique(outcome.values)) <= 1
         return self.updated(separated=tuple(names), separated_reference=bool(names) and uniform)
 
+    def with_dispersion(self, dispersion: float) -> Self:
+        return self.updated(dispersion=dispersion if 1 < dispersion < math.inf else None)
+
     def score(self, cohort: Cohort) -> Predictions:
         """Predictions for the rows of a resample. Past a stratum's follow-up its hazard stays level."""
         model = self.pruned()
         encoded = model.design.encode(cohort)
         return model._predictions(encoded, self.horizon)
 
+    def read(self, table: object, **options: Any) -> pd.DataFrame:
+        """As `read_table`, but with the codes and units that the model was developed with."""
+        saved = Declared(self.na, self.at_limit, self.design.categories)
+        return in_model_units(read_table(table, saved=saved, **options), self.units, self.design.numbers)
+
     def predict(self, table: object, horizon: float | None = None) -> pd.DataFrame:
         """A prediction and a note for each row of a table or file. A row that cannot be scored is empty."""
-        frame = read_table(table)
+        frame = self.read(table)
         _, predictions, notes = self.pruned()._apply(frame, self.choose_horizon(horizon))
         names = [f"prediction[{level}]" for level in self.response.levels] or ["prediction"]
         values = predictions.value.reshape(len(frame), len(names)) + self.response.shift
@@ -167,7 +182,7 @@ class Model(Frozen):
 
     def observe(self, table: object, horizon: float | None = None, weights: str | None = None) -> External:
         """Outcomes beside predictions, for validation on a new table."""
-        frame, model = read_table(table), self.pruned()
+        frame, model = self.read(table), self.pruned()
         observed = self.response.observe(frame, weights)
         encoded, predictions, notes = model._apply(frame, self.choose_horizon(horizon))
         return External.of(observed, encoded, model._linear(encoded), predictions, notes)
@@ -226,22 +241,25 @@ class Model(Frozen):
         return np.asarray(np.einsum("ij,j->i", encoded.X, self.coef) + (self.intercept or 0))
 
     def _predictions(self, encoded: Encoded, horizon: float | None) -> Predictions:
+        offset = np.zeros(len(encoded.X)) if encoded.offset is None else encoded.offset
+        strata = np.zeros(len(encoded.X), np.int64) if encoded.strata is None else encoded.strata
         with np.errstate(over="ignore", invalid="ignore"):
-            eta = self._linear(encoded)
-            if encoded.offset is not None:
-                eta += encoded.offset
-            eta[~encoded.scorable] = np.nan
-            match self.family:
-                case "gaussian":
-                    return Predictions.of(eta, dispersion=self.variance or 0.0)
-                case "binomial":
-                    return Predictions.of(expit(eta), eta)
-                case "poisson" | "negbin":
-                    return Predictions.of(np.exp(eta), eta, self.theta or np.inf)
-                case "ordinal":
-                    return Predictions.of(level_probabilities(eta, self.thresholds), eta)
-                case "cox":
-                    return risks(self.baselines, eta, encoded.strata, horizon)
+            linear = LinearPredictor(self.family, self._linear(encoded), offset, strata, self.ties or "efron")
+            eta = np.where(encoded.scorable, linear.fitted + offset, np.nan)
+            return replace(self._from_eta(eta, encoded.strata, horizon), linear=linear)
+
+    def _from_eta(self, eta: Floats, strata: Ints | None, horizon: float | None) -> Predictions:
+        match self.family:
+            case "gaussian":
+                return Predictions.of(eta, dispersion=self.variance or 0.0)
+            case "binomial":
+                return Predictions.of(expit(eta), eta)
+            case "poisson" | "negbin":
+                return Predictions.of(np.exp(eta), eta, self.theta or np.inf)
+            case "ordinal":
+                return Predictions.of(level_probabilities(eta, self.thresholds), eta)
+            case "cox":
+                return risks(self.baselines, eta, strata, horizon)
 
     def _apply(self, frame: pd.DataFrame, horizon: float | None) -> tuple[Encoded, Predictions, RowNotes]:
         columns, notes = read_new_rows(frame, self.design)

@@ -88,7 +88,7 @@ def table():
 
 @pytest.fixture(scope="module")
 def cohort(table):
-    return build_cohort(table, "y ~ x + noise", site="centre")
+    return build_cohort(table.drop(columns="patient"), "y ~ x + noise", site="centre")
 
 
 def run(recipes, cohort, *arguments, **options):

@@ -89,8 +89,9 @@ def numbers_the_rows(name: object, values: Floats) -> bool:
     if chance_ties >= 7 * (ties + 1):
         return True
     evenness = np.abs((distinct - distinct[0]) / np.ptp(distinct) - np.linspace(0, 1, len(distinct))).max()
-    is_listed_in_order = bool(np.all(np.diff(values) >= 0) and evenness < 1.5 / np.sqrt(len(distinct)))
-    return is_listed_in_order or _are_long_labels(distinct)
+    # A short table that is sorted by a measurement rises as evenly.
+    is_listed_in_order = len(values) >= 100 and np.all(np.diff(values) >= 0)
+    return bool(is_listed_in_order and evenness < 1.5 / np.sqrt(len(distinct))) or _are_long_labels(distinct)
 
 
 def are_labels(distinct: Floats) -> bool:

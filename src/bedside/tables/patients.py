@@ -1,13 +1,14 @@
 """Who the patients are: which column tells them apart, and which others only name things."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Ints
+from ..arrays import Ints
 from ..errors import InputError
 from ..phrases import some
 from .checks import unusable_reason
@@ -19,7 +20,8 @@ _AGE = re.compile(r"\bage\b")
 _IMPUTATION = re.compile(r"imp|imputation|imputation (no|number|id)|imp (no|num|id)|mi m|mj|impnum")
 _FEWEST_UNNAMED = 10  # groups, before values alone can show that they are patients
 _USUAL_VISITS, _MOST_VISITS = 20, 200  # rows a patient, on average
-_MOST_COLUMNS, _MOST_ROWS = 40, 5_000  # that are looked at to see whether a group's rows are alike
+_MOST_COLUMNS = 40  # that are searched for an unnamed identifier, or for sex and age
+_COMPARED, _MOST_ROWS = 15, 5_000  # the columns and rows that show whether a group's rows are alike
 _CONSTANT, _ALIKE = 0.03, 0.3
 
 
@@ -144,57 +146,52 @@ def _unnamed_labels(column: pd.Series) -> Grouping | None:
 
 def _rows_are_one_person(group: Grouping, columns: Mapping[str, pd.Series], outcome: Collection[str]) -> bool:
     """One person has one sex, and values that resemble each other. A hospital's patients do not."""
-    spread = dict(_spreads(group, columns, outcome))
+    rows = np.flatnonzero((group.codes >= 0) & (group.codes < _MOST_ROWS / group.size))
+    shown, names = group._replace(codes=group.codes[rows]), list(islice(columns, _MOST_COLUMNS))
+
+    def spreads(chosen: Iterable[str]) -> list[float]:
+        return [ratio for name in chosen if (ratio := _spread(columns[name].iloc[rows], shown)) is not None]
+
     sex, age = (
-        min((ratio for name, ratio in spread.items() if pattern.search(words_of(name))), default=np.nan)
+        min(spreads(name for name in names if pattern.search(words_of(name))), default=np.nan)
         for pattern in (_SEX, _AGE)
     )
-    if not spread or sex > _ALIKE or age > 2 * _ALIKE:
+    if sex > _ALIKE or age > 2 * _ALIKE:
         return False
-    alike = sum(ratio < _ALIKE for ratio in spread.values())
-    one_outcome = all(spread.get(name, 1) < _CONSTANT for name in outcome) and _is_serial(group)
-    return bool(sex < _CONSTANT or age < _CONSTANT or one_outcome or alike >= max(2, len(spread) / 2))
+    if (
+        sex < _CONSTANT
+        or age < _CONSTANT
+        or (max(spreads(outcome), default=1) < _CONSTANT and _is_serial(group))
+    ):
+        return True
+    others = spreads(names[:: len(names) // _COMPARED + 1])
+    return sum(ratio < _ALIKE for ratio in others) >= max(2, len(others) / 2)
 
 
 def _is_serial(group: Grouping) -> bool:
     return all(any(map(str.isdigit, str(value))) for value in group.values[:100])
 
 
-def _spreads(
-    group: Grouping, columns: Mapping[str, pd.Series], outcome: Collection[str]
-) -> Iterator[tuple[str, float]]:
-    """For other columns, the variance within a group over that between a group's rows and the next one's.
+def _spread(column: pd.Series, group: Grouping) -> float | None:
+    """A column's variance within a group over that between a group's rows and the next one's, if it tells.
 
     Neighbours are the yardstick because patients of one height are alike too, but no more than those of the
     next height.
     """
-    rows = np.flatnonzero((group.codes >= 0) & (group.codes < max(_MOST_ROWS / group.size, _FEWEST_UNNAMED)))
-    shown = group._replace(codes=group.codes[rows])
-    telling = [name for name in columns if _SEX.search(words := words_of(name)) or _AGE.search(words)]
-    for name in dict.fromkeys([*outcome, *telling[:5], *list(columns)[:_MOST_COLUMNS]]):
-        column = columns[name].iloc[rows]
-        other, values = grouping(column), _scores(column)
-        if values is None or (other.lies_within(shown) and shown.lies_within(other)):
-            continue  # the same column under another name says nothing
-        groups = values.groupby(shown.codes).agg(["count", "mean", "var"]).query("count > 0")
-        sizes, variances = groups["count"].to_numpy(), groups["var"].fillna(0).to_numpy()
-        if (repeats := np.sum(sizes - 1)) >= _FEWEST_UNNAMED and len(sizes) > 1:
-            within: Floats = variances * (sizes - 1)
-            between = np.mean(np.diff(groups["mean"]) ** 2) / 2 + np.mean(within / sizes)
-            if between > 0:
-                yield name, float(within.sum() / repeats / between)
-
-
-def _scores(column: pd.Series) -> pd.Series | None:
-    """Ranks, or a flag for the commonest level. None where nearly all the rows agree anyway."""
-    shares = column.value_counts(normalize=True)
-    if shares.empty or not shares.iloc[0] <= 0.9:
+    other = grouping(column)
+    known = other.codes >= 0
+    codes, counts = other.codes[known], np.bincount(other.codes[known], minlength=1)
+    if counts.max() >= 0.9 * len(codes) or (other.lies_within(group) and group.lies_within(other)):
+        return None  # nearly constant, or the same column under another name
+    # A flag for the commonest level, or ranks.
+    scores = codes == counts.argmax() if column.dtype.kind == "O" else (np.cumsum(counts) - counts / 2)[codes]
+    _, member, sizes = np.unique(group.codes[known], return_inverse=True, return_counts=True)
+    if len(sizes) < 2 or (repeats := np.sum(sizes - 1)) < _FEWEST_UNNAMED:
         return None
-    return (
-        column.eq(shares.index[0]).astype(float).where(column.notna())
-        if column.dtype.kind == "O"
-        else column.rank()
-    )
+    means = np.bincount(member, scores) / sizes
+    squares = np.bincount(member, (scores - means[member]) ** 2)
+    between = np.mean(np.diff(means) ** 2) / 2 + np.mean(squares / sizes)
+    return float(squares.sum() / repeats / between)
 
 
 def _refuse_numbering_by_site(patient: Grouping, columns: Mapping[str, pd.Series]) -> None:

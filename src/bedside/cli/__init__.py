@@ -3,14 +3,30 @@
 import logging
 import signal
 import sys
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import bedside
 from bedside.cli import studies, tools
 from bedside.errors import FitError, InputError
 from bedside.progress import log
+
+
+class _Command(TyperCommand):
+    """Typer would keep the last value of an option that is given twice, and say nothing."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise InputError(
+                    f"{option.opts[0]} is given {count} times, but takes one value. Give it once."
+                )
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -26,7 +42,7 @@ for command in (
     tools.simulate,
     studies.run,
 ):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 @app.callback(invoke_without_command=True)

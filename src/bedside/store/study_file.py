@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import tomllib
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def read_study(path: Path) -> Settings:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}. Text needs quotes around it.") from None
+        raise InputError(f"{path} is not TOML in UTF-8: {error}. {_remedy(path, error)}") from None
     if (found := values.pop("format", FORMAT)) != FORMAT:
         raise InputError(f"{path} has format {found!r}, and this bedside reads format {FORMAT}. Upgrade it.")
     if (version := values.pop("version", __version__)) != __version__:
@@ -42,6 +43,10 @@ def read_study(path: Path) -> Settings:
     command = values.pop("command", "compare" if "models" in values else "fit")
     require_choice("command", command, COMMANDS)
     for key in values.keys() & PATHS:
+        if "\0" in str(values[key]):
+            raise InputError(
+                f"In {path}: {key} holds a null character (\\u0000), which no path can. Remove it."
+            )
         values[key] = str((path.parent / str(values[key])).resolve())
     try:
         return COMMANDS[command].of(values)
@@ -52,6 +57,17 @@ def read_study(path: Path) -> Settings:
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _remedy(path: Path, error: ValueError) -> str:
+    """Text pasted from a web page or from Word brings spaces that only look ordinary."""
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    place = re.search(r"at line (\d+)", str(error))
+    if place and (space := re.search("[\u00a0\u2000-\u200b\u202f]", lines[int(place[1]) - 1])):
+        return (
+            f"That line has a no-break or other special space (U+{ord(space[0]):04X}). Type an ordinary one."
+        )
+    return "Text needs quotes around it."
 
 
 def _relative(path: Path, folder: Path) -> str:

@@ -1,9 +1,9 @@
-"""CSV and its kin: finding the separator, and splitting the text into cells."""
+"""CSV and its kin: splitting the text into cells."""
 
 import csv
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from functools import reduce
 from itertools import islice, zip_longest
@@ -17,13 +17,13 @@ import pyarrow.csv
 
 from ..errors import InputError
 from ..threads import map_columns, map_threads
-from .layout import TextTable, assemble, empty_rows, find_header, head_of, too_many_cells
+from .dialect import find_separator, has_row_names, rows_in
+from .header import find_header, head_of
+from .layout import TextTable, assemble, empty_rows, too_many_cells
 from .levels import tidy
-from .numerals import EXACT_LIMIT, MISSING, is_numeral, plain_type
+from .numerals import EXACT_LIMIT, MISSING, plain_type
+from .stray_rows import is_marked_note
 from .text_file import TextFile
-
-# A comma comes last, so that it loses a tie: it also turns up in numbers and in prose.
-_SEPARATORS = "\t;|,"
 
 
 class _Irregular(Exception):
@@ -32,42 +32,25 @@ class _Irregular(Exception):
 
 def read_delimited(path: Path, encoding: str | None, as_text: Collection[str]) -> TextTable:
     file = TextFile(path, encoding)
+    notes: tuple[str, ...] = ()
     try:
-        separator = max(_SEPARATORS, key=lambda candidate: _fit(_head(file, candidate)))
-        head = head_of(_rows(file, separator))
+        separator = find_separator(file)
+        head = head_of(rows_in(file, separator))
         header = find_header(head)
+        if has_row_names(file, separator, head, header):
+            head[header].insert(0, "")
+            notes = ("The header is one name short, as R writes it, so the first column holds row names.",)
         names = head[header]
-        columns = _split_regular(file, separator, head, header, as_text)
+        # Arrow would take each space of a run for a separator.
+        columns = None if separator == " " else _split_regular(file, separator, head, header, as_text)
         if columns is None:
             columns = _split_irregular(file, separator, header, names)
     except csv.Error as error:
         raise InputError(
             f"'{path}' cannot be split into cells ({error}). Look for an unclosed quote."
         ) from None
-    return assemble(names, columns, first_row=header + 2)._replace(separator=separator)
-
-
-def _rows(file: TextFile, separator: str) -> Iterator[list[str]]:
-    return csv.reader(file.lines(), delimiter=separator, skipinitialspace=True)
-
-
-def _head(file: TextFile, separator: str) -> list[list[str]]:
-    try:
-        return head_of(_rows(file, separator))
-    except csv.Error:
-        return []  # under the wrong separator, a wide row is one endless cell
-
-
-def _fit(rows: list[list[str]]) -> tuple[bool, int, int]:
-    """How well a separator splits: whether names head the rows, how many numbers it frees, and failing
-    numbers how many rows share one width."""
-    numerals = [sum(is_numeral(cell.strip()) for cell in row[:200]) for row in rows]
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    if not widths:
-        return False, sum(numerals), 0
-    [(width, regular)] = widths.most_common(1)
-    names = [count == 0 for row, count in zip(rows, numerals, strict=True) if len(row) > max(width / 2, 1)]
-    return any(names), sum(numerals), 1 if any(numerals) else regular
+    table = assemble(names, columns, first_row=header + 2)
+    return table._replace(separator=separator, notes=notes + table.notes)
 
 
 def _split_regular(
@@ -124,10 +107,10 @@ def _parse(file: TextFile, start: int, separator: str, types: list[pa.DataType])
 
     def parse(span: range) -> pa.Table:
         block = file.block(span)
-        # Arrow would keep a quote that follows a space, drop a leading BOM, and take 0x10 for 16.
+        # Arrow would keep a quote that follows a space, drop a leading BOM, and take codes for numbers.
         if _pads_quotes(block, separator) or block.startswith(BOM_UTF8):
             raise _Irregular
-        if is_typed and _occurrences(b"0x", block) + _occurrences(b"0X", block):
+        if is_typed and _has_codes(block, separator):
             raise _Irregular
         try:
             table = pyarrow.csv.read_csv(pa.BufferReader(block), whole, lines, cells)
@@ -145,6 +128,11 @@ def _block_size(columns: int) -> int:
     return min(max(columns, 64) << 15, 1 << 28)
 
 
+def _has_codes(block: bytes, separator: str) -> bool:
+    """Whether a cell starts with a zero that a number would not have, as 042 and 0x10 do."""
+    return bool(pc.match_substring_regex(pa.scalar(block), f'(^|[{separator}\r\n])[ "]*-?0[0-9xX]').as_py())
+
+
 def _pads_quotes(block: bytes, separator: str) -> bool:
     """Whether a cell starts with spaces and then a quote. The quick count spares most files the pattern."""
     pattern = f'(^|[{separator}\r\n]) +"'
@@ -157,12 +145,16 @@ def _quote_spans_lines(block: bytes, table: pa.Table) -> bool:
     return len(table) != lines or "\n" in str(table.column(-1)[-1].as_py())
 
 
+def _only_notes(rows: list[list[str]]) -> bool:
+    return all(is_marked_note(row) for row in rows if any(cell.strip() for cell in row))
+
+
 def _split_irregular(file: TextFile, separator: str, header: int, names: list[str]) -> list[pa.ChunkedArray]:
     """Split row by row, allowing for spare separators and cells of several lines."""
     width = len(names)
     named = max(place for place, name in enumerate(names) if name.strip()) + 1
     rows = []
-    for number, row in enumerate(islice(_rows(file, separator), header + 1, None), start=header + 2):
+    for number, row in enumerate(islice(rows_in(file, separator), header + 1, None), start=header + 2):
         for cell in row:
             if "\n" in cell and any(
                 line.count(separator) >= max(named - 1, 1) for line in cell.splitlines()[1:]
@@ -173,12 +165,12 @@ def _split_irregular(file: TextFile, separator: str, header: int, names: list[st
                 )
         if surplus := [cell for cell in row[width:] if cell.strip()]:
             raise too_many_cells(number, surplus[0])
-        rows.append(row)
+        rows.append(row[:-1] if separator == " " and row[-1:] == [""] and len(row) > width else row)
     # Spare separators are harmless only if every row has them. In one row, a cell may have been split.
     lengths = {place: len(row) for place, row in enumerate(rows) if any(cell.strip() for cell in row)}
     usual = max(Counter(lengths.values()).most_common(1)[0][0] if lengths else 0, named)
     for place, length in lengths.items():
-        if length != usual:
+        if length != usual and not (length < usual and _only_notes(rows[place:])):
             raise InputError(
                 f"Row {header + 2 + place} has the wrong number of cells ({length}, not {usual}): "
                 f"'{separator.join(rows[place])[:60]}'. Give it one cell for each column, with quotes around "

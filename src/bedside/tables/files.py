@@ -5,27 +5,16 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError, did_you_mean
-from . import labelled, workbook
+from . import labelled, rds, workbook
 from .delimited import read_delimited
 from .frames import read_parquet
 from .layout import TextTable
-from .rds import read_rds
+from .text_file import UNPACKERS
 
 PARQUET = (".parquet", ".pq")
-_UNSUPPORTED = (
-    ".rdata",
-    ".rda",
-    ".json",
-    ".xml",
-    ".pdf",
-    ".docx",
-    ".numbers",
-    ".feather",
-    ".pkl",
-    ".zip",
-    ".gz",
-)
-_FORMATS = "CSV, Excel, SPSS (.sav), Stata (.dta), SAS (.sas7bdat, .xpt), R (.rds) or Parquet"
+HAS_SHEETS = (*workbook.SUFFIXES, *rds.WORKSPACES)
+_UNSUPPORTED = (".json", ".xml", ".pdf", ".docx", ".numbers", ".feather", ".pkl", ".zip")
+_FORMATS = "CSV, Excel, SPSS (.sav), Stata (.dta), SAS (.sas7bdat, .xpt), R (.rds, .RData) or Parquet"
 
 
 def read_file(
@@ -34,6 +23,9 @@ def read_file(
     suffix = path.suffix.lower()
     if suffix in _UNSUPPORTED:
         raise InputError(f"bedside does not read {suffix} files. Save the table as {_FORMATS}.")
+    inner = path.with_suffix("").suffix.lower() if suffix in UNPACKERS else None
+    if inner in (*HAS_SHEETS, *labelled.READERS, *PARQUET, *_UNSUPPORTED, ".rds", ".tar"):
+        raise InputError(f"'{path}' is a packed {inner} file, and only text is read packed. Unpack it first.")
     try:
         path = _existing(path.expanduser())
         if suffix in workbook.SUFFIXES:
@@ -41,7 +33,9 @@ def read_file(
         if suffix in labelled.READERS:
             return labelled.read_labelled(path, encoding)
         if suffix == ".rds":
-            return read_rds(path, encoding)
+            return rds.read_rds(path, encoding)
+        if suffix in rds.WORKSPACES:
+            return rds.read_workspace(path, sheet, encoding)
         return read_parquet(path) if suffix in PARQUET else read_delimited(path, encoding, as_text)
     except (InputError, MemoryError):
         raise

@@ -1,7 +1,7 @@
 """SPSS, Stata and SAS files, and what value labels make of a column."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,16 @@ import pandas as pd
 
 from .layout import column_names
 from .levels import level_text, merge_spellings
+from .moments import Clock, as_moments, sas_clock, spss_clock, stata_clock
 from .origin import Shared, file_rows
+from .truncation import require_whole_dta, require_whole_xpt
 
 READERS = {
-    ".sav": "read_sav",
-    ".zsav": "read_sav",
-    ".dta": "read_dta",
-    ".sas7bdat": "read_sas7bdat",
-    ".xpt": "read_xport",
+    ".sav": ("read_sav", spss_clock),
+    ".zsav": ("read_sav", spss_clock),
+    ".dta": ("read_dta", stata_clock),
+    ".sas7bdat": ("read_sas7bdat", sas_clock),
+    ".xpt": ("read_xport", sas_clock),
 }
 _NO_ANSWER = re.compile(
     r"\b(missing|refus|unknown|declined|n/?a\b|(do not|don.?t) know|no (answer|response|data)"
@@ -29,29 +31,49 @@ _NO_ANSWER = re.compile(
 def read_labelled(path: Path, encoding: str | None) -> pd.DataFrame:
     import pyreadstat
 
-    # pyreadstat turns the codes that a file declares as missing into NaN.
-    read = getattr(pyreadstat, READERS[path.suffix.lower()])
-    table, meta = read(path.absolute(), encoding=encoding)
-    singles = [name for name, kind in meta.readstat_variable_types.items() if kind == "float"]
-    table = table.astype(dict.fromkeys(singles, np.float32))
-    return with_labels(dict(table.items()), meta.column_names_to_labels, meta.variable_value_labels)
+    suffix = path.suffix.lower()
+    reader, clock_of = READERS[suffix]
+    # pyreadstat turns the codes that a file declares as missing into NaN. It knows only a few formats of
+    # dates, and one date that it cannot convert would cost the whole file.
+    read = getattr(pyreadstat, reader)
+    table, meta = read(path.absolute(), encoding=encoding, disable_datetime_conversion=True)
+    if suffix == ".xpt":
+        require_whole_xpt(path, row_bytes=sum(meta.variable_storage_width.values()))
+    elif suffix == ".dta":
+        require_whole_dta(path)
+    kinds = meta.readstat_variable_types
+    table = table.astype({name: np.float32 for name, kind in kinds.items() if kind == "float"})
+    clocks = {
+        name: clock
+        for name, shown in meta.original_variable_types.items()
+        if kinds[name] != "string" and (clock := clock_of(shown or ""))
+    }
+    return with_labels(dict(table.items()), meta.column_names_to_labels, meta.variable_value_labels, clocks)
 
 
 def with_labels(
     columns: Mapping[str, pd.Series],
     variable_labels: Mapping[str, str | None],
     value_labels: Mapping[str, Mapping[Any, str]],
+    clocks: Mapping[str, Clock],
+    notes: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """A table whose coded columns have become categories, and which remembers the labels and codes."""
-    labelled, labels, codes = {}, Shared(), Shared()
+    """A table whose coded columns have become categories or dates, and which remembers labels and codes."""
+    labelled, labels, codes, notes = {}, Shared(), Shared(), list(notes)
     for name, (given, column) in zip(column_names(list(columns)), columns.items(), strict=True):
-        labelled[name], levels = _apply_labels(column, value_labels.get(given, {}))
-        if levels:
-            codes[name] = levels
+        meanings = value_labels.get(given, {})
+        if given in clocks:
+            gaps = [code for code, meaning in meanings.items() if _NO_ANSWER.search(meaning)]
+            labelled[name], fault = as_moments(column.mask(column.isin(gaps)), clocks[given])
+            notes += [f"'{name}' is read as text, because {fault}."] if fault else []
+        else:
+            labelled[name], levels = _apply_labels(column, meanings)
+            if levels:
+                codes[name] = levels
         if label := variable_labels.get(given):
             labels[name] = label
     table = pd.DataFrame(labelled, copy=False)
-    table.attrs = {"rows": file_rows(), "labels": labels, "codes": codes}
+    table.attrs = {"rows": file_rows(), "labels": labels, "codes": codes, "notes": tuple(notes)}
     return table
 
 

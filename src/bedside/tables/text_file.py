@@ -1,13 +1,21 @@
 """A text file as UTF-8, read a block at a time: holding a large one whole costs time as well as memory."""
 
+import bz2
+import gzip
 import io
+import lzma
 import os
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..errors import InputError
 
+UNPACKERS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": gzip.decompress,
+    ".bz2": bz2.decompress,
+    ".xz": lzma.decompress,
+}
 _BLOCK = 1 << 18  # bytes, which fit in the processor's cache
 _REMEDY = 'Save it from Excel as "CSV UTF-8", or name its encoding, such as --encoding cp1252 or utf-16.'
 
@@ -16,8 +24,9 @@ class TextFile:
     def __init__(self, path: Path, encoding: str | None) -> None:
         self._path, self._encoding = path, encoding
         self._held = None
-        if encoding is not None or not path.is_file():  # a pipe can be read only once
-            self._held = self._decoded(path.read_bytes(), encoding or "utf-8").encode()
+        unpack = UNPACKERS.get(path.suffix.lower(), bytes)
+        if encoding is not None or unpack is not bytes or not path.is_file():  # a pipe can be read only once
+            self._held = self._decoded(unpack(path.read_bytes()), encoding or "utf-8").encode()
         with self._open() as file:
             self._origin = len(BOM_UTF8) if file.read(len(BOM_UTF8)) == BOM_UTF8 else 0
 

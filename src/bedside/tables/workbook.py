@@ -1,15 +1,18 @@
 """Excel and OpenDocument workbooks."""
 
+from datetime import time, timedelta
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ..errors import InputError, did_you_mean
 from .cleaning import cell_text
-from .layout import TextTable, assemble, find_header, head_of
+from .header import find_header, head_of
+from .layout import TextTable, assemble, row_list
 from .levels import level_text
+from .merges import Merges
+from .sheet_details import SheetDetails, clock_text, sheet_details
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -21,15 +24,34 @@ def read_workbook(path: Path, sheet: str | None) -> TextTable:
         shows_merges = path.suffix.lower() not in (".ods", ".xlsb")
         page = book.get_sheet_by_name(name, load_merged_cells=shows_merges)
         rows = page.to_python(skip_empty_area=False)
-        if shows_merges:
-            _fill_merged(rows, page)
-    head = head_of([level_text(cell) for cell in row] for row in rows)
-    header = find_header(head)
+        merges = Merges(page.merged_cell_ranges if shows_merges else [])
+    details = sheet_details(path, name) if path.suffix.lower() in (".xlsx", ".xlsm") else SheetDetails()
+    for (row, column), text in details.shown.items():
+        rows[row][column] = text
+    merges.fill_down(rows)
+    header = find_header(head_of([level_text(cell) for cell in row] for row in rows))
+    names, start = merges.names(rows, header)
+    if pending := [cell for row, cell in details.uncalculated if row >= header]:
+        raise InputError(
+            f"Cell {pending[0]} of sheet '{name}' has a formula with no stored value. "
+            "Open the workbook in Excel or LibreOffice, recalculate it and save it."
+        )
+    merges.join_patients(rows, names, start)
     columns = [
-        pa.chunked_array([[cell_text(row[place]) for row in rows[header + 1 :]]], pa.large_string())
-        for place in range(len(head[header]))
+        pa.chunked_array([[_text(row[place]) for row in rows[start:]]], pa.large_string())
+        for place in range(len(names))
     ]
-    return assemble(head[header], columns, first_row=header + 2)
+    table = assemble(names, columns, first_row=start + 1)
+    if hidden := [row + 1 for row in details.hidden if start <= row < len(rows) and set(rows[row]) != {""}]:
+        note = f"Read {row_list(hidden)} with the others, though hidden or filtered out in the workbook."
+        return table._replace(notes=(*table.notes, note))
+    return table
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, time):
+        cell = timedelta(hours=cell.hour, minutes=cell.minute, seconds=cell.second + cell.microsecond / 1e6)
+    return clock_text(cell.total_seconds()) if isinstance(cell, timedelta) else cell_text(cell)
 
 
 def _named_sheet(book: CalamineWorkbook, name: str) -> str:
@@ -59,11 +81,3 @@ def _only_sheet(book: CalamineWorkbook, path: Path) -> str:
         listed = ", ".join(repr(sheet.name) for sheet in tables)
         raise InputError(f"'{path}' has data on several sheets: {listed}. Choose one with --sheet.")
     return tables[0].name
-
-
-def _fill_merged(rows: list[list[Any]], page: CalamineSheet) -> None:
-    """A cell that is merged over several rows shows its value for all of them, but stores it in the first."""
-    for (top, left), (bottom, right) in page.merged_cell_ranges or []:
-        for row in rows[top + 1 : bottom + 1]:
-            if left == right < len(row):
-                row[left] = rows[top][left]

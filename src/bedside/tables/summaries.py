@@ -1,0 +1,166 @@
+"""Last rows of totals, means and the like, which would pass for patients."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from math import prod
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from .glance import ROWS, columns_of, holds_figures, is_gap, rows_of
+from .numerals import fitting_marks, parse_numerals
+
+Values: TypeAlias = NDArray[np.float64]
+
+_LAST_ROWS = 12
+_MOST_CELLS = 12  # of a row, which are evidence enough
+
+_SURE = r"(grand |sub-?)?totals?|sum|means?|averages?|avg|medians?|std?\.? ?dev|standard deviation"
+# These are also names, states, answers and responses to treatment.
+_UNSURE = r"n|count|s\.?d|std|sem?|var(iance)?|min(imum)?|max(imum)?|range|iqr|q[13]|overall|all|summary"
+_SURE_LABEL = re.compile(rf"({_SURE})\W*(\(.*\)|sd|n ?= ?\d+|patients)?:?", re.IGNORECASE)
+_LABEL = re.compile(rf"(.* )?({_SURE})\b.{{0,20}}|({_UNSURE})(\W*|\W*[(=].*| patients)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?[0-9.,]*[0-9]([eE][-+]?[0-9]+)?(?=$|[ %(±])")
+
+
+class _Match(NamedTuple):
+    """How a cell stands to the numbers above it."""
+
+    statistics: set[str]  # those that it equals, as far as it was rounded
+    chance: float  # of a patient's having this value
+    counts_on: bool  # as a row number does
+
+
+def refuse_summary_rows(columns: Sequence[pa.ChunkedArray], numbers: NDArray[np.intp]) -> None:
+    """`numbers` has each row's number in the file."""
+    rows = rows_of(columns, slice(-ROWS - _LAST_ROWS, None))
+    values = cache(lambda place: _values(columns[place]))
+
+    def numbers_above(place: int, back: int) -> Values:
+        return values(place)[:-back]
+
+    for back in range(min(_LAST_ROWS, len(rows) - 2), 0, -1):
+        row, above = rows[-back], columns_of(rows[:-back], len(rows[0]))
+        label = next((cell for cell in row if _LABEL.fullmatch(cell)), None)
+        texts = [(c, column) for c, column in zip(row, above, strict=True) if not holds_figures(column)]
+        has_level = any(cell in column for cell, column in texts if cell != label)
+        if label and _SURE_LABEL.fullmatch(label):
+            place = row.index(label)
+            others = [cell for cell, column in texts if cell != label and column]
+            stands_out = holds_figures(above[place]) or (
+                not has_level and (place == 0 or set(others) == {""})
+            )
+            ends_table = all(any(map(_LABEL.fullmatch, later)) for later in rows[-back:])
+            if stands_out and ends_table and _occurs_once(label, columns[place]):
+                raise _refusal(numbers[-back:], f"{'has' if any(row[:place]) else 'starts with'} '{label}'")
+        if label and label not in above[row.index(label)]:
+            share, rarity = 1 / 2, 1e-2
+        elif has_level:
+            continue
+        elif any(
+            not cell and len(column) == len(rows) - back for cell, column in zip(row, above, strict=True)
+        ):
+            share, rarity = 2 / 3, 1e-3  # it lacks what every patient has
+        else:
+            share, rarity = 1, 1e-4
+        cells = {p: cell for p, cell in enumerate(row) if _NUMBER.match(cell) and holds_figures(above[p])}
+        if found := _statistic(cells, partial(numbers_above, back=back), share, rarity):
+            shown = ", ".join(cell for cell in row if not is_gap(cell))[:60]
+            raise _refusal(numbers[-back:], f"('{shown}') holds the {found} of the rows above")
+
+
+def _refusal(numbers: NDArray[np.intp], sign: str) -> InputError:
+    later = f", and any like it down to row {numbers[-1]}" if len(numbers) > 1 else ""
+    return InputError(
+        f"Row {numbers[0]} {sign}, so it looks like a summary and not a patient. Remove it{later}. "
+        "If it is a patient, move it to the top."
+    )
+
+
+def _occurs_once(label: str, cells: pa.ChunkedArray) -> bool:
+    return bool(pc.sum(pc.match_substring(cells, label, ignore_case=True), min_count=0).as_py() <= 1)
+
+
+def _statistic(
+    cells: dict[int, str], above: Callable[[int], Values], share: float, rarity: float
+) -> str | None:
+    """What at least this share of the cells equal, if a patient's would do so with less than this chance."""
+    places = list(cells)[:_MOST_CELLS]
+    has_fractions = any(re.search("[.,]", cells[place]) for place in places)
+    matches: list[_Match] = []
+    for place in places:
+        if match := _match(cells[place], above(place), has_fractions):
+            matches.append(match)
+        if sum(not (each.statistics or each.counts_on) for each in matches) > min(len(places) / 2, 3):
+            return None  # which spares most columns of a long table
+    if any(match.counts_on for match in matches):
+        matches, rarity = [match for match in matches if not match.counts_on], rarity / 100
+    # One row often has the sum of some columns and the mean of others.
+    kinds = {name: {name} for match in matches for name in sorted(match.statistics)}
+    for name, kind in (kinds | {"sums and means": {"sums", "means", "counts"}}).items():
+        chances = [match.chance for match in matches if match.statistics & kind]
+        # Common values are no evidence: they come together, as the zeros of a healthy patient do.
+        is_rare = prod(chance for chance in chances if chance < 0.2) < rarity
+        if is_rare and len(chances) >= share * len(matches):
+            return name
+    return None
+
+
+def _match(cell: str, column: Values, has_fractions: bool) -> _Match | None:
+    values = column[np.isfinite(column)]
+    number = _NUMBER.match(cell)
+    if not number or len(values) < 3 or np.ptp(values) == 0:
+        return None
+    text, low, high = pa.array([number[0]]), float(values.min()), float(values.max())
+    statistics = _statistics(values, len(column))
+    matches = []
+    for mark in fitting_marks(text):
+        value = float(parse_numerals(text, mark)[0])
+        step = 10.0 ** -len(number[0].partition(mark)[2])
+        if cell.endswith("%") and high <= 1:
+            value, step = value / 100, step / 100
+        elif has_fractions and np.isin(values, (low, high)).all():
+            step = min(step, 0.1)  # beside 62.54, a 0 is an answer and not a rounded share
+        slack = max(0.51 * step, 1e-9 * abs(value))
+        is_far = not 2 * low - high <= value <= 2 * high - low
+        names = {name for name, stat in statistics if abs(stat - value) <= slack + is_far * 1e-3 * abs(stat)}
+        ties = int(np.count_nonzero(values == value))
+        chance = (ties + 1) / (len(values) + 1)
+        if not ties:
+            chance = min(chance, step / (max(high, value) - min(low, value))) / (10 if is_far else 1)
+        matches.append(_Match(names, chance, value == high + 1 and bool((np.diff(values) == 1).all())))
+    return max(matches, key=lambda match: len(match.statistics), default=None)
+
+
+def _statistics(values: Values, rows: int) -> list[tuple[str, float]]:
+    total, spread = float(values.sum()), float(values.std(ddof=1))
+    return [
+        ("sums", total),
+        ("sums", total / 2),  # with subtotals, the rows above count everything twice
+        ("means", total / len(values)),
+        ("counts", len(values)),
+        ("counts", rows),
+        ("standard deviations", spread),
+        ("standard deviations", float(values.std())),
+        ("standard errors", spread / len(values) ** 0.5),
+        ("variances", spread**2),
+        ("medians", float(np.median(values))),
+        ("minima", float(values.min())),
+        ("maxima", float(values.max())),
+    ]
+
+
+def _values(cells: pa.ChunkedArray) -> Values:
+    """The column's numbers, and NaN for its other cells."""
+    if pa.types.is_primitive(cells.type):
+        return np.asarray(cells.to_numpy(), dtype=np.float64)
+    texts = pc.utf8_trim(cells, " %")
+    is_number = pc.match_substring_regex(texts, r"^-?([0-9]+([.,][0-9]{3})*([.,][0-9]*)?)([eE][-+]?[0-9]+)?$")
+    texts = pc.if_else(is_number, texts, None).combine_chunks()
+    marks = fitting_marks(texts)
+    return parse_numerals(texts, marks[0]) if marks else np.full(len(texts), np.nan)

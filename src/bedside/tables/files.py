@@ -9,6 +9,7 @@ from . import labelled, rds, workbook
 from .delimited import read_delimited
 from .frames import read_parquet
 from .layout import TextTable
+from .summaries import refuse_stored_summaries
 from .text_file import UNPACKERS
 
 PARQUET = (".parquet", ".pq")
@@ -27,16 +28,10 @@ def read_file(
     if inner in (*HAS_SHEETS, *labelled.READERS, *PARQUET, *_UNSUPPORTED, ".rds", ".tar"):
         raise InputError(f"'{path}' is a packed {inner} file, and only text is read packed. Unpack it first.")
     try:
-        path = _existing(path.expanduser())
-        if suffix in workbook.SUFFIXES:
-            return workbook.read_workbook(path, sheet)
-        if suffix in labelled.READERS:
-            return labelled.read_labelled(path, encoding)
-        if suffix == ".rds":
-            return rds.read_rds(path, encoding)
-        if suffix in rds.WORKSPACES:
-            return rds.read_workspace(path, sheet, encoding)
-        return read_parquet(path) if suffix in PARQUET else read_delimited(path, encoding, as_text)
+        table = _read(_existing(path.expanduser()), sheet, encoding, as_text)
+        if isinstance(table, pd.DataFrame):
+            refuse_stored_summaries(table)
+        return table
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
@@ -44,6 +39,19 @@ def read_file(
             f"'{path}' could not be read ({error}). Check that it opens in the program that made it, "
             "that it has no password, and that its name ends as its format's do."
         ) from error
+
+
+def _read(path: Path, sheet: str | None, encoding: str | None, as_text: set[str]) -> TextTable | pd.DataFrame:
+    suffix = path.suffix.lower()
+    if suffix in workbook.SUFFIXES:
+        return workbook.read_workbook(path, sheet)
+    if suffix in labelled.READERS:
+        return labelled.read_labelled(path, encoding)
+    if suffix == ".rds":
+        return rds.read_rds(path, encoding)
+    if suffix in rds.WORKSPACES:
+        return rds.read_workspace(path, sheet, encoding)
+    return read_parquet(path) if suffix in PARQUET else read_delimited(path, encoding, as_text)
 
 
 def _existing(path: Path) -> Path:

@@ -90,7 +90,8 @@ def _over_columns(rows: Rows, place: int) -> list[tuple[str, list[str]]]:
 def _is_surely_names(rows: Rows, place: int) -> bool:
     pairs = _over_columns(rows, place)
     is_unlike = not any(is_numeral(cell) or belongs(cell, column) for cell, column in pairs)
-    return is_unlike or any(is_word_among_figures(*pair) for pair in pairs)
+    words = sum(is_word_among_figures(*pair) for pair in pairs)
+    return is_unlike or words > sum(belongs(*pair) for pair in pairs)
 
 
 def _is_patient(rows: Rows, place: int) -> bool:

@@ -93,7 +93,8 @@ def column_names(given: Sequence[object]) -> list[str]:
 def too_many_cells(row: int, surplus: str) -> InputError:
     return InputError(
         f"Row {row} has more cells than the header has names: '{surplus.strip()[:60]}' is left over. "
-        "Put quotes around any value that holds the separator, or give the last column a name."
+        "Put quotes around any value that holds the separator, or add the name that the header lacks: "
+        "the first, if the rows start with R's row names."
     )
 
 

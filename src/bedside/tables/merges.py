@@ -64,7 +64,7 @@ class Merges:
                     raise InputError(
                         f"Rows {top + 1} and {number + 1} are merged as one patient, but '{names[column]}' "
                         f"has both '{level_text(rows[top][column])}' and '{level_text(row[column])}'. Keep "
-                        "one. If they are separate visits or patients, unmerge the cells and fill in each row."
+                        "one. If they are separate visits or patients, unmerge them and fill in each row."
                     )
                 rows[top][column] = row[column]
             rows[number] = [""] * len(row)

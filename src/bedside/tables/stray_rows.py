@@ -11,7 +11,7 @@ from ..arrays import Bools
 from ..errors import InputError
 from .glance import COLUMNS, ROWS, belongs, columns_of, holds_figures, is_gap, is_word_among_figures, rows_of
 from .levels import tidy
-from .numerals import is_numeral
+from .numerals import MISSING, is_numeral
 
 _NOTE = re.compile(
     r"(data )?(sources?|notes?|n\.?b\.?|abbreviations?|legend|key)\s*:.*|[*†‡§©].*[^\W\d]{2}.*|#+ .*"
@@ -22,24 +22,22 @@ _NOTE = re.compile(
 
 def repeated_headers(names: Sequence[str], columns: Sequence[pa.ChunkedArray], first_row: int) -> Bools:
     """The rows where files were joined end to end. They are refused if the columns change places there."""
-    is_repeat = np.zeros(len(columns[0]), dtype=bool)
-    named = [(tidy(name).lower(), cells) for name, cells in zip(names, columns, strict=True) if tidy(name)]
-    named = [(name, cells) for name, cells in named[:COLUMNS] if not is_numeral(name)]
-    if not named or any(pa.types.is_primitive(cells.type) for _, cells in named):
-        return is_repeat
-    all_names = pa.array([name for name, _ in named])
-    is_repeat, is_moved, name_counts = ~is_repeat, is_repeat.copy(), []
-    for place, (_, cells) in enumerate(named):
+    nowhere = np.zeros(len(columns[0]), dtype=bool)
+    pairs = zip(map(tidy, names[:COLUMNS]), columns, strict=False)
+    named = {name.lower().strip("# "): cells for name, cells in pairs if name and not is_numeral(name)}
+    if len(named) < 2 or any(pa.types.is_primitive(cells.type) for cells in named.values()):
+        return nowhere
+    is_repeat, is_moved, has_values = ~nowhere, nowhere, False
+    for place, cells in enumerate(named.values()):
         texts = pc.utf8_lower(pc.utf8_trim(cells, ' \t"#\u00a0\ufeff'))
-        found = pc.index_in(texts, pc.utf8_trim(all_names, "# ")).fill_null(-1).to_numpy()
-        is_repeat &= found >= 0
+        found = pc.index_in(texts, pa.array(list(named))).fill_null(-1).to_numpy()
+        is_repeat, is_moved = is_repeat & (found >= 0), is_moved | (found != place)
         if not is_repeat.any():
-            return is_repeat
-        is_moved |= found != place
-        name_counts.append(np.count_nonzero(found >= 0))
+            return nowhere
+        has_values |= len(set(texts.filter(found < 0).unique().to_pylist()) - MISSING) > 1
     # A tick is sometimes spelt as its column's name, and a patient may have every tick.
-    if min(name_counts) > np.count_nonzero(is_repeat) or len(named) == 1:
-        return np.zeros_like(is_repeat)
+    if not has_values:
+        return nowhere
     if len(moved := np.flatnonzero(is_repeat & is_moved)):
         raise InputError(
             f"Row {first_row + moved[0]} is the header again, with the columns in another order. "

@@ -4,18 +4,18 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from math import prod
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..arrays import Floats
 from ..errors import InputError
-from .glance import ROWS, columns_of, holds_figures, is_gap, rows_of
+from .glance import COLUMNS, ROWS, columns_of, holds_figures, is_gap, rows_of
 from .numerals import fitting_marks, parse_numerals
-
-Values: TypeAlias = NDArray[np.float64]
 
 _LAST_ROWS = 12
 _MOST_CELLS = 12  # of a row, which are evidence enough
@@ -26,6 +26,11 @@ _UNSURE = r"n|count|s\.?d|std|sem?|var(iance)?|min(imum)?|max(imum)?|range|iqr|q
 _SURE_LABEL = re.compile(rf"({_SURE})\W*(\(.*\)|sd|n ?= ?\d+|patients)?:?", re.IGNORECASE)
 _LABEL = re.compile(rf"(.* )?({_SURE})\b.{{0,20}}|({_UNSURE})(\W*|\W*[(=].*| patients)", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+−]?[0-9.,]*[0-9]([eE][-+]?[0-9]+)?(?=$|[ %(±])")
+
+
+class _Demand(NamedTuple):
+    share: float  # of a row's numbers that must equal a statistic
+    rarity: float  # the highest chance that a patient's would do so
 
 
 class _Match(NamedTuple):
@@ -41,37 +46,57 @@ def refuse_summary_rows(columns: Sequence[pa.ChunkedArray], numbers: NDArray[np.
     rows = rows_of(columns, slice(-ROWS - _LAST_ROWS, None))
     values = cache(lambda place: _values(columns[place]))
 
-    def numbers_above(place: int, back: int) -> Values:
+    def numbers_above(place: int, back: int) -> Floats:
         return values(place)[:-back]
 
     for back in range(min(_LAST_ROWS, len(rows) - 2), 0, -1):
         row, above = rows[-back], columns_of(rows[:-back], len(rows[0]))
-        label = next((cell for cell in row if _LABEL.fullmatch(cell)), None)
-        texts = [(c, column) for c, column in zip(row, above, strict=True) if not holds_figures(column)]
-        has_level = any(cell in column for cell, column in texts if cell != label)
-        if label and _SURE_LABEL.fullmatch(label):
-            place = row.index(label)
-            others = [cell for cell, column in texts if cell != label and column]
-            stands_out = holds_figures(above[place]) or (
-                not has_level and (place == 0 or set(others) == {""})
-            )
-            ends_table = all(any(map(_LABEL.fullmatch, later)) for later in rows[-back:])
-            if stands_out and ends_table and _occurs_once(label, columns[place]):
-                raise _refusal(numbers[-back:], f"{'has' if any(row[:place]) else 'starts with'} '{label}'")
-        if label and label not in above[row.index(label)]:
-            share, rarity = 1 / 2, 1e-2
-        elif has_level:
-            continue
-        elif any(
-            not cell and len(column) == len(rows) - back for cell, column in zip(row, above, strict=True)
-        ):
-            share, rarity = 2 / 3, 1e-3  # it lacks what every patient has
-        else:
-            share, rarity = 1, 1e-4
+        if label := _plain_label(rows[-back:], above, columns):
+            raise _refusal(numbers[-back:], f"{'starts with' if row[0] == label else 'has'} '{label}'")
         cells = {p: cell for p, cell in enumerate(row) if _NUMBER.match(cell) and holds_figures(above[p])}
-        if found := _statistic(cells, partial(numbers_above, back=back), share, rarity):
-            shown = ", ".join(cell for cell in row if not is_gap(cell))[:60]
-            raise _refusal(numbers[-back:], f"('{shown}') holds the {found} of the rows above")
+        for demand in _demands(row, above, rows=len(rows) - back, is_last=back == 1):
+            if found := _statistic(cells, partial(numbers_above, back=back), demand):
+                shown = ", ".join(cell for cell in row if not is_gap(cell))[:60]
+                raise _refusal(numbers[-back:], f"('{shown}') holds the {found} of the rows above")
+
+
+def refuse_stored_summaries(table: pd.DataFrame) -> None:
+    """The same for a file whose columns have types."""
+    columns = [
+        pa.chunked_array(pa.array(column if column.dtype.kind in "if" else column.astype("str")))
+        for _, column in table.iloc[:, :COLUMNS].items()
+        if column.dtype.kind in "if" or isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype)
+    ]
+    refuse_summary_rows(columns, np.arange(len(table)) + 1)
+
+
+def _plain_label(
+    last_rows: list[list[str]], above: list[list[str]], columns: Sequence[pa.ChunkedArray]
+) -> str | None:
+    """A word such as Total in the first of these rows, if it stands where it can be no patient's value."""
+    row = last_rows[0]
+    label = next(filter(_SURE_LABEL.fullmatch, row), None)
+    if label is None or not all(any(map(_LABEL.fullmatch, later)) for later in last_rows):
+        return None
+    place = row.index(label)
+    others = [row[p] for p, column in enumerate(above) if p != place and column and not holds_figures(column)]
+    stands_out = holds_figures(above[place]) or (not any(others) and (place == 0 or others))
+    count = pc.sum(pc.match_substring(columns[place], label, ignore_case=True), min_count=0).as_py()
+    return label if stands_out and count <= 1 else None
+
+
+def _demands(row: list[str], above: list[list[str]], rows: int, is_last: bool) -> list[_Demand]:
+    """The less a row looks like a patient, the less its numbers have to prove."""
+    pairs = list(zip(row, above, strict=True))
+    if any(_LABEL.fullmatch(cell) and cell not in column for cell, column in pairs):
+        return [_Demand(1 / 2, 1e-2)]
+    texts = [(cell, column) for cell, column in pairs if column and not holds_figures(column)]
+    if any(cell in column and not _LABEL.fullmatch(cell) for cell, column in texts):
+        return []
+    if is_last and texts and all(not cell and len(column) == rows for cell, column in texts):
+        return [_Demand(2 / 3, 1e-3), _Demand(1, 5e-2)]
+    lacks_what_all_have = any(not cell and len(column) == rows for cell, column in pairs)
+    return [_Demand(2 / 3, 1e-3) if lacks_what_all_have else _Demand(1, 1e-4)]
 
 
 def _refusal(numbers: NDArray[np.intp], sign: str) -> InputError:
@@ -82,14 +107,9 @@ def _refusal(numbers: NDArray[np.intp], sign: str) -> InputError:
     )
 
 
-def _occurs_once(label: str, cells: pa.ChunkedArray) -> bool:
-    return bool(pc.sum(pc.match_substring(cells, label, ignore_case=True), min_count=0).as_py() <= 1)
-
-
-def _statistic(
-    cells: dict[int, str], above: Callable[[int], Values], share: float, rarity: float
-) -> str | None:
-    """What at least this share of the cells equal, if a patient's would do so with less than this chance."""
+def _statistic(cells: dict[int, str], above: Callable[[int], Floats], demand: _Demand) -> str | None:
+    """The statistic of the rows above that these cells hold, if any."""
+    share, rarity = demand
     places = list(cells)[:_MOST_CELLS]
     has_fractions = any(re.search("[.,]", cells[place]) for place in places)
     matches: list[_Match] = []
@@ -111,7 +131,7 @@ def _statistic(
     return None
 
 
-def _match(cell: str, column: Values, has_fractions: bool) -> _Match | None:
+def _match(cell: str, column: Floats, has_fractions: bool) -> _Match | None:
     values = column[np.isfinite(column)]
     number = _NUMBER.match(cell)
     if not number or len(values) < 3 or np.ptp(values) == 0:
@@ -137,7 +157,7 @@ def _match(cell: str, column: Values, has_fractions: bool) -> _Match | None:
     return max(matches, key=lambda match: len(match.statistics), default=None)
 
 
-def _statistics(values: Values, rows: int) -> list[tuple[str, float]]:
+def _statistics(values: Floats, rows: int) -> list[tuple[str, float]]:
     total, spread = float(values.sum()), float(values.std(ddof=1))
     return [
         ("sums", total),
@@ -155,7 +175,7 @@ def _statistics(values: Values, rows: int) -> list[tuple[str, float]]:
     ]
 
 
-def _values(cells: pa.ChunkedArray) -> Values:
+def _values(cells: pa.ChunkedArray) -> Floats:
     """The column's numbers, and NaN for its other cells."""
     if pa.types.is_primitive(cells.type):
         return np.asarray(cells.to_numpy(), dtype=np.float64)

@@ -77,6 +77,7 @@ def test_a_summary_needs_no_label(read, statistic, decimals, table, options):
         "150,N,,150,150",
         "62.5 (15.2),Mean (SD),,8.4 (6.9),0.5 (0.5)",
         "Total,male,,,",
+        "62,male,Total,600,40\n63,female,Total,663,35",
         "62.54,,,8.42,0.5\n15.16,,,6.87,0.5\n51-77,,,4-10,0-1",
         "9381,,,1263.5,75\n\nSource: ward audit,,,,",
     ],
@@ -84,6 +85,21 @@ def test_a_summary_needs_no_label(read, statistic, decimals, table, options):
 def test_summaries_as_people_write_them(read, last):
     with pytest.raises(InputError, match=r"Row 152 .* summary"):
         read(f"{CLEAN}{last}\n")
+
+
+def test_totals_under_the_header(read):
+    with pytest.raises(InputError, match=r"Row 2 has 'Mean'"):
+        read(f"{HEADER}\n62.5,Mean,,8.4,0.5\n{BODY}")
+
+
+def test_subtotals_among_identifiers(read):
+    sites = ["".join(f"{site}{k},{k % 7}\n" for k in range(20)) + "Total,5\n" for site in "AB"]
+    with pytest.raises(InputError, match="Row 43 starts with 'Total'"):
+        read("id,x\n" + "".join(sites))
+
+
+def test_a_level_named_like_a_summary_is_kept(read):
+    assert len(read("surgery,age\n" + "Total,60\nPartial,71\n" * 20 + "Total,55\n")) == 41
 
 
 def test_a_summary_with_a_row_number(read):
@@ -123,6 +139,7 @@ def test_tables_of_scores_are_not_taken_to_end_in_summaries(read):
     [
         "P001,2021-03-04,male\nP002,2021-04-11,female\nP003,2021-05-01,male\n",
         "male,yes,II\nfemale,no,II\nmale,no,I\nfemale,yes,I\n",
+        "male,white,1\n" * 60 + "female,black,0\n",
         "60,unknown,<5\n61,2.5,7\n62,3.5,8\n",
         "# exported\n" + BODY,
         BODY.replace(",", " "),
@@ -175,7 +192,9 @@ def test_lines_of_labels_and_types_above_the_header():
     assert row_name(table, 0) == "row 6"
 
 
-@pytest.mark.parametrize("row", ['years,"0=f, 1=m",,mg/L,0/1', "(y),-,-,10^9/L,", "---,---,---,---,---"])
+@pytest.mark.parametrize(
+    "row", ['years,"0=f, 1=m",,mg/L,0/1', "(y),-,-,10^9/L,", "-,,,-,-", "---,---,---,---,---"]
+)
 def test_units_in_other_forms_are_named(read, row):
     with pytest.raises(InputError, match="Row 2 looks like units"):
         read(f"{HEADER}\n{row}\n{BODY}")
@@ -183,12 +202,24 @@ def test_units_in_other_forms_are_named(read, row):
 
 @pytest.mark.parametrize(
     "notes",
-    ["Ages are at entry,,,,\n", "\n* estimated\n† approximate\n", "Source:,ward audit,,,\n", "(150 rows)\n"],
+    [
+        "Ages are at entry,,,,\n",
+        "\n* estimated\n† approximate\n",
+        "Source:,ward audit,,,\n",
+        "(150 rows)\n",
+        "\nConfidential,,,,\n",
+        "Exported,2024-01-05,,,\n",
+    ],
 )
 def test_notes_under_the_table_are_left_out_and_named(read, notes):
     table = read(CLEAN + notes)
     assert_is_trial(table)
     assert "a note under the table" in table.attrs["notes"][0]
+
+
+def test_labels_above_columns_of_text_are_named(read):
+    with pytest.raises(InputError, match=r"Row 2 looks like units.*'Sex at birth'"):
+        read("sex,status\nSex at birth,Vital status\n" + "male,dead\nfemale,alive\n" * 20)
 
 
 def test_a_footnote():
@@ -222,6 +253,13 @@ def test_row_names_as_r_writes_them(read, separator, quote):
     table = read((CASES / "r_write_table.txt").read_text().replace(" ", separator).replace('"', quote))
     assert table.pop("column_1").tolist() == list(range(1, 151))
     assert_is_trial(table)
+
+
+def test_r_writes_gaps_and_quotes_in_its_own_way(read):
+    table = read('"a" "b" "c"\n"1"  5 "say \\"no\\" now"\n"2"  6 "x"\n')
+    assert table["a"].isna().all()
+    assert table[["b", "c"]].to_numpy().tolist() == [[5, 'say "no" now'], [6, "x"]]
+    assert read('"dose"\n"1" 600\n"2" 750\n')["dose"].tolist() == [600, 750]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from ..errors import InputError
 from ..threads import map_columns, map_threads
-from .dialect import find_separator, has_row_names, rows_in
+from .dialect import find_separator, has_row_names, is_one_column_from_r, rows_in
 from .header import find_header, head_of
 from .layout import TextTable, assemble, empty_rows, too_many_cells
 from .levels import tidy
@@ -34,9 +34,10 @@ def read_delimited(path: Path, encoding: str | None, as_text: Collection[str]) -
     file = TextFile(path, encoding)
     notes: tuple[str, ...] = ()
     try:
-        separator = find_separator(file)
+        is_single = is_one_column_from_r(file)
+        separator = " " if is_single else find_separator(file)
         head = head_of(rows_in(file, separator))
-        header = find_header(head)
+        header = 0 if is_single else find_header(head)
         if has_row_names(file, separator, head, header):
             head[header].insert(0, "")
             notes = ("The header is one name short, as R writes it, so the first column holds row names.",)

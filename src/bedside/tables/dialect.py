@@ -16,12 +16,20 @@ _NAMES_PATIENTS = re.compile(r"(.*[\W_])?(id|mrn|patient|subject)([\W_]?(id|no))
 
 
 def rows_in(file: TextFile, separator: str) -> Iterator[list[str]]:
+    if separator == " " and _is_quoted(file):
+        # R leaves one space between cells, even empty ones, and puts a backslash before a quote.
+        return csv.reader(file.lines(), delimiter=separator, escapechar="\\")
     return csv.reader(file.lines(), delimiter=separator, skipinitialspace=True)
+
+
+def is_one_column_from_r(file: TextFile) -> bool:
+    """Its name would pass for a title, and its rows, such as "1" 600, for numbers with a thousands mark."""
+    return re.match(r'"[^"]*"[\r\n]+"1" [^ ]', "".join(islice(file.lines(), 2))) is not None
 
 
 def find_separator(file: TextFile) -> str:
     heads = {separator: _head(file, separator) for separator in _SEPARATORS + " "}
-    if not _is_spaced(heads[" "], is_quoted=next(file.lines(), "").startswith('"')):
+    if not _is_spaced(heads[" "], _is_quoted(file)):
         del heads[" "]
     return max(heads, key=lambda separator: _fit(heads[separator]))
 
@@ -45,6 +53,11 @@ def has_row_names(file: TextFile, separator: str, head: list[list[str]], header:
     is_subset = len(firsts) > 20 and "".join(firsts).isdigit()
     are_names = is_counted or is_subset or not any(map(is_numeral, firsts))
     return are_names and (separator in " \t" or line.startswith('"'))
+
+
+def _is_quoted(file: TextFile) -> bool:
+    """Whether the first line is names in quotes, with one space between them."""
+    return re.fullmatch(r'"[^"]*"( "[^"]*")*\s*', next(file.lines(), "")) is not None
 
 
 def _head(file: TextFile, separator: str) -> list[list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise, takewhile
 
 from ..errors import InputError
-from .glance import ROWS, belongs, columns_of, is_figure, is_gap, is_word_among_figures
+from .glance import COLUMNS, ROWS, belongs, columns_of, is_figure, is_gap, is_word_among_figures
 from .numerals import MISSING, is_numeral
 
 Rows = Sequence[Sequence[str]]
@@ -80,7 +80,7 @@ def _below_titles(filled: dict[int, list[str]]) -> int:
 def _over_columns(rows: Rows, place: int) -> list[tuple[str, list[str]]]:
     """Each filled cell of a row, with the values under it. A header that comes again is not among them."""
     row = rows[place]
-    below = [other for other in rows[place + 1 :] if other != row]
+    below = [other for other in rows[place + 1 :] if other != row or any(map(is_numeral, row[:COLUMNS]))]
     # A header above row names is one cell short.
     is_short = sum(len(other) == len(row) + 1 and other[-1] != "" for other in below) > len(below) / 2
     columns = columns_of([other[is_short:] for other in below], len(row))

@@ -48,7 +48,7 @@ def assemble(names: Sequence[str], columns: Sequence[pa.ChunkedArray], first_row
     notes = []
     if is_repeat.any():
         notes.append(f"Left out {row_list(first_row + np.flatnonzero(is_repeat))}: the header again.")
-    if below := footnotes(columns):
+    if below := footnotes(columns, numbers):
         end = -len(below)
         notes.append(f"Left out {row_list(numbers[end:])}: a note under the table ('{below[0][:60]}').")
         numbers, columns = numbers[:end], [cells[:end] for cells in columns]

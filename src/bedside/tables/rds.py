@@ -28,7 +28,13 @@ def read_rds(path: Path, encoding: str | None) -> pd.DataFrame:
 
 def read_workspace(path: Path, sheet: str | None, encoding: str | None) -> pd.DataFrame:
     """The only data frame among the objects that `save` wrote, or the one that `sheet` names."""
-    objects, convert = _parse(path, encoding)
+    try:
+        objects, convert = _parse(path, encoding)
+    except (ValueError, NotImplementedError) as error:
+        raise InputError(
+            f"'{path}' could not be read ({error}). It is damaged, or holds objects that only R reads, such "
+            "as some models and functions. In R, save the data frame alone with saveRDS(x, file)."
+        ) from error
     # People also give this ending to what saveRDS wrote.
     found = {path.stem: objects} if _is_frame(objects) else _entries(objects)
     frames = {name: item for name, item in found.items() if _is_frame(item)}

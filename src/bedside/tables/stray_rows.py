@@ -1,11 +1,13 @@
 """Rows of words that would pass for patients: units, a second header, a header that comes again, notes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ..arrays import Bools
 from ..errors import InputError
@@ -14,8 +16,9 @@ from .levels import tidy
 from .numerals import MISSING, is_numeral
 
 _NOTE = re.compile(
-    r"(data )?(sources?|notes?|n\.?b\.?|abbreviations?|legend|key)\s*:.*|[*†‡§©].*[^\W\d]{2}.*|#+ .*"
-    r"|\(\d+ rows?( affected)?\)|\d+ rows? selected\.?",
+    r"(data )?(sources?|notes?|n\.?b\.?|abbreviations?|legend|key)\s*:.*|[*†‡§©].*[^\W\d]{2}.*"
+    r"|#+ ?[^\W\d]{2}.*|\(\d+ rows?( affected)?\)|\d+ rows? selected\.?"
+    r"|n ?= ?\d+|(exported|generated|printed)\b.*",
     re.IGNORECASE,
 )
 
@@ -50,16 +53,28 @@ def refuse_second_header(columns: Sequence[pa.ChunkedArray], number: int) -> Non
     """The first row, which has this number, may hold units, labels or the true names."""
     first, *below = rows_of(columns, slice(ROWS))
     pairs = list(zip(first, columns_of(below, len(first)), strict=True))
-    words = [cell for cell, column in pairs if is_word_among_figures(cell, column)]
-    if len(below) > 1 and words and len(set(words)) > 2 * sum(belongs(*pair) for pair in pairs):
+    alike = sum(belongs(*pair) for pair in pairs)
+    words = {cell: None for cell, column in pairs if is_word_among_figures(cell, column)}
+    strangers = [cell for cell, column in pairs if not is_gap(cell) and _has_few_levels(column)]
+    if len(words) > 2 * alike:
+        odd = next(iter(words))
+    elif len(strangers) > 1 and not alike and not any(map(is_numeral, first)):
+        odd = strangers[0]
+    else:
+        odd = "-" if set(first) - {""} == {"-"} else ""
+    if odd and len(below) > 1:
         raise InputError(
-            f"Row {number} looks like units or a second header, and not a patient: it has '{words[0][:60]}' "
-            "where the rows below have numbers. Keep one row of names, and remove the other."
+            f"Row {number} looks like units or a second header, and not a patient: its '{odd[:60]}' is "
+            "unlike the cells below. Keep one row of names, and remove the other."
         )
 
 
-def footnotes(columns: Sequence[pa.ChunkedArray]) -> list[str]:
-    """The text of each of the last rows that is a note under the table."""
+def _has_few_levels(column: Sequence[str]) -> bool:
+    return len(column) >= 20 and not holds_figures(column) and min(Counter(column).values()) > 2
+
+
+def footnotes(columns: Sequence[pa.ChunkedArray], numbers: NDArray[np.intp]) -> list[str]:
+    """The text of each of the last rows that is a note under the table, given each row's number."""
     rows = rows_of(columns, slice(-2 * ROWS, None))
     body = [row for row in rows if sum(map(bool, row)) > 1 and not is_marked_note(row)]
     if not body:
@@ -68,12 +83,15 @@ def footnotes(columns: Sequence[pa.ChunkedArray]) -> list[str]:
     start = min(next(place for place, cell in enumerate(row) if cell) for row in body)
     above = columns_of(body, width)[start]
     notes: list[str] = []
-    for row in reversed(rows):
+    gaps = np.flatnonzero(np.diff(numbers[-len(rows) :]) > 1)
+    set_off = gaps[0] + 1 if 0 < len(gaps) <= 3 else len(rows)  # more gaps are only the file's spacing
+    for place, row in reversed(list(enumerate(rows))):
         text = " ".join(filter(None, row))
-        is_alone = sum(map(bool, row)) == 1 and not any(row[start + 1 :])
-        if not (
-            _is_prose(text, above) if is_alone else is_marked_note(row) and not belongs(row[start], above)
-        ):
+        if sum(map(bool, row)) == 1 and not any(row[start + 1 :]):
+            is_note = _is_prose(text, above, is_set_off=place >= set_off)
+        else:
+            is_note = is_marked_note(row) and not belongs(row[start], above)
+        if not is_note:
             break
         notes.insert(0, text)
     return notes
@@ -86,10 +104,10 @@ def is_marked_note(row: Sequence[str]) -> bool:
     return is_sparse and bool(row[0].strip() or len(cells) == 1) and _NOTE.fullmatch(cells[0]) is not None
 
 
-def _is_prose(text: str, column: Sequence[str]) -> bool:
+def _is_prose(text: str, column: Sequence[str], is_set_off: bool) -> bool:
     """A name or a code with nothing beside it is still a patient."""
     if is_gap(text) or belongs(text, column):
         return False
     longest = 0 if holds_figures(column) else max((len(cell.split()) for cell in column), default=0)
-    is_long = len(text.split()) > max(2 * longest, 1) and re.search(r"[^\W\d]{3}", text)
-    return bool(is_long) or is_marked_note([text])
+    stands_out = is_set_off or len(text.split()) > max(2 * longest, 1)
+    return bool(stands_out and re.search(r"[^\W\d]{2}", text)) or is_marked_note([text])

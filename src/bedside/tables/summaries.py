@@ -1,4 +1,4 @@
-"""Last rows of totals, means and the like, which would pass for patients."""
+"""Rows of totals, means and the like, which would pass for patients."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -43,13 +43,21 @@ class _Match(NamedTuple):
 
 def refuse_summary_rows(columns: Sequence[pa.ChunkedArray], numbers: NDArray[np.intp]) -> None:
     """`numbers` has each row's number in the file."""
+    _refuse_last(columns, numbers, _LAST_ROWS)
+    # Some sheets keep their totals in sight, under the header.
+    if any(_SURE_LABEL.fullmatch(cell) for row in rows_of(columns, slice(1)) for cell in row):
+        turned = [pa.chunked_array(cells[1:].chunks + cells[:1].chunks) for cells in columns]
+        _refuse_last(turned, np.roll(numbers, -1), 1)
+
+
+def _refuse_last(columns: Sequence[pa.ChunkedArray], numbers: NDArray[np.intp], count: int) -> None:
     rows = rows_of(columns, slice(-ROWS - _LAST_ROWS, None))
     values = cache(lambda place: _values(columns[place]))
 
     def numbers_above(place: int, back: int) -> Floats:
         return values(place)[:-back]
 
-    for back in range(min(_LAST_ROWS, len(rows) - 2), 0, -1):
+    for back in range(min(count, len(rows) - 2), 0, -1):
         row, above = rows[-back], columns_of(rows[:-back], len(rows[0]))
         if label := _plain_label(rows[-back:], above, columns):
             raise _refusal(numbers[-back:], f"{'starts with' if row[0] == label else 'has'} '{label}'")
@@ -57,7 +65,7 @@ def refuse_summary_rows(columns: Sequence[pa.ChunkedArray], numbers: NDArray[np.
         for demand in _demands(row, above, rows=len(rows) - back, is_last=back == 1):
             if found := _statistic(cells, partial(numbers_above, back=back), demand):
                 shown = ", ".join(cell for cell in row if not is_gap(cell))[:60]
-                raise _refusal(numbers[-back:], f"('{shown}') holds the {found} of the rows above")
+                raise _refusal(numbers[-back:], f"('{shown}') holds the {found} of the other rows")
 
 
 def refuse_stored_summaries(table: pd.DataFrame) -> None:
@@ -80,9 +88,18 @@ def _plain_label(
         return None
     place = row.index(label)
     others = [row[p] for p, column in enumerate(above) if p != place and column and not holds_figures(column)]
-    stands_out = holds_figures(above[place]) or (not any(others) and (place == 0 or others))
+    values = [cell for cell in above[place] if not _LABEL.fullmatch(cell)]
+    if holds_figures(values) or len(set(values)) == len(values) > 10:
+        return label  # among numbers or identifiers, however many subtotals there are
     count = pc.sum(pc.match_substring(columns[place], label, ignore_case=True), min_count=0).as_py()
-    return label if stands_out and count <= 1 else None
+    is_bare = not any(others) and bool(others or (place == 0 and count == 1))
+    return label if count <= len(last_rows) and (is_bare or any(map(_dwarfs, row, above))) else None
+
+
+def _dwarfs(cell: str, column: list[str]) -> bool:
+    """As the total of a group does its members."""
+    wholes = [int(whole[0]) for text in [cell, *column] if (whole := re.match("[0-9]{1,15}", text))]
+    return len(wholes) == len(column) + 1 > 20 and wholes[0] > 5 * max(1, *wholes[1:])
 
 
 def _demands(row: list[str], above: list[list[str]], rows: int, is_last: bool) -> list[_Demand]:
@@ -103,7 +120,7 @@ def _refusal(numbers: NDArray[np.intp], sign: str) -> InputError:
     later = f", and any like it down to row {numbers[-1]}" if len(numbers) > 1 else ""
     return InputError(
         f"Row {numbers[0]} {sign}, so it looks like a summary and not a patient. Remove it{later}. "
-        "If it is a patient, move it to the top."
+        "If it is a patient, move it to the middle of the table."
     )
 
 

@@ -259,3 +259,12 @@ def test_a_hint_has_the_backticks_that_it_needs():
 @pytest.mark.parametrize("option", [{"na": "agee=9"}, {"as_is": "agee"}, {"at_limit": "agee"}])
 def test_a_misspelt_column_in_an_option_is_refused(option):
     assert "Did you mean 'age'" in refusal(clean(), **option)
+
+
+def test_risks_that_are_written_as_percentages_are_risks():
+    table = clean().assign(risk=np.arange(300) % 9 / 1000 + 0.001)
+    plain, written = (
+        bedside.validate(given, outcome="died", risks="risk").performance
+        for given in (table, table.assign(risk=table.risk.map("{:.1%}".format)))
+    )
+    pd.testing.assert_frame_equal(plain, written)

@@ -25,6 +25,7 @@ from bedside.resampling import canonical_order
 from bedside.settings import ValidateSettings
 from bedside.study.screening import Screened
 from bedside.tables import as_numbers
+from bedside.tables.origin import remembered
 
 MOST_SUBGROUPS = 100
 MOST_ROW_NOTES = 10
@@ -75,7 +76,7 @@ def new_patients(screened: Screened, external: External | None, settings: Valida
 
 def _risks(frame: pd.DataFrame, name: str) -> Floats:
     column = column_of(frame, name, "--risk")
-    risks = as_numbers(column)
+    risks = as_numbers(column) / (100 if remembered(frame, "units").get(name) == "%" else 1)
     remedy = "If these are percentages, divide them by 100; turn points or log odds into risks first."
     refuse_rows(column, (risks < 0) | (risks > 1), "has a risk outside 0 to 1", remedy)
     return risks

@@ -16,6 +16,7 @@ from bedside.store import checksum
 from bedside.tables import read_table
 from bedside.tables.declared import Declared
 from bedside.tables.origin import remembered
+from bedside.tables.summaries import refuse_stored_summaries
 
 S = TypeVar("S", bound=Settings)
 
@@ -32,6 +33,8 @@ def read_patients(
                 f"The {option} name '{name}', which is not a column.{did_you_mean(name, frame.columns)}"
             )
     path = Path(table).expanduser().resolve() if isinstance(table, str | os.PathLike) else None
+    if path is None:
+        refuse_stored_summaries(frame)  # a file's were looked for as it was read
     found = checksum(path) if path else None
     notes = []
     if settings.checksum not in (None, found):

@@ -146,3 +146,9 @@ def test_losing_over_a_tenth_of_the_rows_is_a_caution(lost, is_caution):
     studies = fit(gappy), bedside.validate(gappy, model=fit(table).model)
     for study in studies:
         assert ("rows were left out" in str(study).partition("Be careful")[2]) is is_caution
+
+
+def test_a_frame_with_a_row_of_means_is_refused():
+    table = clean()
+    means = table.mean(numeric_only=True).to_frame().T
+    assert "means" in refusal(pd.concat([table, means], ignore_index=True), "marker ~ age", family="gaussian")

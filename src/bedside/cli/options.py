@@ -36,7 +36,9 @@ Seed: TypeAlias = Annotated[
 
 
 def reading(
-    sheet: Annotated[str | None, option("The workbook's sheet.", "NAME")] = None,
+    sheet: Annotated[
+        str | None, option("A workbook's sheet, or an R workspace's data frame.", "NAME")
+    ] = None,
     encoding: Annotated[
         str | None, option("A text file's encoding, if not UTF-8, such as cp1252.", "NAME")
     ] = None,

@@ -5,27 +5,17 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError, did_you_mean
-from . import labelled, workbook
+from . import labelled, rds, workbook
 from .delimited import read_delimited
 from .frames import read_parquet
 from .layout import TextTable
-from .rds import read_rds
+from .summaries import refuse_stored_summaries
+from .text_file import UNPACKERS
 
 PARQUET = (".parquet", ".pq")
-_UNSUPPORTED = (
-    ".rdata",
-    ".rda",
-    ".json",
-    ".xml",
-    ".pdf",
-    ".docx",
-    ".numbers",
-    ".feather",
-    ".pkl",
-    ".zip",
-    ".gz",
-)
-_FORMATS = "CSV, Excel, SPSS (.sav), Stata (.dta), SAS (.sas7bdat, .xpt), R (.rds) or Parquet"
+HAS_SHEETS = (*workbook.SUFFIXES, *rds.WORKSPACES)
+_UNSUPPORTED = (".json", ".xml", ".pdf", ".docx", ".numbers", ".feather", ".pkl", ".zip")
+_FORMATS = "CSV, Excel, SPSS (.sav), Stata (.dta), SAS (.sas7bdat, .xpt), R (.rds, .RData) or Parquet"
 
 
 def read_file(
@@ -34,15 +24,14 @@ def read_file(
     suffix = path.suffix.lower()
     if suffix in _UNSUPPORTED:
         raise InputError(f"bedside does not read {suffix} files. Save the table as {_FORMATS}.")
+    inner = path.with_suffix("").suffix.lower() if suffix in UNPACKERS else None
+    if inner in (*HAS_SHEETS, *labelled.READERS, *PARQUET, *_UNSUPPORTED, ".rds", ".tar"):
+        raise InputError(f"'{path}' is a packed {inner} file, and only text is read packed. Unpack it first.")
     try:
-        path = _existing(path.expanduser())
-        if suffix in workbook.SUFFIXES:
-            return workbook.read_workbook(path, sheet)
-        if suffix in labelled.READERS:
-            return labelled.read_labelled(path, encoding)
-        if suffix == ".rds":
-            return read_rds(path, encoding)
-        return read_parquet(path) if suffix in PARQUET else read_delimited(path, encoding, as_text)
+        table = _read(_existing(path.expanduser()), sheet, encoding, as_text)
+        if isinstance(table, pd.DataFrame):
+            refuse_stored_summaries(table)
+        return table
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
@@ -50,6 +39,19 @@ def read_file(
             f"'{path}' could not be read ({error}). Check that it opens in the program that made it, "
             "that it has no password, and that its name ends as its format's do."
         ) from error
+
+
+def _read(path: Path, sheet: str | None, encoding: str | None, as_text: set[str]) -> TextTable | pd.DataFrame:
+    suffix = path.suffix.lower()
+    if suffix in workbook.SUFFIXES:
+        return workbook.read_workbook(path, sheet)
+    if suffix in labelled.READERS:
+        return labelled.read_labelled(path, encoding)
+    if suffix == ".rds":
+        return rds.read_rds(path, encoding)
+    if suffix in rds.WORKSPACES:
+        return rds.read_workspace(path, sheet, encoding)
+    return read_parquet(path) if suffix in PARQUET else read_delimited(path, encoding, as_text)
 
 
 def _existing(path: Path) -> Path:

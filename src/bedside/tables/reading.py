@@ -11,7 +11,7 @@ from ..errors import InputError, did_you_mean
 from . import workbook
 from .cleaning import clean_frame, clean_text
 from .declared import Declared
-from .files import PARQUET, read_file
+from .files import HAS_SHEETS, PARQUET, read_file
 from .frames import read_frame
 from .layout import TextTable
 
@@ -41,8 +41,8 @@ def read_table(
         raise InputError(f"--decimal must be '.' or ',', not {decimal!r}.")
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     suffix = path.suffix.lower() if path else None
-    if sheet is not None and suffix not in workbook.SUFFIXES:
-        raise InputError("--sheet applies only to a workbook, and this table is not one. Leave it out.")
+    if sheet is not None and suffix not in HAS_SHEETS:
+        raise InputError("--sheet applies only to a workbook or an R workspace. Leave it out.")
     if encoding is not None and suffix in (None, *workbook.SUFFIXES, *PARQUET):
         raise InputError("--encoding does not apply to a workbook, a Parquet file or a frame. Leave it out.")
     if path and "://" in str(source):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from bedside.errors import require_choice
@@ -61,4 +62,5 @@ def _across_resamples(
     unit = "cluster" if validation.cohort.clustered else "patient"
     rows = " on the rows that each bootstrap sample left out" if scheme == "bootstrap" else ""
     note = f"Paired{rows}, counting each {unit} once and allowing for the refitting. {pooled.note}"
-    return Difference.wald(pooled.mean, pooled.once * refitting, sampling.df, note.strip())
+    size = np.nan_to_num(abs(metric.estimate(repeats[0].samples[0]).estimate), nan=1.0)
+    return Difference.wald(pooled.mean, pooled.once * refitting, sampling.df, note.strip(), size)

@@ -16,8 +16,8 @@ from scipy.special import expit
 
 from bedside import metrics
 from bedside.design import build_cohort
-from bedside.validation import plan_for, resample
-from bedside.validation.scoring import overall
+from bedside.evaluation.validation import plan_for, resample
+from bedside.evaluation.validation.scoring import overall
 from benchmarks.sites import Logistic
 
 SCHEMES = ["nested", "split", "bootstrap"]

@@ -15,8 +15,8 @@ from scipy.special import expit
 
 from bedside import metrics
 from bedside.design import build_cohort
-from bedside.recipe import Regression
-from bedside.validation import performance, plan_for, resample
+from bedside.evaluation.validation import performance, plan_for, resample
+from bedside.models.recipe import Regression
 
 NEW_PATIENTS = 50_000
 FORMULAS = {"binomial": "event ~ . - time - patient", "cox": "Surv(time, event) ~ . - patient"}

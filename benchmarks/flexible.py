@@ -12,12 +12,12 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from bedside.comparators.boosting import train_boosting
-from bedside.comparators.flexible import Flexible
-from bedside.comparators.learner import Learner
-from bedside.comparators.stepwise import choose_interactions, with_splines
 from bedside.design import Cohort, build_cohort
-from bedside.recipe import Regression
+from bedside.models.learners.boosting import train_boosting
+from bedside.models.learners.flexible import Flexible
+from bedside.models.learners.learner import Learner
+from bedside.models.learners.stepwise import choose_interactions, with_splines
+from bedside.models.recipe import Regression
 from benchmarks import workloads
 
 TRAINING_ROWS = 23_563  # 70% of the workload

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from bedside.analysis import analyse
 from bedside.design import build_cohort
-from bedside.recipe import Regression
+from bedside.models.analysis import analyse
+from bedside.models.recipe import Regression
 
 TRUTH = {"x": 0.4, "flag": -0.3, "noise": 0.0}
 THETAS = (np.inf, 20, 5, 1, 0.3)

@@ -16,8 +16,8 @@ from scipy.special import expit, logit
 
 from bedside import metrics
 from bedside.design import build_cohort
-from bedside.predictions import Predictions
-from bedside.validation import comparisons, plan_for, resample
+from bedside.evaluation.validation import comparisons, plan_for, resample
+from bedside.families.predictions import Predictions
 
 ROWS = 400
 SITES = 8

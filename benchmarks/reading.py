@@ -20,9 +20,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from bedside.data import read_table
 from bedside.design import build_cohort, learn_design
 from bedside.table_one import describe
-from bedside.tables import read_table
 
 WIDTHS = (2_500, 5_000, 10_000, 20_000)
 

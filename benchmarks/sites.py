@@ -18,10 +18,10 @@ from scipy.special import expit, logit
 
 from bedside import metrics
 from bedside.design import build_cohort
-from bedside.predictions import Predictions
-from bedside.validation import plan_for, resample
-from bedside.validation.groups import calibration_by_group
-from bedside.validation.sites import over_sites
+from bedside.evaluation.validation import plan_for, resample
+from bedside.evaluation.validation.groups import calibration_by_group
+from bedside.evaluation.validation.sites import over_sites
+from bedside.families.predictions import Predictions
 
 EFFECTS = np.array([0.8, 0.5, 0.3])
 SCALES = {"auc": (logit, expit), "observed_expected": (np.log, np.exp), "calibration_slope": (np.array,) * 2}

@@ -19,8 +19,8 @@ def blocks(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, command, monkeypatch):  # noqa: F811
-    monkeypatch.setattr("bedside.parallel.ALL_CORES", 1)
-    monkeypatch.setattr("bedside.validation.plan.EFFORT", [(float("inf"), 1, 5)])
+    monkeypatch.setattr("bedside.core.parallel.ALL_CORES", 1)
+    monkeypatch.setattr("bedside.evaluation.validation.plan.EFFORT", [(float("inf"), 1, 5)])
     monkeypatch.setattr("bedside.study.defaults._effort", lambda *_: 5)
     monkeypatch.setattr("bedside.study.results.render_report", lambda _: {})
     patients().to_csv("patients.csv", index=False)

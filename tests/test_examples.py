@@ -35,7 +35,7 @@ def test_few_events(example):
 
 
 def test_surgical_risk(example, monkeypatch):
-    monkeypatch.setattr("bedside.comparators.forest.TREES", (30,))
+    monkeypatch.setattr("bedside.models.learners.forest.TREES", (30,))
     study = example("surgical_risk", rows=400, predictors="factor(dzgroup, min=30) + age + scoma + meanbp")
     assert not study.failed
     assert len(study.comparisons.query("metric == 'auc'")) == 4 + 3

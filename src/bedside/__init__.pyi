@@ -1,20 +1,20 @@
 from . import estimators as estimators
 from . import figures as figures
 from . import metrics as metrics
-from .errors import FitError as FitError
-from .errors import InputError as InputError
-from .inference import sample_size as sample_size
-from .model import Model as Model
-from .model import load_model as load_model
-from .path import fit_path as fit_path
-from .simulation import simulate as simulate
+from .core.errors import FitError as FitError
+from .core.errors import InputError as InputError
+from .data import read_table as read_table
+from .data.table_one import describe as describe
+from .models.inference import sample_size as sample_size
+from .models.portable import Model as Model
+from .models.portable import load_model as load_model
+from .solver.path import fit_path as fit_path
+from .solver.tuning import cv_path as cv_path
 from .study.comparison import compare as compare
 from .study.development import develop as develop
 from .study.external import validate as validate
 from .study.repetition import run as run
 from .study.results import Study as Study
-from .table_one import describe as describe
-from .tables import read_table as read_table
-from .tuning import cv_path as cv_path
+from .study.simulation import simulate as simulate
 
 __version__: str

@@ -12,16 +12,17 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bedside import metrics
-from bedside.arrays import Floats
-from bedside.choices import DEFAULT_SEED, Family, Penalty, Rule, Ties
-from bedside.errors import FitError, InputError, require_choice
-from bedside.model.baseline import estimate_baselines
-from bedside.model.model import level_probabilities
-from bedside.outcomes import Outcome
-from bedside.path import fit_path
-from bedside.ties import tied
-from bedside.tuning import cv_path
+from bedside.core.arrays import Floats
+from bedside.core.choices import DEFAULT_SEED, Family, Penalty, Rule, Ties
+from bedside.core.errors import FitError, InputError, require_choice
+from bedside.evaluation import metrics
+from bedside.families.kinds import Kind
+from bedside.families.outcomes import Outcome
+from bedside.families.ties import tied
+from bedside.models.portable.baseline import estimate_baselines
+from bedside.models.portable.model import level_probabilities
+from bedside.solver.path import fit_path
+from bedside.solver.tuning import cv_path
 
 __all__ = ["PenalizedClassifier", "PenalizedCox", "PenalizedOrdinal", "PenalizedRegressor"]
 
@@ -182,7 +183,7 @@ class PenalizedCox(_Penalized):
         X, y = self._checked(X, _time_and_event(y), multi_output=True, y_numeric=True)
         self._solve(X, y, "cox", sample_weight, groups, ties=self.ties)
         weights = _weights(sample_weight, len(y))
-        outcome = Outcome("survival", tied(y[:, 0]), weights, y[:, 1].astype(np.int64)).take(weights > 0)
+        outcome = Outcome(Kind.SURVIVAL, tied(y[:, 0]), weights, y[:, 1].astype(np.int64)).take(weights > 0)
         (self.baseline_,) = estimate_baselines(outcome, (X @ self.coef_)[weights > 0], None, self.ties)
         return self
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from bedside.core.errors import InputError
 from bedside.design import build_cohort, learn_design, limits, term_label
-from bedside.errors import InputError
-from tests.model.patients import FORMULAS, patients
+from tests.models.patients import FORMULAS, patients
 
 TABLE = patients()
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 
+from bedside.core.errors import InputError
 from bedside.design import build_cohort, learn_design
 from bedside.design.parts import spline_piece
 from bedside.design.summaries import quantiles
-from bedside.errors import InputError
-from tests.model.patients import FORMULAS, patients
+from tests.models.patients import FORMULAS, patients
 
 TABLE = patients()
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bedside.core.errors import InputError
+from bedside.data import quote_name
 from bedside.design import build_cohort, learn_design, parse_formula, parse_outcome, term_label
-from bedside.errors import InputError
-from bedside.tables import quote_name
-from tests.model.patients import patients
+from tests.models.patients import patients
 
 
 def labels(right, dot=()):

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bedside.core.errors import InputError
 from bedside.design import build_cohort
-from bedside.errors import InputError
 
 
 def cohort_of(left="y", right="x", family=None, weights=None, **columns):

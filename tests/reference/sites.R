@@ -7,7 +7,7 @@ pool <- function(y, v, back = identity) {
   c(back(c(new$pred, new$ci.lb, new$ci.ub)), sqrt(fit$tau2), back(c(new$pi.lb, new$pi.ub)))
 }
 
-# The patients of tests/validation/test_sites.py, from sequences that any language repeats.
+# The patients of tests/evaluation/test_sites.py, from sequences that any language repeats.
 site <- rep(0:9, c(3000, rep(600, 9)))
 i <- seq_along(site)
 x <- qnorm((i * sqrt(3)) %% 1)

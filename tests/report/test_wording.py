@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bedside
-from bedside.display.numbers import number, with_range
-from bedside.display.ratios import ratios
 from bedside.report import render_report, summarize
+from bedside.report.display.numbers import number, with_range
+from bedside.report.display.ratios import ratios
 from bedside.report.sections.methods import methods
 from tests.report import studies
 from tests.report.studies import QUICK, patients, unvalidated
@@ -133,7 +133,7 @@ def test_a_fault_in_one_part_loses_no_other(words, monkeypatch):
     def fail(*_):
         raise ZeroDivisionError("on purpose")
 
-    monkeypatch.setattr("bedside.figures.roc", fail)
+    monkeypatch.setattr("bedside.report.figures.roc", fail)
     monkeypatch.setattr("bedside.report.sections.patients.format_table_one", fail)
     monkeypatch.setattr("bedside.report.summary.ratios", fail)
     files = render_report(unvalidated("binomial", "age + sex + stage"))

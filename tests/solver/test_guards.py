@@ -12,7 +12,7 @@ from scipy import sparse
 
 import bedside
 from bedside import cv_path, fit_path
-from bedside.errors import InputError
+from bedside.core.errors import InputError
 from tests.solver.problems import FAMILIES, simulate
 
 X, Y = simulate("binomial", n=30, p=3)
@@ -95,7 +95,11 @@ def test_an_install_with_nowhere_to_save_still_fits(tmp_path):
     # Permissions do not stop root, so files stand where the cache's folders would go.
     package = tmp_path / "bedside"
     shutil.copytree(Path(bedside.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    for blocked in (tmp_path / "home", package / "kernel/__pycache__", package / "families/__pycache__"):
+    for blocked in (
+        tmp_path / "home",
+        package / "solver/kernel/__pycache__",
+        package / "families/__pycache__",
+    ):
         blocked.touch()
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
     done = run(FIT, PYTHONPATH=str(tmp_path), **nowhere)

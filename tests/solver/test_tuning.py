@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from bedside import cv_path, fit_path
-from bedside.path.sample import Data, Sample
-from bedside.tuning.folds import fold_ids
+from bedside.solver.path.sample import Data, Sample
+from bedside.solver.tuning.folds import fold_ids
 from tests.solver.problems import FAMILIES, assert_stationary, objective, simulate
 
 each_family = pytest.mark.parametrize("family", FAMILIES)

@@ -9,11 +9,11 @@ from scipy.special import expit
 
 from bedside import cv_path
 from bedside.estimators import PenalizedClassifier
-from bedside.inference.newton import refit
-from bedside.inference.score_tests import Additions
-from bedside.path.sample import Data, Sample
-from bedside.tuning.folds import fold_weights
-from tests.inference.fits import start
+from bedside.models.inference.newton import refit
+from bedside.models.inference.score_tests import Additions
+from bedside.solver.path.sample import Data, Sample
+from bedside.solver.tuning.folds import fold_weights
+from tests.models.fits import start
 from tests.solver.problems import FAMILIES, simulate
 
 

@@ -13,7 +13,7 @@ from distributed import Client
 from pandas.testing import assert_frame_equal
 
 import bedside
-from bedside.parallel import run_tasks, workers
+from bedside.core.parallel import run_tasks, workers
 from tests.study.patients import formula, patients
 
 OPTIONS = {"repeats": 4, "bootstrap": 10}
@@ -85,7 +85,7 @@ def test_a_cluster_gives_the_local_numbers_even_if_a_worker_dies(cluster):
 
 
 def test_an_unreachable_scheduler_is_named(monkeypatch):
-    monkeypatch.setattr("bedside.cluster.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("bedside.core.scheduler.CONNECT_SECONDS", 0.3)
     with pytest.raises(
         bedside.InputError, match=f"No Dask scheduler answers at {(address := free_address())}"
     ):

@@ -18,7 +18,7 @@ SPLIT = {"validation": "split", "bootstrap": 0, "jobs": 1, "folds": 3}
 
 @pytest.fixture(autouse=True)
 def small_forests(monkeypatch):
-    monkeypatch.setattr("bedside.comparators.forest.TREES", (30, 60))
+    monkeypatch.setattr("bedside.models.learners.forest.TREES", (30, 60))
 
 
 def held_out(study, metric):
@@ -35,7 +35,7 @@ def test_a_model_scores_the_same_alone_and_in_company():
 @pytest.mark.parametrize("large", [False, True])
 def test_learners_find_a_shape_that_the_simple_model_misses(large, monkeypatch):
     for module in ("svm", "forest", "boosting") * large:
-        monkeypatch.setattr(f"bedside.comparators.{module}.LARGE", 100)
+        monkeypatch.setattr(f"bedside.models.learners.{module}.LARGE", 100)
     table = patients(400)
     table["died"] = ((table.age - 60) ** 2 / 30 - 2 + np.random.default_rng(0).logistic(size=400) > 0) * 1
     study = bedside.compare(table, formula(right="age + noise"), "simple,svm,forest,boosting", **SPLIT)

@@ -11,8 +11,9 @@ from typer.core import TyperCommand
 
 import bedside
 from bedside.cli import studies, tools
-from bedside.errors import FitError, InputError
-from bedside.progress import log
+from bedside.core.errors import FitError, InputError
+from bedside.core.progress import log
+from bedside.core.spelling import on_command_line
 
 
 class _Command(TyperCommand):
@@ -58,7 +59,8 @@ def main() -> None:
     # Being told to stop is treated as Ctrl-C, so that workers end and no partial results stay behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app()
+        with on_command_line():
+            app()
     except (InputError, FitError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

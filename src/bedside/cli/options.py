@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeAlias, get_args
 
 from typer import Argument, Option
 
-from bedside.choices import DEFAULT_SEED, Family, Missing, Rule, Scheme, Ties
+from bedside.core.choices import DEFAULT_SEED, Family, Missing, Rule, Scheme, Ties
 
 Command: TypeAlias = Callable[..., None]
 

@@ -7,8 +7,6 @@ from typing import Annotated, Any
 from typer import Argument, Option, echo
 
 import bedside
-from bedside import examples
-from bedside.choices import Penalty
 from bedside.cli.options import (
     Data,
     Formula,
@@ -23,8 +21,10 @@ from bedside.cli.options import (
     screening,
     with_options,
 )
-from bedside.errors import require_choice
-from bedside.progress import log
+from bedside.core.choices import Penalty
+from bedside.core.errors import require_choice
+from bedside.core.progress import log
+from bedside.study import examples
 
 
 @with_options(computing)
@@ -114,7 +114,7 @@ def run(
 
 
 def _carry_out(work: "Callable[[], bedside.Study]", out: Path, overwrite: bool, inputs: list[Path]) -> None:
-    from bedside.store import check_folder
+    from bedside.study.store import check_folder
 
     check_folder(out, overwrite, inputs)
     study = work()

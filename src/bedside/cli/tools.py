@@ -17,8 +17,8 @@ from bedside.cli.options import (
     screening,
     with_options,
 )
-from bedside.errors import InputError, did_you_mean
-from bedside.progress import log
+from bedside.core.errors import InputError, did_you_mean
+from bedside.core.progress import log
 
 OutFile = Annotated[Path | None, option("Write a CSV file, and do not print.", "FILE")]
 
@@ -34,8 +34,8 @@ def predict(
     **options: Any,
 ) -> None:
     """Score new patients with a saved model."""
-    from bedside.store import to_csv, write_file
-    from bedside.tables import reading_notes
+    from bedside.data import reading_notes
+    from bedside.study.store import to_csv, write_file
 
     saved = bedside.load_model(model)
     patients = saved.read(data, **options)
@@ -68,8 +68,8 @@ def describe(
     **options: Any,
 ) -> None:
     """Describe the patients, as in a paper's first table."""
-    from bedside.store import to_csv, write_file
-    from bedside.table_one import format_table_one, table_one_notes
+    from bedside.data.table_one import format_table_one, table_one_notes
+    from bedside.study.store import to_csv, write_file
 
     described = bedside.describe(data, by, columns=column, means=means, **options)
     table = format_table_one(described)
@@ -121,7 +121,7 @@ def simulate(
 ) -> None:
     """Ask which penalty suits data like yours."""
     given = {name: value for name, value in locals().items() if name not in ("out", "overwrite", "options")}
-    from bedside.store import check_folder
+    from bedside.study.store import check_folder
 
     if out is not None:
         check_folder(out, overwrite)

@@ -1,15 +1,15 @@
 """From a formula and a table to a frozen design that can be replayed on any rows."""
 
-from .building import build_cohort
-from .cohort import Cohort
-from .columns import Category, Columns
-from .design import Column, Design, Encoded
-from .formula import Formula, OutcomeExpression, parse_formula, parse_outcome
-from .inputs import CategoryInput, NumberInput
-from .learning import learn_design
-from .parts import Part
-from .response import Observed, Response, read_outcome, require_variation
-from .terms import Term, Variable, term_label
+from bedside.design.building import build_cohort
+from bedside.design.cohort import Cohort
+from bedside.design.columns import Category, Columns
+from bedside.design.design import Column, Design, Encoded
+from bedside.design.formula import Formula, OutcomeExpression, parse_formula, parse_outcome
+from bedside.design.inputs import CategoryInput, NumberInput
+from bedside.design.learning import learn_design
+from bedside.design.parts import Part
+from bedside.design.response import Observed, Response, read_outcome, require_variation
+from bedside.design.terms import Term, Variable, term_label
 
 __all__ = [
     "Category",

@@ -2,9 +2,9 @@
 
 from typing import cast
 
+from bedside.core.errors import did_you_mean
 from bedside.design.syntax import FormulaError, Node
 from bedside.design.terms import FUNCTIONS, Operation, Step, Variable, spell_number
-from bedside.errors import did_you_mean
 
 _ADVICE = {
     "I": "For a curved effect use rcs(x, 4); for anything else, add the column to the table.",

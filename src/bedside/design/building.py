@@ -8,8 +8,14 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from bedside.arrays import Bools, Floats, Ints
-from bedside.choices import Family, Missing, WeightKind
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.choices import Family, Missing, WeightKind
+from bedside.core.errors import InputError, Problems, require_choice
+from bedside.core.phrases import some
+from bedside.core.resampling import canonical_order
+from bedside.data import quote_name, read_table, reading_notes
+from bedside.data.checks import has_faulty_numbers
+from bedside.data.declared import require_columns
 from bedside.design.census import take_census
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Category, Columns, as_category, is_category
@@ -28,13 +34,8 @@ from bedside.design.response import (
 from bedside.design.screening import INDEPENDENT, screen_rows
 from bedside.design.terms import spell_number, transform
 from bedside.design.weights import settle_weighting
-from bedside.design.wording import refuse_rows, some
-from bedside.errors import InputError, Problems, require_choice
-from bedside.outcomes import Outcome
-from bedside.resampling import canonical_order
-from bedside.tables import quote_name, read_table, reading_notes
-from bedside.tables.checks import has_faulty_numbers
-from bedside.tables.declared import require_columns
+from bedside.design.wording import refuse_rows
+from bedside.families.outcomes import Outcome
 
 
 def build_cohort(

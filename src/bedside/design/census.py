@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bedside.arrays import Ints
-from bedside.choices import WeightKind
+from bedside.core.arrays import Ints
+from bedside.core.choices import WeightKind
+from bedside.data.screening.patients import grouping
 from bedside.design.screening import Identity
 from bedside.design.weights import Weighting
-from bedside.tables.patients import grouping
 
 
 class Census(NamedTuple):

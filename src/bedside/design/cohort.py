@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import Self
 
-from bedside.arrays import Ints
-from bedside.choices import Family, Missing
+from bedside.core.arrays import Ints
+from bedside.core.choices import Family, Missing
 from bedside.design.census import Census
 from bedside.design.columns import Category, Columns
 from bedside.design.limits import require_size
 from bedside.design.response import Response
 from bedside.design.terms import Term, Variable, term_quantities
-from bedside.outcomes import Outcome
+from bedside.families.outcomes import Outcome
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bedside.arrays import Bools, Floats, Ints
-from bedside.tables import level_counts, level_text
-from bedside.threads import map_columns
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.threads import map_columns
+from bedside.data import level_counts, level_text
 
 
 class Category(NamedTuple):

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from bedside.arrays import Bools, Floats, Ints
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.threads import map_columns
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
 from bedside.design.frozen import Frozen, require
 from bedside.design.inputs import CategoryInput, NumberInput
 from bedside.design.parts import Part, PartReader
 from bedside.design.terms import transform
-from bedside.threads import map_columns
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

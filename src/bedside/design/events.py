@@ -6,23 +6,16 @@ import re
 import numpy as np
 import pandas as pd
 
-from bedside.arrays import Floats, Ints
+from bedside.core.arrays import Floats, Ints
+from bedside.core.errors import InputError, did_you_mean
+from bedside.core.phrases import some
+from bedside.data import as_numbers, has_stored_order, level_codes, match_levels, quote_name, row_name
+from bedside.data.checks import require_readable
+from bedside.data.names import words_of
+from bedside.data.spellings import is_zero_led, says_no_value
 from bedside.design.columns import as_category, is_category
 from bedside.design.formula import OutcomeExpression
 from bedside.design.syntax import quote_text
-from bedside.design.wording import some
-from bedside.errors import InputError, did_you_mean
-from bedside.tables import (
-    as_numbers,
-    has_stored_order,
-    level_codes,
-    match_levels,
-    quote_name,
-    row_name,
-)
-from bedside.tables.checks import require_readable
-from bedside.tables.names import words_of
-from bedside.tables.spellings import is_zero_led, says_no_value
 
 _PLAIN_CODINGS = (("no", "yes"), ("n", "y"), ("0", "1"))  # true and false match 1 and 0
 _ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}

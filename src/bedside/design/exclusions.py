@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bedside.arrays import Bools, Ints
-from bedside.outcomes import Outcome
-from bedside.phrases import count_of, some
+from bedside.core.arrays import Bools, Ints
+from bedside.core.phrases import count_of, some
+from bedside.families.outcomes import Outcome
 
 ZERO_WEIGHT = "a weight of 0"
 

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from bedside.arrays import Bools, Floats
-from bedside.outcomes import Outcome
-from bedside.tables.names import words_of
+from bedside.core.arrays import Bools, Floats
+from bedside.data.names import words_of
+from bedside.families.outcomes import Outcome
 
 _UNIT = r"(t|d|m|y|times?|days?|weeks?|wks?|months?|mos?|mths?|years|yrs|length|duration|period)"
 _WATCH = (

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from bedside.core.errors import InputError, did_you_mean
+from bedside.data import quote_name
 from bedside.design import arguments
 from bedside.design.expansion import RightSide, expand
 from bedside.design.syntax import COMPARISONS, FormulaError, Node, Parser, point_at
 from bedside.design.terms import Variable
-from bedside.errors import InputError, did_you_mean
-from bedside.tables import quote_name
 
 
 class OutcomeExpression(NamedTuple):

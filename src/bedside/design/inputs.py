@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from bedside.arrays import Ints
+from bedside.core.arrays import Ints
 from bedside.design.columns import positions
 from bedside.design.frozen import Frozen, require
 

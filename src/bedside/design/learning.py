@@ -6,15 +6,15 @@ from itertools import product
 
 import numpy as np
 
+from bedside.core.errors import InputError
+from bedside.core.phrases import some
+from bedside.core.threads import map_columns
 from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design, distinct_rows
 from bedside.design.inputs import CategoryInput
 from bedside.design.parts import Part, PartReader
 from bedside.design.summaries import place_knots, row_counts, summarize_category, summarize_numbers
 from bedside.design.terms import Term, Variable, term_label, term_quantities, transform
-from bedside.design.wording import some
-from bedside.errors import InputError
-from bedside.threads import map_columns
 
 MIN_GAPS_FOR_FLAG = 10
 

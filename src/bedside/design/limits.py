@@ -1,6 +1,6 @@
 """Sizes past which bedside refuses at once, before it allocates anything."""
 
-from bedside.errors import InputError
+from bedside.core.errors import InputError
 
 MAX_NESTING = 30  # brackets within brackets
 MAX_INTERACTION = 8  # predictors multiplied in one term

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from bedside.arrays import Floats, Ints
+from bedside.core.arrays import Floats, Ints
 from bedside.design.columns import Columns
 from bedside.design.frozen import Frozen, require
 from bedside.design.inputs import CategoryInput, NumberInput

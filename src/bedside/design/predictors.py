@@ -6,7 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bedside.arrays import Floats
+from bedside.core.arrays import Floats
+from bedside.core.errors import InputError, Problems, did_you_mean
+from bedside.core.phrases import some
+from bedside.core.threads import map_columns
+from bedside.data import as_numbers, match_levels, quote_name, require_usable
+from bedside.data.checks import require_readable, unusable
 from bedside.design.cohort import count_columns
 from bedside.design.columns import Category, as_category, is_category
 from bedside.design.expansion import RightSide
@@ -14,11 +19,6 @@ from bedside.design.formula import Formula, parse_formula
 from bedside.design.limits import MAX_LEVELS, require_size
 from bedside.design.screening import Screen
 from bedside.design.terms import Term, Variable, term_label, term_quantities
-from bedside.design.wording import some
-from bedside.errors import InputError, Problems, did_you_mean
-from bedside.tables import as_numbers, match_levels, quote_name, require_usable
-from bedside.tables.checks import require_readable, unusable
-from bedside.threads import map_columns
 
 
 class Predictors(NamedTuple):

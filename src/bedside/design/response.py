@@ -7,25 +7,11 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from bedside.arrays import Bools, Floats
-from bedside.choices import KIND_OF, Family, Kind
-from bedside.design.columns import as_category, is_category
-from bedside.design.events import (
-    as_written,
-    known_outcomes,
-    likely_events,
-    read_event,
-    read_status,
-)
-from bedside.design.formula import OutcomeExpression, no_such_column, parse_outcome
-from bedside.design.frozen import Frozen, require
-from bedside.design.limits import MAX_ORDINAL_LEVELS
-from bedside.design.terms import Variable, spell_number, transform
-from bedside.design.weights import read_weights
-from bedside.design.wording import count_of, refuse_rows, some
-from bedside.errors import InputError, Problems, require_choice
-from bedside.outcomes import Outcome
-from bedside.tables import (
+from bedside.core.arrays import Bools, Floats
+from bedside.core.choices import Family
+from bedside.core.errors import InputError, Problems, require_choice
+from bedside.core.phrases import count_of, some
+from bedside.data import (
     as_numbers,
     has_stored_order,
     match_levels,
@@ -34,10 +20,20 @@ from bedside.tables import (
     row_name,
     unusable_reason,
 )
-from bedside.tables.checks import require_readable
-from bedside.tables.dates import time_between
-from bedside.tables.origin import example, remembered
-from bedside.ties import tied
+from bedside.data.checks import require_readable
+from bedside.data.dates import time_between
+from bedside.data.origin import example, remembered
+from bedside.design.columns import as_category, is_category
+from bedside.design.events import as_written, known_outcomes, likely_events, read_event, read_status
+from bedside.design.formula import OutcomeExpression, no_such_column, parse_outcome
+from bedside.design.frozen import Frozen, require
+from bedside.design.limits import MAX_ORDINAL_LEVELS
+from bedside.design.terms import Variable, spell_number, transform
+from bedside.design.weights import read_weights
+from bedside.design.wording import refuse_rows
+from bedside.families.kinds import KIND_OF, Kind
+from bedside.families.outcomes import Outcome
+from bedside.families.ties import tied
 
 
 class Response(Frozen):

@@ -6,24 +6,24 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bedside.design.columns import Category, as_category
-from bedside.design.follow_up import is_follow_up
-from bedside.design.formula import OutcomeExpression
-from bedside.design.response import Observed
-from bedside.design.terms import spell_number
-from bedside.errors import InputError, Problems
-from bedside.outcomes import Outcome
-from bedside.tables import quote_name, unusable_reason
-from bedside.tables.checks import has_faulty_numbers, known_values
-from bedside.tables.identifiers import identified_by, is_named_as_quantity, numbers_the_rows
-from bedside.tables.patients import (
+from bedside.core.errors import InputError, Problems
+from bedside.data import quote_name, unusable_reason
+from bedside.data.checks import has_faulty_numbers, known_values
+from bedside.data.identifiers import identified_by, is_named_as_quantity, numbers_the_rows
+from bedside.data.screening.patients import (
     Grouping,
     grouping,
     refuse_stacked_imputations,
     repeated_patients,
     the_patient,
 )
-from bedside.tables.strays import refuse_strays
+from bedside.data.screening.strays import refuse_strays
+from bedside.design.columns import Category, as_category
+from bedside.design.follow_up import is_follow_up
+from bedside.design.formula import OutcomeExpression
+from bedside.design.response import Observed
+from bedside.design.terms import spell_number
+from bedside.families.outcomes import Outcome
 
 INDEPENDENT = "none"  # as the cluster: every row is another patient
 _MOST_CODES = 100

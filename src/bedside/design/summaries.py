@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bedside.arrays import Bools, Floats, Ints
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.threads import map_columns
+from bedside.data import level_key
 from bedside.design.columns import Category, Columns
 from bedside.design.inputs import CategoryInput, NumberInput
 from bedside.design.terms import Variable
-from bedside.tables import level_key
-from bedside.threads import map_columns
 
 UNKNOWN = "Unknown"
 POOL = "Other"

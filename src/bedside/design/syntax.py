@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bedside.core.errors import InputError
+from bedside.data.levels import tidy
+from bedside.data.names import LETTER, NUMBER
 from bedside.design.limits import MAX_NESTING
-from bedside.errors import InputError
-from bedside.tables.levels import tidy
-from bedside.tables.names import LETTER, NUMBER
 
 COMPARISONS = ("==", "!=", ">=", "<=", ">", "<")
 # Loosest first.

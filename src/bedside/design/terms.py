@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from bedside.arrays import Floats
+from bedside.core.arrays import Floats
 
 Operation: TypeAlias = Literal["log", "log2", "log10", "sqrt", "+", "-", "*", "/"]
 # An operation and its constant; a function has none.

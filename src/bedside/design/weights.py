@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bedside.arrays import Floats, Ints
-from bedside.choices import WeightKind
+from bedside.core.arrays import Floats, Ints
+from bedside.core.choices import WeightKind
+from bedside.core.errors import InputError
+from bedside.data import as_numbers
+from bedside.data.origin import example
 from bedside.design.limits import MAX_ROWS
 from bedside.design.wording import refuse_rows
-from bedside.errors import InputError
-from bedside.tables import as_numbers
-from bedside.tables.origin import example
 
 
 class Weighting(NamedTuple):

@@ -2,11 +2,10 @@
 
 import pandas as pd
 
-from bedside.arrays import Bools
-from bedside.errors import InputError
-from bedside.phrases import count_of as count_of
-from bedside.phrases import some as some
-from bedside.tables import level_text, row_name
+from bedside.core.arrays import Bools
+from bedside.core.errors import InputError
+from bedside.core.phrases import count_of
+from bedside.data import level_text, row_name
 
 
 def refuse_rows(column: pd.Series, faulty: Bools, fault: str, remedy: str) -> None:

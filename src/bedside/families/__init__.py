@@ -1,6 +1,6 @@
 """The likelihoods. Each family is one file, and compiles when it is first used."""
 
-from bedside.choices import Family
+from bedside.core.choices import Family
 from bedside.families.base import Likelihood
 from bedside.families.binomial import Binomial
 from bedside.families.cox import Cox

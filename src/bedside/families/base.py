@@ -7,11 +7,11 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from bedside.arrays import Bools, Floats, Ints
-from bedside.choices import Ties
-from bedside.errors import FitError, InputError
-from bedside.kernel.compiling import Entry, compiled, entry
-from bedside.kernel.response import CURVE, Curve, Evaluate, Response
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.choices import Ties
+from bedside.core.compiling import Entry, compiled, entry
+from bedside.core.errors import FitError, InputError
+from bedside.families.contract import CURVE, Curve, Evaluate, Response
 
 
 class NothingToFit(InputError, FitError):

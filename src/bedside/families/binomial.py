@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bedside.arrays import Bools, Floats
+from bedside.core.arrays import Bools, Floats
+from bedside.core.compiling import entry, ordered
+from bedside.core.elementary import exp, log1p
 from bedside.families.base import Likelihood, NothingToFit
-from bedside.kernel.compiling import entry, ordered
-from bedside.kernel.elementary import exp, log1p
-from bedside.kernel.response import EVALUATE, Response
+from bedside.families.contract import EVALUATE, Response
 
 
 @ordered

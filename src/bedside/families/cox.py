@@ -9,12 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from bedside.arrays import Bools, Floats, Ints
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.compiling import compiled, entry
+from bedside.core.elementary import exp, log
+from bedside.core.vectors import fill
 from bedside.families.base import Likelihood, NothingToFit
-from bedside.kernel.compiling import compiled, entry
-from bedside.kernel.elementary import exp, log
-from bedside.kernel.response import CURVE, EVALUATE, Response
-from bedside.kernel.vectors import fill
+from bedside.families.contract import CURVE, EVALUATE, Response
 
 _BEFORE, _AFTER, _STRATUM_ENDS = range(3)  # the lists in `rows`
 _SHARE, _WEIGHT = range(2)  # the table's, with a value for each death

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bedside.arrays import Floats
+from bedside.core.arrays import Floats
+from bedside.core.compiling import entry
 from bedside.families.base import Likelihood, NothingToFit
-from bedside.kernel.compiling import entry
-from bedside.kernel.response import EVALUATE, Response
+from bedside.families.contract import EVALUATE, Response
 
 
 @entry(EVALUATE)

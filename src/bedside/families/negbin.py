@@ -12,14 +12,14 @@ from functools import cached_property
 
 import numpy as np
 
-from bedside.arrays import Floats
+from bedside.core.arrays import Floats
+from bedside.core.compiling import compiled, entry, ordered
+from bedside.core.elementary import exp, log1p
 from bedside.families.base import NO_ROWS, curve_with_intercept
+from bedside.families.contract import CURVE, EVALUATE, Response
 from bedside.families.poisson import Poisson
-from bedside.kernel.columns import NO_COLUMNS
-from bedside.kernel.compiling import compiled, entry, ordered
-from bedside.kernel.elementary import exp, log1p
-from bedside.kernel.response import CURVE, EVALUATE, Response
-from bedside.kernel.scoring import score_fits
+from bedside.solver.kernel.columns import NO_COLUMNS
+from bedside.solver.kernel.scoring import score_fits
 
 _SUMMED = 48  # terms of Σₖ that are added one by one; the Euler–Maclaurin formula gives the rest
 

@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from bedside.arrays import Floats, Ints
+from bedside.core.arrays import Floats, Ints
+from bedside.core.compiling import compiled, entry
+from bedside.core.vectors import fill, total
 from bedside.families.base import NO_TABLE, Likelihood, NothingToFit
 from bedside.families.binomial import logistic
-from bedside.kernel.compiling import compiled, entry
-from bedside.kernel.response import CURVE, EVALUATE, Response
-from bedside.kernel.vectors import fill, total
+from bedside.families.contract import CURVE, EVALUATE, Response
 
 _GAPS = 2  # the memory's rows: curvature at the threshold above each row, at the one below, and of the gaps
 

@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from bedside.arrays import Bools, Floats
+from bedside.core.arrays import Bools, Floats
+from bedside.core.compiling import entry
+from bedside.core.elementary import exp
 from bedside.families.base import Likelihood, NothingToFit
-from bedside.kernel.compiling import entry
-from bedside.kernel.elementary import exp
-from bedside.kernel.response import EVALUATE, Response
+from bedside.families.contract import EVALUATE, Response
 
 
 @entry(EVALUATE)

@@ -1,7 +1,7 @@
 """A study's summary and its report."""
 
+from bedside.report.results import Results
 from bedside.report.summary import Summary, summarize
-from bedside.results import Results
 
 __all__ = ["Summary", "render_report", "summarize"]
 

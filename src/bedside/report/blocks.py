@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from bedside.results import Results
+from bedside.report.results import Results
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 
 from bedside.design import Part
 from bedside.design.terms import spell, transform
-from bedside.display.numbers import number
-from bedside.model import Model
+from bedside.models.portable import Model
+from bedside.report.display.numbers import number
 
 MOST_TERMS = 300
 DECIMALS = 6  # of η that rounding any one number may disturb

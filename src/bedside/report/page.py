@@ -7,14 +7,14 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from bedside import __version__
-from bedside.figures.export import export
-from bedside.figures.style import Undrawable
 from bedside.report.blocks import Block, Paragraph, Plot, Table, Writer
+from bedside.report.figures.export import export
+from bedside.report.figures.style import Undrawable
+from bedside.report.results import Results
 from bedside.report.sections import SECTIONS
 from bedside.report.summary import summarize
 from bedside.report.templating import template
 from bedside.report.wording import fault
-from bedside.results import Results
 
 PIXELS_PER_INCH = 112  # on screen, so that a figure's type is about as large as a caption's
 WIDE_INCHES = 5.3

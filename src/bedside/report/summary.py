@@ -7,18 +7,18 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from bedside.core.phrases import count_of, some
 from bedside.design.exclusions import left_out_sentence
-from bedside.design.wording import count_of, some
-from bedside.display import names
-from bedside.display.names import only_if
-from bedside.display.numbers import fixed, number, percent, with_range
-from bedside.display.performance import at_new_site, by_group, estimate_of, headline, spelled
-from bedside.display.ratios import ratios, strongest
-from bedside.metrics import metric
+from bedside.evaluation.metrics import metric
 from bedside.report.blocks import Table
+from bedside.report.display import names
+from bedside.report.display.names import only_if
+from bedside.report.display.numbers import fixed, number, percent, with_range
+from bedside.report.display.performance import at_new_site, by_group, estimate_of, headline, spelled
+from bedside.report.display.ratios import ratios, strongest
+from bedside.report.results import Results
 from bedside.report.templating import template
 from bedside.report.wording import READINGS, SHARED, fault, model_kind, title_of, validation_sentence
-from bedside.results import Results
 
 MOST_LISTED = 16
 _SLOPE_CAVEAT = "This slope describes the way of modelling; in small samples the final model's may differ."

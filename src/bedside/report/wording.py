@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bedside.display.names import outcome_name
-from bedside.results import Results
-from bedside.settings import CompareSettings, ModelSettings, ValidateSettings
+from bedside.core.settings import CompareSettings, ModelSettings, ValidateSettings
+from bedside.report.display.names import outcome_name
+from bedside.report.results import Results
 
 FAMILIES = {
     "gaussian": "linear regression",

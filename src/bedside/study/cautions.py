@@ -1,9 +1,9 @@
 """Cautions about the rows that a study used, whatever its model."""
 
+from bedside.core.spelling import option
 from bedside.design.census import Census
 from bedside.design.exclusions import ZERO_WEIGHT, reasons
-from bedside.inference import Check
-from bedside.tables import option
+from bedside.models.inference import Check
 
 MOST_LOST = 0.1
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bedside import validation
-from bedside.choices import Family
-from bedside.comparators.importance import HELD_OUT_ROWS, importance, shuffled_losses
-from bedside.display.names import in_sentence
-from bedside.errors import InputError, require_choice
-from bedside.metrics import Metric, metric, metrics_for
-from bedside.parallel import workers
-from bedside.settings import CompareSettings
+from bedside.core.choices import Family
+from bedside.core.errors import InputError, require_choice
+from bedside.core.parallel import workers
+from bedside.core.settings import CompareSettings
+from bedside.evaluation import validation
+from bedside.evaluation.importance import HELD_OUT_ROWS, importance, shuffled_losses
+from bedside.evaluation.metrics import Metric, metric, metrics_for
+from bedside.report.display.names import in_sentence
 from bedside.study.conduct import conduct
 from bedside.study.defaults import require_use
 from bedside.study.entrants import REGRESSIONS, Entrant, list_entrants

@@ -5,23 +5,23 @@ from typing import Any
 
 import pandas as pd
 
-from bedside import validation
-from bedside.analysis import Analysis, analyse
+from bedside.core.errors import FitError
+from bedside.core.parallel import run_tasks
+from bedside.core.settings import ModelSettings
 from bedside.design import Cohort
-from bedside.errors import FitError
-from bedside.inference import Check
-from bedside.metrics import Sample, metrics_for
-from bedside.model import Model, Performance
-from bedside.parallel import run_tasks
-from bedside.recipe import FittedRegression
-from bedside.settings import ModelSettings
+from bedside.evaluation import validation
+from bedside.evaluation.metrics import Sample, metrics_for
+from bedside.evaluation.validation import Inspect, Plan, Validation
+from bedside.evaluation.validation.checks import followed_to_horizon
+from bedside.evaluation.validation.groups import calibration_by_group
+from bedside.models.analysis import Analysis, analyse
+from bedside.models.inference import Check
+from bedside.models.portable import Model, Performance
+from bedside.models.recipe import FittedRegression, Recipe
 from bedside.study.cautions import checks_on_rows
 from bedside.study.patients import patient_tables
 from bedside.study.reading import with_codes
 from bedside.study.results import Study
-from bedside.validation import Inspect, Plan, Recipe, Validation
-from bedside.validation.checks import followed_to_horizon
-from bedside.validation.groups import calibration_by_group
 
 
 def conduct(

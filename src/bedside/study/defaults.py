@@ -6,12 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from bedside import penalties
-from bedside.choices import Kind, Penalty
+from bedside.core.choices import Penalty
+from bedside.core.errors import InputError
+from bedside.core.settings import ModelSettings, Options
 from bedside.design import Cohort
 from bedside.design.terms import spell_number
-from bedside.errors import InputError
-from bedside.settings import ModelSettings, Options
+from bedside.families.kinds import Kind
+from bedside.solver import penalties
 
 S = TypeVar("S", bound=ModelSettings)
 

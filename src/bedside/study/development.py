@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from bedside.choices import Family, Penalty
-from bedside.errors import InputError
-from bedside.parallel import workers
-from bedside.settings import FitSettings
+from bedside.core.choices import Family, Penalty
+from bedside.core.errors import InputError
+from bedside.core.parallel import workers
+from bedside.core.settings import FitSettings
 from bedside.study.conduct import conduct
 from bedside.study.defaults import require_use
 from bedside.study.preparation import enrol, plan_study, regression

@@ -4,22 +4,23 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple, cast, get_args
 
-from bedside.choices import KIND_OF, Family, Kind, Penalty
-from bedside.comparators import custom
-from bedside.comparators.boosting import train_boosting
-from bedside.comparators.forest import train_forest
-from bedside.comparators.learner import Learner
-from bedside.comparators.svm import train_svm
+from bedside.core.choices import Family, Penalty
+from bedside.core.errors import InputError, require_choice
+from bedside.core.settings import CompareSettings
 from bedside.design import Cohort
-from bedside.errors import InputError, require_choice
-from bedside.settings import CompareSettings
+from bedside.families.kinds import KIND_OF, Kind
+from bedside.models.learners import custom
+from bedside.models.learners.boosting import train_boosting
+from bedside.models.learners.forest import train_forest
+from bedside.models.learners.learner import Learner
+from bedside.models.learners.svm import train_svm
+from bedside.models.recipe import Recipe
 from bedside.study.preparation import penalty_of, regression
-from bedside.validation import Recipe
 
 LEARNERS: dict[str, tuple[Any, tuple[Kind, ...]]] = {
-    "svm": (train_svm, ("binary",)),
-    "forest": (train_forest, ("binary", "count", "continuous")),
-    "boosting": (train_boosting, ("binary", "count", "continuous")),
+    "svm": (train_svm, (Kind.BINARY,)),
+    "forest": (train_forest, (Kind.BINARY, Kind.COUNT, Kind.CONTINUOUS)),
+    "boosting": (train_boosting, (Kind.BINARY, Kind.COUNT, Kind.CONTINUOUS)),
 }
 REGRESSIONS = ("simple", "flexible", *get_args(Penalty))
 

@@ -9,15 +9,20 @@ from typing import Any
 
 import pandas as pd
 
-from bedside import metrics
-from bedside.arrays import Ints
-from bedside.choices import Kind
-from bedside.errors import InputError
-from bedside.inference import Check
-from bedside.model import Model, load_model
-from bedside.model.new_rows import find_columns
-from bedside.parallel import workers
-from bedside.settings import ValidateSettings
+from bedside.core.arrays import Ints
+from bedside.core.errors import InputError
+from bedside.core.parallel import workers
+from bedside.core.settings import ValidateSettings
+from bedside.data.table_one import describe
+from bedside.evaluation import metrics
+from bedside.evaluation.validation import scores
+from bedside.evaluation.validation.checks import checks_on_patients, checks_on_predictions
+from bedside.evaluation.validation.groups import calibration_by_group
+from bedside.evaluation.validation.recalibration import recalibrate
+from bedside.families.kinds import Kind
+from bedside.models.inference import Check
+from bedside.models.portable import Model, load_model
+from bedside.models.portable.new_rows import find_columns
 from bedside.study.cautions import checks_on_rows
 from bedside.study.defaults import require_suited
 from bedside.study.external_rows import NewPatients, new_patients
@@ -25,11 +30,6 @@ from bedside.study.patients import MOST_DESCRIBED
 from bedside.study.reading import as_counted, read_patients, with_codes
 from bedside.study.results import Study
 from bedside.study.screening import screen_new_patients
-from bedside.table_one import describe
-from bedside.validation import scores
-from bedside.validation.checks import checks_on_patients, checks_on_predictions
-from bedside.validation.groups import calibration_by_group
-from bedside.validation.recalibration import recalibrate
 
 
 def validate(

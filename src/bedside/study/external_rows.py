@@ -7,25 +7,26 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bedside.arrays import Bools, Floats, Ints
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.errors import InputError
+from bedside.core.phrases import count_of
+from bedside.core.resampling import canonical_order
+from bedside.core.settings import ValidateSettings
+from bedside.data import as_numbers
+from bedside.data.origin import remembered
 from bedside.design import Category, Response, require_variation
 from bedside.design.census import Census, take_census
 from bedside.design.columns import as_category
 from bedside.design.exclusions import exclude, left_out_sentence, outcome_faults, reasons
 from bedside.design.response import column_of
-from bedside.design.wording import count_of, refuse_rows
-from bedside.errors import InputError
-from bedside.metrics import Sample
-from bedside.metrics.plain import require_horizon
-from bedside.metrics.sample import BOUND_NOTE, scored
-from bedside.model import External
-from bedside.outcomes import Outcome
-from bedside.predictions import Predictions
-from bedside.resampling import canonical_order
-from bedside.settings import ValidateSettings
+from bedside.design.wording import refuse_rows
+from bedside.evaluation.metrics import Sample
+from bedside.evaluation.metrics.plain import require_horizon
+from bedside.evaluation.metrics.sample import BOUND_NOTE, scored
+from bedside.families.outcomes import Outcome
+from bedside.families.predictions import Predictions
+from bedside.models.portable import External
 from bedside.study.screening import Screened
-from bedside.tables import as_numbers
-from bedside.tables.origin import remembered
 
 MOST_SUBGROUPS = 100
 MOST_ROW_NOTES = 10

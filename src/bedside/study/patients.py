@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from bedside.arrays import Ints
+from bedside.core.arrays import Ints
+from bedside.core.settings import Settings
+from bedside.data.table_one import describe
 from bedside.design import Cohort
-from bedside.settings import Settings
-from bedside.table_one import describe
-from bedside.validation import Validation
+from bedside.evaluation.validation import Validation
 
 MOST_DESCRIBED = 150
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import TypeVar, cast
 
-from bedside.choices import Family, Penalty
-from bedside.comparators.flexible import Flexible
+from bedside.core.choices import Family, Penalty
+from bedside.core.settings import ModelSettings
 from bedside.design import Cohort, build_cohort
 from bedside.design.cohort import count_columns
-from bedside.recipe import Regression
-from bedside.settings import ModelSettings
+from bedside.evaluation.validation import Plan, plan_for
+from bedside.models.learners.flexible import Flexible
+from bedside.models.recipe import Recipe, Regression
 from bedside.study import defaults
 from bedside.study.reading import as_counted, read_patients
-from bedside.validation import Plan, Recipe, plan_for
 
 S = TypeVar("S", bound=ModelSettings)
 

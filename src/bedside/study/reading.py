@@ -7,16 +7,16 @@ from typing import TypeVar
 
 import pandas as pd
 
+from bedside.core.errors import InputError, did_you_mean
+from bedside.core.progress import log
+from bedside.core.settings import Settings
+from bedside.data import read_table
+from bedside.data.declared import Declared
+from bedside.data.files.summary_rows import refuse_stored_summaries
+from bedside.data.origin import remembered
 from bedside.design.census import Census
-from bedside.errors import InputError, did_you_mean
-from bedside.model import Model
-from bedside.progress import log
-from bedside.settings import Settings
-from bedside.store import checksum
-from bedside.tables import read_table
-from bedside.tables.declared import Declared
-from bedside.tables.origin import remembered
-from bedside.tables.summaries import refuse_stored_summaries
+from bedside.models.portable import Model
+from bedside.study.store import checksum
 
 S = TypeVar("S", bound=Settings)
 

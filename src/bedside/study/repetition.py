@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 import bedside
-from bedside.errors import InputError
-from bedside.settings import CompareSettings, FitSettings
-from bedside.store import read_study
+from bedside.core.errors import InputError
+from bedside.core.settings import CompareSettings, FitSettings
 from bedside.study.results import Study
+from bedside.study.store import read_study
 
 
 def run(

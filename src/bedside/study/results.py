@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from bedside import store
-from bedside.calculator import render_calculator
-from bedside.errors import InputError
-from bedside.model import Model
+from bedside.core.errors import InputError
+from bedside.core.settings import Settings
+from bedside.models.portable import Model
 from bedside.report import render_report, summarize
-from bedside.results import Results
-from bedside.settings import Settings
+from bedside.report.calculator import render_calculator
+from bedside.report.results import Results
+from bedside.study import store
 
 
 class Study(Results):

@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bedside.choices import Family
+from bedside.core.choices import Family
+from bedside.core.errors import InputError, Problems
+from bedside.core.settings import ValidateSettings
+from bedside.data import as_numbers, reading_notes
+from bedside.data.declared import require_columns
 from bedside.design import Observed, parse_outcome, read_outcome
 from bedside.design.events import refuse_doubtful_status
 from bedside.design.response import column_of
 from bedside.design.screening import INDEPENDENT, Identity, screen_rows
 from bedside.design.weights import Weighting, settle_weighting
-from bedside.errors import InputError, Problems
-from bedside.model import Model
-from bedside.model.new_rows import find_columns
-from bedside.settings import ValidateSettings
-from bedside.tables import as_numbers, reading_notes
-from bedside.tables.declared import require_columns
+from bedside.models.portable import Model
+from bedside.models.portable.new_rows import find_columns
 
 
 class Screened(NamedTuple):

@@ -1,9 +1,9 @@
 """What a paper should report, after TRIPOD+AI, and what this report gives towards it."""
 
-from bedside.display.names import only_if
-from bedside.display.performance import by_group
 from bedside.report.blocks import Blocks, Paragraph, Table
-from bedside.results import Results
+from bedside.report.display.names import only_if
+from bedside.report.display.performance import by_group
+from bedside.report.results import Results
 
 
 def checklist(results: Results) -> Blocks:

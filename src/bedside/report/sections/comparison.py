@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from bedside import figures
-from bedside.display import names
-from bedside.display.names import only_if
-from bedside.display.numbers import fixed, number, p_value, with_range
-from bedside.display.performance import headline
-from bedside.display.ratios import NOT_SELECTED, Ratio, ratios, strongest
-from bedside.metrics import metric
+from bedside.evaluation.metrics import metric
+from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
+from bedside.report.display import names
+from bedside.report.display.names import only_if
+from bedside.report.display.numbers import fixed, number, p_value, with_range
+from bedside.report.display.performance import headline
+from bedside.report.display.ratios import NOT_SELECTED, Ratio, ratios, strongest
+from bedside.report.results import Results
 from bedside.report.sections.performance import reading_notes
 from bedside.report.wording import SHARED, model_kind
-from bedside.results import Results
 
 MOST_TERMS = 80
 FIT = {

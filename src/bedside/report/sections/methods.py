@@ -5,19 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from bedside import __version__
-from bedside.comparators.stepwise import CONTINUOUS, ENTRY
+from bedside.core.phrases import count_of, some
+from bedside.core.settings import ModelSettings, ValidateSettings
 from bedside.design import Cohort
 from bedside.design.exclusions import reasons
 from bedside.design.terms import spell
-from bedside.design.wording import count_of, some
-from bedside.display import names
-from bedside.display.names import only_if
-from bedside.display.numbers import number, percent
-from bedside.metrics import metric
+from bedside.evaluation.metrics import metric
+from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
 from bedside.report.blocks import Blocks, Equation, Paragraph
+from bedside.report.display import names
+from bedside.report.display.names import only_if
+from bedside.report.display.numbers import number, percent
+from bedside.report.results import Results
 from bedside.report.wording import is_flexible, model_kind, tuning_rule
-from bedside.results import Results
-from bedside.settings import ModelSettings, ValidateSettings
 
 MOST_LISTED = 25
 _LEARNERS = {

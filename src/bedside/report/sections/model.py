@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from bedside import figures
-from bedside.analysis import Analysis
-from bedside.design.wording import some
-from bedside.display import names
-from bedside.display.curves import curved_effects
-from bedside.display.names import only_if
-from bedside.display.numbers import fixed, number, p_value, with_range
-from bedside.display.points import obstacle, points
-from bedside.display.ratios import CURVE, Ratios, ratios, strongest
+from bedside.core.phrases import some
+from bedside.models.analysis import Analysis
+from bedside.report import figures
 from bedside.report.blocks import Blocks, Equation, Heading, Paragraph, Plot, Table
+from bedside.report.display import names
+from bedside.report.display.curves import curved_effects
+from bedside.report.display.names import only_if
+from bedside.report.display.numbers import fixed, number, p_value, with_range
+from bedside.report.display.points import obstacle, points
+from bedside.report.display.ratios import CURVE, Ratios, ratios, strongest
 from bedside.report.equation import MOST_TERMS, equation_key, equation_lines
+from bedside.report.results import Results
 from bedside.report.wording import READINGS, SHARED, model_kind
-from bedside.results import Results
 
 MOST_RATIOS = 80
 MOST_CURVES = 8
@@ -106,7 +106,7 @@ def curves(results: Results) -> Blocks:
         title = "The effect of " + ", by ".join(names.label(results, each) for each in (column, by) if each)
         yield Plot(f"effect-{k}", title, caption, partial(figures.effect, column=column, by=by))
     if rest := [" by ".join(filter(None, pair)) for pair in curved[MOST_CURVES:]]:
-        yield Paragraph(f"bedside.figures.effect draws the others: {some(rest)}.", "aside")
+        yield Paragraph(f"bedside.report.figures.effect draws the others: {some(rest)}.", "aside")
 
 
 def marginal_effects(results: Results) -> Blocks:

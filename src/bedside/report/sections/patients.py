@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
-from bedside import figures
-from bedside.display import names
-from bedside.display.names import only_if
-from bedside.display.numbers import number, percent
+from bedside.data.table_one import format_table_one, table_one_notes
+from bedside.report import figures
 from bedside.report.blocks import Blocks, Plot, Table
-from bedside.results import Results
-from bedside.table_one import format_table_one, table_one_notes
+from bedside.report.display import names
+from bedside.report.display.names import only_if
+from bedside.report.display.numbers import number, percent
+from bedside.report.results import Results
 
 MOST_GAPS = 30
 COMMONEST = 10

@@ -3,16 +3,16 @@
 from collections.abc import Collection
 from functools import partial
 
-from bedside import figures
-from bedside.display import names
-from bedside.display.names import only_if
-from bedside.display.numbers import fixed, number, percent
-from bedside.display.performance import at_new_site, by_group, estimate_of, headline, spelled
-from bedside.metrics import Estimate, Metric, metric
+from bedside.evaluation.metrics import Estimate, Metric, metric
+from bedside.evaluation.validation.scoring import OPTIMISTIC
+from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
+from bedside.report.display import names
+from bedside.report.display.names import only_if
+from bedside.report.display.numbers import fixed, number, percent
+from bedside.report.display.performance import at_new_site, by_group, estimate_of, headline, spelled
+from bedside.report.results import Results
 from bedside.report.wording import validation_sentence
-from bedside.results import Results
-from bedside.validation.scoring import OPTIMISTIC
 
 MOST_GROUPS = 200
 SCORED = {

@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from bedside import figures
-from bedside.display import names
-from bedside.display.names import only_if
-from bedside.display.numbers import number, percent
+from bedside.report import figures
 from bedside.report.blocks import Blocks, Plot, Table
+from bedside.report.display import names
+from bedside.report.display.names import only_if
+from bedside.report.display.numbers import number, percent
+from bedside.report.results import Results
 from bedside.report.sections.comparison import FIT, fit_cells
 from bedside.report.sections.model import chi_squared_table
 from bedside.report.wording import tuning_rule
-from bedside.results import Results
 
 MOST_TERMS = 60
 

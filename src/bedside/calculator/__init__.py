@@ -1,5 +1,0 @@
-"""The calculator: one page that predicts from the model embedded in it, and works offline."""
-
-from .page import render_calculator
-
-__all__ = ["render_calculator"]

@@ -1,0 +1,1 @@
+"""What every package may use: errors, wording, settings, resampling, compiling and parallel work."""

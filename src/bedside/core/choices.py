@@ -1,0 +1,14 @@
+"""The names that users choose among. Free of heavy imports, so the command's help can list them."""
+
+from typing import Literal, TypeAlias
+
+Family: TypeAlias = Literal["gaussian", "binomial", "poisson", "negbin", "ordinal", "cox"]
+Penalty: TypeAlias = Literal["none", "ridge", "lasso", "enet", "adaptive", "mcp", "scad", "mnet", "snet"]
+Rule: TypeAlias = Literal["loglik", "1se", "aic", "bic", "misclassification"]
+Ties: TypeAlias = Literal["efron", "breslow"]
+Missing: TypeAlias = Literal["fill", "drop"]
+# The last is what a study.toml of format 1 means. A study records it as one of the others.
+WeightKind: TypeAlias = Literal["sampling", "counts", "counts-if-whole"]
+Scheme: TypeAlias = Literal["nested", "bootstrap", "split", "site", "none"]
+
+DEFAULT_SEED = 1

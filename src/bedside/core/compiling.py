@@ -1,0 +1,88 @@
+"""How the kernel is compiled, and kept on disk."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Generic, TypeVar, cast
+
+from numba import njit, types
+from numba.core import event
+
+from bedside.core.progress import log
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Compiled = TypeVar("Compiled", bound=Callable[..., Any], covariant=True)
+
+VECTOR = types.float64[::1]
+MATRIX = types.float64[:, ::1]
+INDICES = types.uint32[::1]  # unsigned, so that no look-up has to allow for a negative index
+
+# Sums may be reordered, which lets them use vector instructions; NaN and infinity keep their meaning.
+# Compiled code allocates nothing, so it does without reference counts, which would dominate small fits.
+_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "_nrt": False}
+# Left as calls, functions are bound to other copies in the process that compiles them than in later ones,
+# and round differently.
+_INTERNAL = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def compiled(function: Function) -> Function:
+    """For a function that only compiled code calls."""
+    return cast(Function, njit(**_INTERNAL)(function))
+
+
+def ordered(function: Function) -> Function:
+    """The same, but its arithmetic keeps the order in which it is written."""
+    return cast(Function, njit(**_INTERNAL | {"fastmath": {"contract"}})(function))
+
+
+class Entry(Generic[Compiled]):
+    """A function that Python calls. On first use it is read from the disk, or compiled and saved there."""
+
+    def __init__(self, function: Compiled, signature: Any) -> None:
+        self.function = function
+        self.signature = signature
+        # Numba notices a change only in the function's own file, but it names the saved code after this.
+        function.__qualname__ += f"_{_source_digest()}"
+
+    @cached_property
+    def run(self) -> Compiled:
+        dispatcher = njit(nogil=True, **_OPTIONS)(self.function)
+        with suppress(RuntimeError):  # with no writable folder, each process compiles for itself
+            dispatcher.enable_caching()
+        with event.install_listener("numba:compile", _Announcer()):
+            dispatcher.compile(self.signature)
+        dispatcher.disable_compile()
+        return cast(Compiled, dispatcher)
+
+
+def entry(signature: Any) -> Callable[[Function], Entry[Function]]:
+    return lambda function: Entry(function, signature)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        _announce()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@cache
+def _announce() -> None:
+    log.warning("Compiling the solver for this computer. It takes up to half a minute, on first use only.")
+
+
+@cache
+def _source_digest() -> str:
+    package = Path(__file__).parent.parent
+    compiled_in = (
+        "core/compiling.py",
+        "core/elementary.py",
+        "core/vectors.py",
+        "families/*.py",
+        "solver/kernel/*.py",
+    )
+    sources = sorted(source for pattern in compiled_in for source in package.glob(pattern))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]

@@ -1,0 +1,248 @@
+"""Any column to one of three forms: numbers, a category with text levels, or datetimes."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pandas.api import types
+
+from bedside.core.threads import map_columns
+from bedside.data.declared import Declared
+from bedside.data.files.layout import TextTable, is_text
+from bedside.data.levels import level_text, merge_spellings, tidy
+from bedside.data.meanings import interpret
+from bedside.data.numerals import (
+    EXACT_LIMIT,
+    MISSING,
+    fitting_marks,
+    is_numeral,
+    parse_numerals,
+    reads_two_ways,
+    shows_decimal_point,
+)
+from bedside.data.origin import remember
+from bedside.data.spellings import are_codes, is_zero_led
+
+Column: TypeAlias = NDArray[Any] | pd.api.extensions.ExtensionArray
+
+_GAPS = pa.array(sorted(MISSING))
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_PLAIN = re.compile(r"[-+.0-9eE]*")
+_GLANCE = 20  # cells that are looked at before a test that costs a pass over the column
+
+
+def clean_text(
+    table: TextTable, decimal: str | None, as_text: Collection[str], declared: Declared
+) -> pd.DataFrame:
+    """A file's cells as a table in which every column has one of the three forms."""
+    free = {name: cells for name, cells in table.columns.items() if name not in as_text}
+    numbers = {name: cells for name, cells in free.items() if not is_text(cells)}
+    texts = {name: cells for name, cells in free.items() if is_text(cells)}
+    shown = {"." for cells in numbers.values() if pa.types.is_floating(cells.type)}
+    reader = _TextReader(decimal, declared.categories, shown, commas_likely=table.separator == ";")
+    columns = reader.read(texts)
+    columns |= _unpacked(numbers)
+    columns |= {name: _as_typed(table.columns[name].to_pandas()) for name in as_text}
+    result = pd.DataFrame({name: columns[name] for name in table.columns}, copy=False)
+    result.attrs = {"rows": table.rows, "notes": table.notes}
+    remember(result, "typed", {name: True for name in texts if result[name].dtype.kind == "O"})
+    return interpret(result, declared, reader.read_one, as_text)
+
+
+def clean_frame(
+    table: pd.DataFrame, decimal: str | None, as_text: Collection[str], declared: Declared
+) -> pd.DataFrame:
+    """The same for columns that already have types. Plain numbers are passed on without a look."""
+    cleaned: dict[str, Column] = {}
+    texts: dict[str, pa.ChunkedArray] = {}
+    for name, dtype in zip(table.columns.tolist(), table.dtypes.tolist(), strict=True):
+        if name in as_text:
+            cleaned[name] = _as_typed(table[name])
+        elif not (isinstance(dtype, np.dtype) and dtype in (np.float64, np.int64)):
+            given = table[name]
+            column = _plain(given, decimal)
+            if isinstance(column, pa.ChunkedArray):
+                texts[name] = column
+            elif column is not given.array:
+                cleaned[name] = column
+    reader = _TextReader(decimal, declared.categories, set(), commas_likely=False)
+    cleaned |= reader.read(texts)
+    result = table
+    if cleaned:
+        columns = {name: cleaned[name] if name in cleaned else table[name] for name in table.columns}
+        result = pd.DataFrame(columns, index=table.index, copy=False)
+        result.attrs = table.attrs
+        remember(result, "typed", {name: True for name in texts if cleaned[name].dtype.kind == "O"})
+    return interpret(result, declared, reader.read_one, as_text)
+
+
+def _unpacked(numbers: dict[str, pa.ChunkedArray]) -> dict[str, Column]:
+    """The columns share one block, whose memory goes back to the system along with the table."""
+
+    def unpack(cells: pa.ChunkedArray, room: NDArray[np.float64]) -> Column:
+        values = cells.to_numpy()
+        values = _narrowed(values) if values.dtype.kind == "f" else values
+        column = room if values.dtype.kind == "f" else room.view(np.int64)
+        column[:] = values
+        return column
+
+    block = np.empty((len(numbers), max(map(len, numbers.values()), default=0)))
+    return dict(zip(numbers, map_columns(unpack, numbers.values(), block, rows=block.shape[1]), strict=True))
+
+
+def _narrowed(values: NDArray[np.float64]) -> NDArray[Any]:
+    """Integers if all the values are whole, so that every format gives the same."""
+    if (values[:_GLANCE] != np.trunc(values[:_GLANCE])).any():
+        return values
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(np.int64)
+    return whole if np.array_equal(whole, values) and whole.max(initial=0) < EXACT_LIMIT else values
+
+
+def _plain(column: pd.Series, decimal: str | None) -> Column | pa.ChunkedArray:
+    """The column in its final form if its type settles that, and otherwise as text."""
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        awaits_mark = decimal is not None and any(map(reads_two_ways, map(str, dtype.categories)))
+        if not awaits_mark:
+            return merge_spellings(column.array, sort=False)
+    elif types.is_datetime64_any_dtype(dtype) and not isinstance(dtype, pd.ArrowDtype):
+        return column.array if column.dt.unit == "us" else column.array.as_unit("us")
+    elif dtype.kind == "m" or (dtype.kind == "O" and types.infer_dtype(column) == "timedelta"):
+        return pd.to_timedelta(column.astype(object) if isinstance(dtype, pd.ArrowDtype) else column).array
+    elif types.is_float_dtype(dtype) and dtype.itemsize == 4:
+        # Widened directly, 24.9 would become 24.8999996 and fall below a threshold of 24.9.
+        return np.array(pa.array(column).cast(pa.string()).cast(pa.float64()), dtype=np.float64)
+    elif types.is_float_dtype(dtype):
+        return column.to_numpy(np.float64, na_value=np.nan, copy=True)
+    elif types.is_integer_dtype(dtype) and not (column.abs() >= EXACT_LIMIT).any():
+        return _narrowed(column.to_numpy(np.float64, na_value=np.nan))
+    elif isinstance(dtype, pd.StringDtype):
+        return pa.chunked_array(pa.array(column.array))
+    elif types.infer_dtype(column.dropna().astype(object)) in ("date", "datetime"):
+        return (
+            pd.to_datetime(column.astype(object), errors="coerce", utc=True)
+            .dt.tz_localize(None)
+            .array.as_unit("us")
+        )
+    cells = column.astype(object).where(column.notna(), None)
+    return pa.chunked_array([[None if cell is None else cell_text(cell) for cell in cells]], pa.string())
+
+
+def cell_text(cell: object) -> str:
+    """A stored number gets a spelling that no choice of decimal mark can change."""
+    text = level_text(cell)
+    return f"{text}0" if not isinstance(cell, str) and reads_two_ways(text) else text
+
+
+def _as_typed(column: pd.Series) -> pd.Categorical:
+    codes, cells = pd.factorize(column)
+    texts = np.array([level_text(cell).strip() or None for cell in cells.tolist()] + [None], dtype=object)
+    return pd.Categorical(pd.array(texts[codes], dtype="str"))
+
+
+@dataclass
+class _TextReader:
+    """Numbers where every cell is one, and otherwise a category.
+
+    A column settles its own decimal mark if it can. If it cannot, 1,234 needs `decimal`; 1.234 needs it
+    only in a table with signs of decimal commas. Without it the column stays text, and is refused when used.
+    """
+
+    decimal: str | None
+    categories: Collection[str]
+    marks: set[str]  # those that the table's columns have shown
+    commas_likely: bool
+
+    def read(self, texts: dict[str, pa.ChunkedArray]) -> dict[str, Column]:
+        rows, known = max(map(len, texts.values()), default=0), [name in self.categories for name in texts]
+        readings = map_columns(partial(_read_text, decimal=self.decimal), texts.values(), known, rows=rows)
+        self.marks |= {mark for _, mark in readings}
+        in_doubt = "," in self.marks or (self.commas_likely and "." not in self.marks)
+        return {
+            name: _category(texts[name]) if mark == "?" and in_doubt else column
+            for name, (column, mark) in zip(texts, readings, strict=True)
+        }
+
+    def read_one(self, texts: pd.Series) -> Column:
+        return self.read({"": pa.chunked_array(pa.array(texts.array))})[""]
+
+
+def _read_text(cells: pa.ChunkedArray, is_category: bool, decimal: str | None) -> tuple[Column, str]:
+    """The column, and the decimal mark that it shows: "" for none, "?" for points that may mark thousands."""
+    glance = [cell for cell in cells[:_GLANCE].to_pylist() if cell is not None and cell not in MISSING]
+    if glance and _ISO_DATE.match(glance[0]):
+        with suppress(pa.ArrowInvalid):
+            return pd.array(_without_gaps(cells).cast(pa.timestamp("us")).to_numpy()), ""
+    if _has_leading_zeros(cells):
+        category = _category(cells)
+        levels = category.categories.tolist()
+        if is_category or (any(map(is_zero_led, levels)) and are_codes(levels, len(cells))):
+            return category, ""
+    is_plain = _PLAIN.fullmatch("".join(glance))
+    if not is_plain and not all(is_numeral(cell) or cell in MISSING for cell in map(tidy, glance)):
+        return _category(cells), ""
+    # Nearly every column of numbers is plain, and Arrow reads those many times faster than a pattern.
+    values = _plain_numbers(cells) if is_plain else None
+    if values is not None and not (values >= EXACT_LIMIT).any():
+        if shows_decimal_point(glance):
+            return _narrowed(values), "."
+        if not _may_hold_points(cells):
+            return _narrowed(values), ""
+    return _read_spellings(cells, decimal)
+
+
+def _has_leading_zeros(cells: pa.ChunkedArray) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, r"^\s*0[0-9][0-9.]*\s*$")).as_py())
+
+
+def _without_gaps(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    gaps = pc.is_in(cells, _GAPS)
+    return pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells
+
+
+def _plain_numbers(cells: pa.ChunkedArray) -> NDArray[np.float64] | None:
+    with suppress(pa.ArrowInvalid):
+        return np.array(cells.cast(pa.float64()), dtype=np.float64)
+    with suppress(pa.ArrowInvalid):
+        return np.array(_without_gaps(cells).cast(pa.float64()), dtype=np.float64)
+    return None
+
+
+def _may_hold_points(cells: pa.ChunkedArray) -> bool:
+    """One search through the bytes of all the cells, which is far quicker than one in each."""
+    return any(b"." in bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks)
+
+
+def _read_spellings(cells: pa.ChunkedArray, decimal: str | None) -> tuple[Column, str]:
+    encoded = pc.dictionary_encode(cells.combine_chunks(), null_encoding="encode")
+    texts = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "\u200b\u200e\u200f\u2060\ufeff")
+    texts = _without_gaps(texts)
+    readings = {mark: parse_numerals(texts, mark) for mark in fitting_marks(texts)}
+    is_long_code = pc.any(pc.match_substring_regex(texts, "^[0-9]{16,}$")).as_py()
+    if not readings or (is_long_code and any(np.nanmax(v) >= EXACT_LIMIT for v in readings.values())):
+        return _category(cells), ""
+    if len(readings) == 1:
+        mark = shown = next(iter(readings))
+    elif decimal is not None or np.array_equal(readings["."], readings[","], equal_nan=True):
+        mark, shown = decimal or ".", ""
+    elif pc.any(pc.match_substring(texts, ",")).as_py():
+        return _category(cells), ""
+    else:
+        mark, shown = ".", "?"
+    return _narrowed(readings[mark][encoded.indices.to_numpy()]), shown
+
+
+def _category(cells: pa.ChunkedArray) -> pd.Categorical:
+    encoded = pc.dictionary_encode(cells.combine_chunks())
+    levels = pd.Index(encoded.dictionary.to_pylist(), dtype=object)
+    codes = encoded.indices.fill_null(-1).to_numpy()
+    return merge_spellings(pd.Categorical.from_codes(codes, levels, validate=False), sort=True)

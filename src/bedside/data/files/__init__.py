@@ -1,0 +1,1 @@
+"""From a file to its cells: one reader for each format, and the search for the table in it."""

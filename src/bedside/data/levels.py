@@ -1,0 +1,146 @@
+"""The levels of a category: how they are spelt, merged, ordered and matched."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bedside.data.numerals import EXACT_LIMIT, MISSING
+from bedside.data.origin import level_codes
+from bedside.data.spellings import is_zero_led
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_TRUTH_VALUES = {"false": 0.0, "true": 1.0}
+_OTHER_STAGE = re.compile(r"(i|iii|iv)([a-d][1-3]?)?|ii[a-d][1-3]?", re.IGNORECASE)
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that nobody can see."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def level_text(value: object) -> str:
+    """A value as the name of a level: 1.0 is "1", and True is "true"."""
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < EXACT_LIMIT:
+        return str(int(value))
+    return str(value)
+
+
+def level_key(text: str) -> str:
+    """What all the spellings of one level have in common."""
+    text = unicodedata.normalize("NFKC", tidy(text)).removesuffix(".")
+    key = text.casefold()
+    is_genotype = len(key) == 2 and key[0] == key[1]  # AA, Aa and aa are three
+    return text if is_genotype else key
+
+
+def _key_among(texts: Iterable[str]) -> Callable[[str], str]:
+    """Beside other Roman numerals, II and ii are one stage and no genotypes."""
+    if not any(map(_OTHER_STAGE.fullmatch, texts)):
+        return level_key
+    return lambda text: "ii" if (key := level_key(text)).casefold() == "ii" else key
+
+
+def alphabetical(text: str) -> tuple[str, str]:
+    return text.casefold(), text
+
+
+def merge_spellings(category: pd.Categorical, *, sort: bool) -> pd.Categorical:
+    """Text levels, one for each key and spelt in its commonest way; words for a gap become missing."""
+    given = category.categories.tolist()
+    texts = [tidy(level_text(level)) for level in given]
+    key_of = _key_among(texts)
+    keys = [None if text in MISSING else key_of(text) for text in texts]
+    spelling = {key: text for key, text in zip(keys, texts, strict=True) if key is not None}
+    if len(spelling) < len(keys):
+        counts = pd.Series(level_counts(category))
+        totals = counts.groupby(np.array(texts, dtype=object)).sum()
+        # The commonest comes last and wins. In a tie, "Yes" beats "yes", which beats "YES".
+        for text, _ in sorted(
+            totals.items(), key=lambda item: (item[1], -len(item[0]), item[0].istitle(), item[0])
+        ):
+            if text not in MISSING:
+                spelling[key_of(text)] = text
+    if spelling.keys() <= _TRUTH_VALUES.keys():
+        spelling = {key: key for key in spelling}
+    levels = sorted(spelling.values(), key=alphabetical) if sort else list(spelling.values())
+    if levels == given and category.categories.dtype == "str":
+        return category
+    places = {level: place for place, level in enumerate(levels)}
+    recode = np.array([-1 if key is None else places[spelling[key]] for key in keys] + [-1])
+    codes = recode.astype(category.codes.dtype).take(category.codes)
+    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"), category.ordered)
+
+
+def level_counts(category: pd.Categorical) -> NDArray[np.intp]:
+    """How many rows have each of a category's levels."""
+    codes, count = category.codes, len(category.categories)
+    if count < 10:  # a pass for each level is then quicker than one tally
+        return np.array([np.count_nonzero(codes == code) for code in range(count)], dtype=np.intp)
+    return np.bincount(codes + 1, minlength=count + 1)[1:]
+
+
+def has_stored_order(column: pd.Series) -> bool:
+    """Whether somebody chose the order of a category's levels.
+
+    An alphabetical order counts only if it is marked as ordered: R and pandas give it to any text.
+    """
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    levels = column.cat.categories.tolist()
+    if column.cat.ordered:
+        return True
+    values = [_value(level) for level in levels]
+    if None not in values:
+        return bool(pd.Index(values).is_monotonic_increasing)
+    return levels not in (sorted(levels), sorted(levels, key=alphabetical))
+
+
+def match_levels(column: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
+    """Each row's place among `levels`: −1 where it is missing, −2 where it matches none.
+
+    A cell matches by spelling, whatever its case; else by value (1.0, 01, true); else by its stored code.
+    """
+    codes, cells = pd.factorize(column)
+    is_text = isinstance(column.dtype, pd.CategoricalDtype)
+    key_of = _key_among([*levels, *map(str, cells if is_text else ())])
+    by_text = {level: place for place, level in enumerate(levels)}
+    by_key = {key_of(level): place for level, place in by_text.items()}
+    by_value: dict[float, int] = {}
+    for place, level in enumerate(levels):
+        if (value := _value(level)) is not None:
+            by_value[value] = -2 if value in by_value else place
+    code_of = {key_of(level): code for code, level in level_codes(column).items()}
+
+    def place_of(cell: object) -> int:
+        key = key_of(text := level_text(cell))
+        value = code_of.get(key, _value(key))
+        # A cell read as a number has lost its spelling: 1 may have been typed as 01.
+        if key in by_key and (is_text or value is None):
+            return by_text.get(text, by_key[key])
+        if value is not None and is_text and _is_another_code(text, levels, by_value.get(value, -2)):
+            return -2
+        return -2 if value is None else by_value.get(value, by_key.get(key, -2))
+
+    places: NDArray[np.intp] = np.array([*map(place_of, cells.tolist()), -1], dtype=np.intp)[codes]
+    return places
+
+
+def _is_another_code(text: str, levels: Sequence[str], place: int) -> bool:
+    """042 is not 0042. A spreadsheet may have made 42 of either, so that still matches."""
+    return place >= 0 and is_zero_led(text) and is_zero_led(levels[place])
+
+
+def _value(text: str) -> float | None:
+    try:
+        value = float(text)
+    except ValueError:
+        return _TRUTH_VALUES.get(text.casefold())
+    return value if abs(value) < EXACT_LIMIT else None

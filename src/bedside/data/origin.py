@@ -1,0 +1,69 @@
+"""What a table remembers of its file, in `attrs`: row numbers, labels, value codes, units and notes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bedside.core.arrays import Bools
+
+
+class Shared(dict[str, Any]):
+    """A mapping that pandas passes on as it is. It would copy a plain one at each access to a column."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def file_rows(first: int = 1, skipped: Sequence[int] = ()) -> Shared:
+    """The value of `attrs["rows"]`: the number of the first row of data, and those of later empty rows."""
+    return Shared(first=first, skipped=list(skipped))
+
+
+def row_name(data: pd.DataFrame | pd.Series, position: int) -> str:
+    """Words that lead a user to `data.iloc[position]`, also after rows were left out or reordered."""
+    label = data.index[position]
+    rows = data.attrs.get("rows")
+    if not isinstance(rows, Shared) or not isinstance(label, Integral):
+        return f"the row with index {label}"
+    number = rows["first"] + int(label)
+    for skipped in rows["skipped"]:
+        if skipped <= number:
+            number += 1
+    return f"row {number}"
+
+
+def level_codes(column: pd.Series) -> dict[float, str]:
+    """The level that each SPSS or Stata code stands for; empty for a column without value labels."""
+    return dict(remembered(column, "codes").get(str(column.name), {}))
+
+
+def example(column: pd.Series, where: pd.Series | Bools) -> str:
+    """The first of these rows, with its cell."""
+    position = int(np.argmax(np.asarray(where)))
+    return f"{row_name(column, position)} has '{str(column.iloc[position]).removesuffix('.0')[:60]}'"
+
+
+def remember(table: pd.DataFrame, key: str, by_column: Mapping[str, Any]) -> None:
+    """Add to what the table remembers of its columns, without touching a table that it was copied from."""
+    if by_column:
+        table.attrs = {**table.attrs, key: Shared({**remembered(table, key), **by_column})}
+
+
+def remembered(data: pd.DataFrame | pd.Series, key: str) -> Shared:
+    found = data.attrs.get(key)
+    return found if isinstance(found, Shared) else Shared()
+
+
+def is_typed(column: pd.Series) -> bool:
+    """Whether a category was text in its source. Any other is one because somebody made it so."""
+    return column.name in remembered(column, "typed")
+
+
+def reading_notes(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
+    """What a reader of the results should know of how the file and these columns were read."""
+    by_column, whole = remembered(table, "column_notes"), table.attrs.get("notes")
+    notes = [note for name in dict.fromkeys(columns) for note in by_column.get(name, ())]
+    return [*whole, *notes] if isinstance(whole, tuple) else notes

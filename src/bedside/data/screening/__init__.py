@@ -1,0 +1,1 @@
+"""What would mislead in a table: patients who repeat, and codes that nobody declared."""

@@ -1,0 +1,1 @@
+"""How good predictions are: metrics, and the resampling that makes them honest."""

@@ -1,0 +1,116 @@
+"""Calibration: the outcomes' level, and their regression on the predictions."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import logit
+
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.choices import Family
+from bedside.evaluation.metrics import slopes
+from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean, ratio
+from bedside.evaluation.metrics.losses import positive
+from bedside.evaluation.metrics.sample import Sample
+from bedside.families.kinds import Kind
+from bedside.families.outcomes import Outcome
+from bedside.families.predictions import LinearPredictor
+
+
+def observed_expected(sample: Sample) -> Statistic:
+    """The mean outcome, or the Kaplan–Meier risk, over the mean prediction."""
+    outcome = sample.outcome
+    if outcome.kind == "survival":
+        observed = sample.known.correct(ratio(sample.known.cases, sample.known.weights))
+    else:
+        observed = mean(outcome.values, outcome.weights)
+    expected = mean(sample.risk, outcome.weights)
+    if expected.value <= 0:
+        raise NotEstimable("The mean prediction is not above zero, so there is no ratio to it.")
+    if observed.value < 0:
+        raise NotEstimable("The mean outcome is below zero, so a ratio would mean nothing.")
+    return observed / expected
+
+
+def calibration_intercept(sample: Sample) -> Statistic:
+    """The intercept of a logistic regression with the logit of the risk as its offset."""
+    sample.require_cases()
+    sample.require_controls()
+    return slopes.logistic_intercept(sample.outcome, logit(sample.bounded_risk))
+
+
+def calibration_slope(sample: Sample) -> Statistic:
+    """The outcome's regression on the linear predictor, in the model's own family.
+
+    An offset keeps its coefficient of 1, and each fold and stratum has its own intercept or baseline.
+    Follow-up counts as far as the horizon.
+    """
+    outcome = sample.outcome
+    if outcome.kind in ("binary", "survival"):
+        sample.require_cases()
+    if outcome.kind == "binary":
+        sample.require_controls()
+    if outcome.kind == "survival" and sample.horizon is not None:
+        outcome = followed_to(outcome, sample.horizon)
+    linear = sample.predictions.linear or _implied(sample)
+    groups = sample.folds * (linear.strata.max() + 1) + linear.strata
+    rows = _informative(outcome, groups)
+    if not rows.any():
+        raise NotEstimable("The outcome does not vary among patients whom the same model scored.")
+
+    outcome, linear = outcome.take(rows), linear.take(rows)
+    groups = np.unique(groups[rows], return_inverse=True)[1]
+    x = slopes.centre(linear.fitted, outcome.weights, groups)
+    if np.abs(x).max() <= 1e-9 * np.abs(linear.fitted).max():
+        apart = ", but for its offset or strata" if linear.offset.any() or linear.strata.any() else ""
+        raise NotEstimable(
+            f"The model predicts the same for everyone{apart}, so its predictions have no slope."
+        )
+    # One cut of an ordinal outcome is a binary one.
+    fit = slopes.BY_FAMILY["binomial" if outcome.kind == "binary" else linear.family]
+    slope, influence = (
+        fit(slopes.Regression(outcome, x, linear.offset, groups, linear.ties)),
+        np.zeros(len(rows)),
+    )
+    influence[rows] = slope.influence
+    return replace(slope, influence=influence)
+
+
+def followed_to(outcome: Outcome, horizon: float) -> Outcome:
+    """Survival, with everyone who outlasts the horizon censored there."""
+    assert outcome.status is not None
+    status = np.where(outcome.values > horizon, 0, outcome.status)
+    return replace(outcome, values=np.minimum(outcome.values, horizon), status=status)
+
+
+def _implied(sample: Sample) -> LinearPredictor:
+    """Predictions that come from no regression, on the scale that one would have."""
+
+    def of(family: Family, eta: Floats) -> LinearPredictor:
+        return LinearPredictor(family, eta, np.zeros(len(eta)), np.zeros(len(eta), np.int64))
+
+    match sample.outcome.kind:
+        case Kind.BINARY:
+            return of("binomial", logit(sample.bounded_risk))
+        case Kind.SURVIVAL:
+            return of("cox", np.log(-np.log1p(-sample.bounded_risk)))
+        case Kind.COUNT:
+            has_theta = np.isfinite(sample.predictions.dispersion).any()
+            return of("negbin" if has_theta else "poisson", np.log(positive(sample.predictions.value)))
+        case Kind.CONTINUOUS:
+            return of("gaussian", sample.predictions.value)
+        case Kind.ORDINAL:  # under proportional odds, each cut's logit is η less a constant
+            cuts = range(1, len(sample.outcome.levels))
+            return of("ordinal", np.mean([logit(sample.at_least(k).bounded_risk) for k in cuts], axis=0))
+
+
+def _informative(outcome: Outcome, groups: Ints) -> Bools:
+    """The rows of the groups whose outcomes say something about a slope."""
+    if outcome.kind == "continuous":
+        return np.ones(len(outcome), bool)
+    if outcome.kind == "survival":
+        marked = outcome.event
+    elif outcome.kind == "count":
+        marked = outcome.values > 0
+    else:
+        marked = outcome.values < slopes.group_max(outcome.values, groups)
+    return np.isin(groups, groups[marked])

@@ -1,0 +1,89 @@
+"""How far predictions lie from what happened, as a mean over patients."""
+
+import numpy as np
+from scipy.special import betaln, gammaln, xlogy
+
+from bedside.core.arrays import Floats
+from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean, ratio
+from bedside.evaluation.metrics.sample import BOUND, Sample
+
+
+def brier(sample: Sample) -> Statistic:
+    known, risk = sample.known, sample.risk
+    return known.correct(ratio(known.cases * (1 - risk) ** 2 + known.controls * risk**2, known.weights))
+
+
+def log_loss(sample: Sample) -> Statistic:
+    risk = sample.bounded_risk
+    return mean(-np.where(sample.outcome.event, np.log(risk), np.log1p(-risk)), sample.outcome.weights)
+
+
+def rps(sample: Sample) -> Statistic:
+    """The ranked probability score: the Brier score, averaged over the cuts between levels."""
+    at_most = np.cumsum(sample.predictions.value, axis=1)[:, :-1]
+    observed = sample.outcome.values[:, None] <= np.arange(at_most.shape[1])
+    return mean(np.square(at_most - observed).mean(axis=1), sample.outcome.weights)
+
+
+def loglik(sample: Sample) -> Statistic:
+    """The full log density for each patient, with θ or σ² as fitted."""
+    y, predicted, dispersion = sample.outcome.values, sample.predictions.value, sample.predictions.dispersion
+    if sample.outcome.kind == "ordinal":
+        chance = predicted[np.arange(len(y)), y.astype(int)]
+        density = np.log(np.where(chance > 0, chance, BOUND))
+    elif not (dispersion > 0).all():
+        raise NotEstimable(
+            "These predictions give a mean but no spread around it, so they have no likelihood."
+        )
+    elif sample.outcome.kind == "continuous":
+        density = -(np.log(2 * np.pi * dispersion) + (y - predicted) ** 2 / dispersion) / 2
+    else:
+        density = _count_density(y, positive(predicted), dispersion)
+    return mean(density, sample.outcome.weights)
+
+
+def deviance(sample: Sample) -> Statistic:
+    """For each patient. Counts with no θ get Poisson's."""
+    if sample.outcome.kind == "continuous":
+        return _squared_error(sample)
+    y, theta = sample.outcome.values, sample.predictions.dispersion
+    gap = _count_density(y, y, theta) - _count_density(y, positive(sample.predictions.value), theta)
+    return mean(2 * gap, sample.outcome.weights)
+
+
+def rmse(sample: Sample) -> Statistic:
+    squared = _squared_error(sample)
+    root = np.sqrt(squared.value)
+    return Statistic(float(root), squared.influence / (2 * root or 1))
+
+
+def mae(sample: Sample) -> Statistic:
+    return mean(np.abs(sample.outcome.values - sample.predictions.value), sample.outcome.weights)
+
+
+def r2(sample: Sample) -> Statistic:
+    """Against these patients' own mean, so a poor model's is negative."""
+    y, weights = sample.outcome.values, sample.outcome.weights
+    if np.ptp(y) == 0:
+        raise NotEstimable("These patients all have the same outcome.")
+    unexplained = _squared_error(sample) / mean((y - np.average(y, weights=weights)) ** 2, weights)
+    return Statistic(1 - unexplained.value, -unexplained.influence)
+
+
+def positive(means: Floats) -> Floats:
+    """Mean counts with a finite logarithm: a forest can predict exactly 0."""
+    return np.where(means > 0, means, BOUND)
+
+
+def _squared_error(sample: Sample) -> Statistic:
+    return mean((sample.outcome.values - sample.predictions.value) ** 2, sample.outcome.weights)
+
+
+def _count_density(y: Floats, mu: Floats, theta: Floats) -> Floats:
+    poisson = ~np.isfinite(theta)
+    theta = np.where(poisson, 1, theta)
+    negbin = (
+        xlogy(y, mu / (theta + mu)) - theta * np.log1p(mu / theta) - betaln(theta, y + 1) - np.log(theta + y)
+    )
+    density: Floats = np.where(poisson, xlogy(y, mu) - mu - gammaln(y + 1), negbin)
+    return density

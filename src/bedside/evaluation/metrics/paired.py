@@ -1,0 +1,140 @@
+"""Tests on one set of held-out patients: one model against another, or against perfect calibration."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from bedside.core.arrays import Bools, Floats
+from bedside.core.choices import DEFAULT_SEED
+from bedside.core.errors import InputError, require_choice
+from bedside.evaluation.metrics.decisions import positive_calls
+from bedside.evaluation.metrics.estimates import NO_INTERVAL, NotEstimable, interval, wald_p
+from bedside.evaluation.metrics.registry import Metric, metrics_for
+from bedside.evaluation.metrics.sample import Sample
+from bedside.families.outcomes import Outcome
+
+BOOTSTRAP_SAMPLES = 500
+BOOTSTRAP_ROWS = 2000  # past this the influences give what the bootstrap would, in a 500th of the time
+ROUNDING = 1e-9  # a difference below this share of a metric is rounding error
+
+
+class Difference(NamedTuple):
+    """One model's metric minus another's. The note names the test, or says why there is none."""
+
+    difference: float = np.nan
+    lower: float = np.nan
+    upper: float = np.nan
+    p: float = np.nan
+    note: str = ""
+
+    @classmethod
+    def wald(cls, value: float, variance: float, df: float, note: str, size: float = 1.0) -> "Difference":
+        """`size` is that of the two metrics, whose rounding error grows with it."""
+        rounding = ROUNDING * size
+        if abs(value) <= rounding and variance <= rounding**2:  # their ratio would be noise over noise
+            return cls(0.0, 0.0, 0.0, 1.0, note)
+        p = wald_p(value, variance, df)
+        if np.isnan(p):
+            return cls(value, note=NO_INTERVAL)
+        return cls(*interval(value, variance, df, "real")[:3], p, note)
+
+
+def comparable_metrics(outcome: Outcome, horizon: float | None, only: Sequence[str] = ()) -> list[Metric]:
+    """Deviances are left out: under two families, or two values of θ, they are on different scales."""
+    metrics = {metric.name: metric for metric in metrics_for(outcome, horizon) if metric.name != "deviance"}
+    for name in only:
+        require_choice("metric", name, metrics)
+    return [metrics[name] for name in only or metrics]
+
+
+def paired_tests(
+    first: Sample, second: Sample, *, only: Sequence[str] = (), seed: int = DEFAULT_SEED
+) -> pd.DataFrame:
+    """First minus second, with the columns metric, difference, lower, upper, p and note."""
+    if not np.array_equal(first.outcome.y, second.outcome.y):
+        raise InputError("A paired test needs both models' predictions for the same patients, in one order.")
+    metrics = comparable_metrics(first.outcome, first.horizon, only)
+    unnamed = [metric for metric in metrics if not _has_own_test(metric, first)]
+    small = 0 < len(first) <= BOOTSTRAP_ROWS
+    bootstrapped = _bootstrap_variances(unnamed, first, second, seed) if unnamed and small else {}
+    rows = [(each.name, *_test(each, first, second, bootstrapped.get(each.name))) for each in metrics]
+    return pd.DataFrame(rows, columns=["metric", *Difference._fields])
+
+
+def calibration_tests(sample: Sample) -> dict[str, float]:
+    """The p-values of Wald's tests that each calibration intercept is 0 and each slope is 1."""
+    tests = {}
+    for metric in metrics_for(sample.outcome, sample.horizon):
+        if metric.name.startswith("calibration"):
+            with suppress(NotEstimable):
+                statistic = metric(sample)
+                gap = statistic.value - float(metric.better)
+                tests[metric.name] = wald_p(gap, sample.sampling.variance(statistic), sample.sampling.df)
+    return {name: p for name, p in tests.items() if np.isfinite(p)}
+
+
+def mcnemar(first: Bools, second: Bools, weights: Floats) -> float:
+    """The p-value, with continuity correction, that two tests are positive equally often."""
+    only_first, only_second = weights[first & ~second].sum(), weights[second & ~first].sum()
+    excess = abs(only_first - only_second) - 1
+    return float(chdtrc(1, excess**2 / (only_first + only_second))) if excess > 0 else 1.0
+
+
+def leisenring(first: Bools, second: Bools, outcome: Bools, weights: Floats) -> float:
+    """The p-value of Leisenring, Alonzo and Pepe's score test that two tests have the same PPV."""
+    calls = first.astype(float) + second
+    share = weights @ second / (weights @ calls)
+    rate = weights @ (calls * outcome) / (weights @ calls)
+    scores = (outcome - rate) * (second - calls * share)
+    variance = weights @ scores**2
+    return float(chdtrc(1, (weights @ scores) ** 2 / variance)) if variance > 0 else 1.0
+
+
+def _has_own_test(metric: Metric, sample: Sample) -> bool:
+    named = metric.name == "auc" or metric.scale == "proportion"
+    return named and sample.outcome.kind == "binary" and sample.sampling.simple
+
+
+def _test(metric: Metric, first: Sample, second: Sample, bootstrapped: float | None) -> Difference:
+    try:
+        own, other = metric(first), metric(second)
+    except NotEstimable as reason:
+        return Difference(note=str(reason))
+    gap, sampling = own - other, first.sampling
+    size = abs(own.value) + np.nan_to_num(np.linalg.norm(own.influence))  # a metric may itself be about 0
+    if bootstrapped is not None:
+        drawn = "patients" if sampling.clusters is None else "clusters"
+        return Difference.wald(gap.value, bootstrapped, sampling.df, f"Paired bootstrap of {drawn}.", size)
+    result = Difference.wald(gap.value, sampling.variance(gap), sampling.df, "DeLong's test.", size)
+    if not _has_own_test(metric, first):
+        return result._replace(note="Paired bootstrap, in its large-sample form.")
+    if metric.name == "auc":
+        return result
+
+    a, b, event, weights = positive_calls(first), positive_calls(second), first.outcome.event, sampling.copies
+    if metric.name in ("ppv", "npv"):
+        p = leisenring(a, b, event, weights) if metric.name == "ppv" else leisenring(~a, ~b, ~event, weights)
+        return result._replace(p=p, note="Leisenring's score test.")
+    among = {"accuracy": weights > 0, "sensitivity": event, "specificity": ~event}[metric.name]
+    return result._replace(p=mcnemar(a == event, b == event, weights * among), note="McNemar's test.")
+
+
+def _bootstrap_variances(metrics: list[Metric], first: Sample, second: Sample, seed: int) -> dict[str, float]:
+    rng = np.random.default_rng(seed)
+    gaps: dict[str, list[float]] = {metric.name: [] for metric in metrics}
+    for _ in range(BOOTSTRAP_SAMPLES):
+        factors = first.sampling.redraw(rng)
+        a, b = first.reweighted(factors), second.reweighted(factors)
+        for metric in metrics:
+            with suppress(NotEstimable):
+                gaps[metric.name].append(metric(a).value - metric(b).value)
+    # Drawing G clusters understates the variance by (G − 1)/G.
+    correction = 1 + 1 / first.sampling.df if first.sampling.df else np.nan
+    enough = {name: values for name, values in gaps.items() if len(values) >= BOOTSTRAP_SAMPLES / 2}
+    return {
+        name: correction * float(np.var(enough[name], ddof=1)) if name in enough else np.nan for name in gaps
+    }

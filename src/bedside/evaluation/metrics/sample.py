@@ -1,0 +1,144 @@
+"""What a metric is computed from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.evaluation.metrics.censoring import Known, KnownByHorizon
+from bedside.evaluation.metrics.estimates import NotEstimable, Sampling, mean, ratio
+from bedside.families.kinds import Kind
+from bedside.families.outcomes import Outcome
+from bedside.families.predictions import Predictions
+
+BOUND = 1e-6
+BOUND_NOTE = "Risks of exactly 0 or 1 were read as 0.000001 and 0.999999 where a logarithm was needed."
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Patients' outcomes beside one model's predictions for them."""
+
+    outcome: Outcome
+    predictions: Predictions
+    sampling: Sampling
+    folds: Ints  # which fitted model scored each row; patients are ranked only within a fold
+    horizon: float | None = None
+    threshold: float = 0.5
+    same_cluster: float = 1.0  # in a ranking, what a pair from one cluster weighs beside a pair from two
+
+    @classmethod
+    def of(
+        cls,
+        outcome: Outcome,
+        predictions: Predictions,
+        *,
+        clusters: Ints | None = None,
+        horizon: float | None = None,
+        threshold: float = 0.5,
+    ) -> Self:
+        """The rows that have a prediction and a weight above zero."""
+        sampling = Sampling.of(outcome.weights, clusters)
+        whole = cls(outcome, predictions, sampling, np.zeros(len(outcome), np.int64), horizon, threshold)
+        return whole.take(scored(predictions) & (outcome.weights > 0))
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    def take(self, rows: Ints | Bools) -> Self:
+        return replace(
+            self,
+            outcome=self.outcome.take(rows),
+            predictions=self.predictions.take(rows),
+            sampling=self.sampling.take(rows),
+            folds=self.folds[rows],
+        )
+
+    def reweighted(self, factors: Floats) -> Self:
+        outcome = replace(self.outcome, weights=self.outcome.weights * factors)
+        return replace(self, outcome=outcome).take(factors > 0)
+
+    def unclustered(self) -> Self:
+        return replace(self, sampling=replace(self.sampling, clusters=None))
+
+    def at_least(self, level: int) -> Self:
+        """An ordinal outcome as a binary one: this level or a higher."""
+        outcome = Outcome(Kind.BINARY, (self.outcome.values >= level).astype(float), self.outcome.weights)
+        chances = self.predictions.value
+        above, below = chances[:, level:].sum(axis=1), chances[:, :level].sum(axis=1)
+        predictions = replace(Predictions.of(above / (above + below)), linear=self.predictions.linear)
+        return replace(self, outcome=outcome, predictions=predictions)
+
+    @property
+    def risk(self) -> Floats:
+        if self.outcome.kind == "survival" and self.horizon is None:
+            raise NotEstimable("This needs a horizon.")
+        if np.isnan(self.predictions.value).any():
+            raise NotEstimable("The model gave some of these patients no risk by the horizon.")
+        return self.predictions.value
+
+    @property
+    def bounded_risk(self) -> Floats:
+        return bounded(self.risk)
+
+    @cached_property
+    def patients(self) -> float:
+        """Their number; under sampling weights, Kish's effective number."""
+        weights = self.outcome.weights
+        return float(weights.sum() ** 2 / (weights**2 / self.sampling.copies).sum())
+
+    @property
+    def evidence(self) -> float:
+        """What limits precision: the events, the rarer class or the patients, and at most the clusters."""
+        outcome, copies = self.outcome, self.sampling.copies
+        count = copies.sum()
+        if outcome.kind == "binary":
+            count = min(copies[outcome.event].sum(), copies[~outcome.event].sum())
+        elif outcome.kind == "survival":
+            count = copies[outcome.event & (outcome.values <= (self.horizon or np.inf))].sum()
+        return float(min(count, self.sampling.df + 1))
+
+    @property
+    def design_effect(self) -> float:
+        """What clusters multiply the variance of observed less predicted risk by; NaN if nothing shows it."""
+        if self.sampling.clusters is None:
+            return 1.0
+        known = self.known
+        if not (known.cases.any() and known.controls.any()):
+            return np.nan
+        gap = known.correct(ratio(known.cases, known.weights)) - mean(self.risk, self.outcome.weights)
+        independent = self.unclustered().sampling.variance(gap)
+        return self.sampling.variance(gap) / independent if independent > 0 else np.nan
+
+    @cached_property
+    def known(self) -> Known:
+        """The cases and controls: for survival, by the horizon."""
+        if self.outcome.kind != "survival":
+            return Known(self.outcome)
+        if self.horizon is None:
+            raise NotEstimable("This needs a horizon.")
+        return KnownByHorizon(self.outcome, self.horizon)
+
+    def require_cases(self) -> None:
+        if not self.known.cases.any():
+            raise NotEstimable(f"None of these patients had the event{self._when}.")
+
+    def require_controls(self) -> None:
+        if not self.known.controls.any():
+            raise NotEstimable(f"None of these patients stayed free of the event{self._when}.")
+
+    @property
+    def _when(self) -> str:
+        return " by the horizon" if self.outcome.kind == "survival" else ""
+
+
+def scored(predictions: Predictions) -> Bools:
+    """The rows that have a prediction."""
+    return ~np.isnan(predictions.score)
+
+
+def bounded(risk: Floats) -> Floats:
+    """Risks with a finite logit. Only exact zeros and ones move."""
+    return np.where(risk <= 0, BOUND, np.where(risk >= 1, 1 - BOUND, risk))

@@ -1,0 +1,240 @@
+"""Fit every recipe to the same resamples, and keep what each predicted for the rows that it did not see."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import groupby
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bedside.core.arrays import Floats, Ints
+from bedside.core.errors import FitError, InputError
+from bedside.core.parallel import run_tasks
+from bedside.design import Cohort
+from bedside.evaluation.metrics import Estimate, Sample, metrics_for
+from bedside.evaluation.metrics.estimates import Sampling
+from bedside.evaluation.metrics.sample import scored
+from bedside.evaluation.validation.plan import Plan, Resample
+from bedside.evaluation.validation.site_estimates import by_site
+from bedside.families.predictions import Predictions
+from bedside.models.recipe import Recipe
+
+PROBE_ROWS = 200
+INSPECTED_REPEATS = 10
+Inspect: TypeAlias = Callable[[Any, Cohort], Any]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One recipe on one resample."""
+
+    predictions: Predictions | None = None  # for the held-out rows; None if the fit failed
+    failure: str = ""
+    training: dict[str, Estimate] = field(default_factory=dict)  # metrics on the rows that it learned from
+    original: dict[str, Estimate] = field(default_factory=dict)  # for the bootstrap, on the whole cohort
+    probe: Floats | None = None  # its scores for a few rows that every fit scores, to see how fits differ
+    inspected: Any = None
+
+
+class Repeat(NamedTuple):
+    """The held-out rows of one repeat, and each of some models' predictions for them."""
+
+    rows: Ints
+    samples: list[Sample]
+
+
+@dataclass(frozen=True)
+class Validation:
+    cohort: Cohort
+    plan: Plan
+    resamples: list[Resample]
+    attempts: dict[str, list[Attempt]]  # for each model, one for each resample
+    whole: dict[str, Attempt]  # for the bootstrap, each recipe fitted to all the rows
+
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling.of(self.cohort.outcome.weights, self.cohort.units if self.cohort.clustered else None)
+
+    def repeats(self, *models: str) -> list[Repeat]:
+        """Each repeat's held-out rows that all of these models scored. A fold is its resample's position."""
+        repeats, sampling = [], self.sampling
+        fitted = [
+            k for k in range(len(self.resamples)) if not any(self.attempts[m][k].failure for m in models)
+        ]
+        for _, group in groupby(fitted, lambda k: self.resamples[k].repeat):
+            folds = list(group)
+            tests = [self.resamples[k].test for k in folds]
+            rows = np.concatenate(tests)
+            stacks = [
+                Predictions.stack([p for k in folds if (p := self.attempts[m][k].predictions) is not None])
+                for m in models
+            ]
+            usable = np.all([self.cohort.outcome.weights[rows] > 0, *map(scored, stacks)], axis=0)
+            outcome, fold = self.cohort.outcome.take(rows), np.repeat(folds, [len(test) for test in tests])
+            shared = (self.plan.horizon, self.plan.threshold, self._same_cluster(tests))
+            samples = [Sample(outcome, stack, sampling.take(rows), fold, *shared) for stack in stacks]
+            repeats.append(Repeat(rows[usable], [sample.take(usable) for sample in samples]))
+        return repeats
+
+    def _same_cluster(self, tests: list[Ints]) -> float:
+        """The chance that another cluster is held out beside a given one.
+
+        A cluster's own pairs are always together, so at this weight they have their share in the cohort.
+        """
+        if not self.cohort.clustered or self.plan.scheme == "site":
+            return 1.0
+        counts = np.array([len(np.unique(self.cohort.units[test])) for test in tests])
+        return float(counts @ (counts - 1) / max(1, counts.sum() * (self.clusters - 1)))
+
+    @cached_property
+    def clusters(self) -> int:
+        return len(np.unique(self.cohort.units))
+
+    def sites(self, model: str) -> dict[str, Sample]:
+        """Under validation by site, each site's rows by its name, unless the fit without it failed."""
+        if self.plan.scheme != "site" or not (repeats := self.repeats(model)):
+            return {}
+        return {self.resamples[k].label: site for k, site in by_site(repeats[0].samples[0]).items()}
+
+    def held_out(self, model: str) -> Sample | None:
+        """Each patient's first held-out prediction, for drawing curves; None if there is none.
+
+        An average over the repeats would be an ensemble's prediction, which flatters the model.
+        """
+        repeats = [repeat for repeat in self.repeats(model) if len(repeat.rows)]
+        if not repeats:
+            return None
+        rows, first = np.unique(np.concatenate([repeat.rows for repeat in repeats]), return_index=True)
+        predictions = Predictions.stack([repeat.samples[0].predictions for repeat in repeats]).take(first)
+        return sample_of(self.cohort.take(rows), predictions, self.plan)
+
+    def instability(self, model: str) -> float:
+        """The share of the variance in a model's scores that is chance in its training rows, from 0 to 1.
+
+        Each patient is scored by some fits and trains the others, so this share of a metric's variance
+        counts twice. The fits share most of their rows, and so show only a known part of it.
+        """
+        probes = np.array([attempt.probe for attempt in self.attempts[model] if attempt.probe is not None])
+        probes = probes[:, np.isfinite(probes).all(axis=0)]
+        if min(probes.shape) < 2:
+            return 1.0
+        varies = np.ptp(probes, axis=1, keepdims=True) > 0
+        if not varies.any():
+            return 0.0
+        centred = probes - probes.mean(axis=1, keepdims=True)
+        standard = centred / np.where(varies, centred.std(axis=1, keepdims=True), np.inf)
+        shown = standard.var(axis=0, ddof=1).mean() / varies.mean()
+        return min(1.0, float(shown) / (1 - self.plan.training_share))
+
+    def inspected(self, model: str) -> list[Any]:
+        """What `inspect` returned for each fit that it was called on."""
+        return [attempt.inspected for attempt in self.attempts[model] if attempt.inspected is not None]
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        """Columns: model, resample, reason."""
+        rows = [
+            (model, resample.label, attempt.failure)
+            for model, attempts in self.attempts.items()
+            for resample, attempt in zip(self.resamples, attempts, strict=True)
+            if attempt.failure
+        ]
+        return pd.DataFrame(rows, columns=["model", "resample", "reason"])
+
+    def losses(self, model: str) -> str:
+        """Sentences on the fits that failed and the rows that went unscored; empty if there were none."""
+        attempts, sentences = self.attempts[model], []
+        if reasons := Counter(attempt.failure for attempt in attempts if attempt.failure):
+            reason = reasons.most_common(1)[0][0].rstrip(".")
+            lead = "The reason" if len(reasons) == 1 else "The commonest reason"
+            sentences.append(
+                f"{reasons.total()} of {len(attempts)} validation fits failed. {lead}: {reason}."
+            )
+        held_out = [scored(attempt.predictions) for attempt in attempts if attempt.predictions is not None]
+        if missing := sum(int((~rows).sum()) for rows in held_out):
+            sentences.append(
+                f"{missing:,} of {sum(map(len, held_out)):,} held-out predictions could not be made, as when "
+                "the training rows lack a patient's stratum, and were left out of the scores."
+            )
+        return " ".join(sentences)
+
+    @property
+    def notes(self) -> list[str]:
+        """The losses of every model that had any."""
+        named = len(self.attempts) > 1
+        return [
+            f"{model}: {text}" if named else text for model in self.attempts if (text := self.losses(model))
+        ]
+
+
+def resample(
+    recipes: Sequence[Recipe], cohort: Cohort, plan: Plan, inspect: Inspect | None = None
+) -> Validation:
+    """Run the plan. `inspect(fitted, held-out cohort)` is called after each fit of the first ten repeats."""
+    require_suitable(recipes, plan)
+    resamples = plan.draw(cohort)
+    everyone = Resample(np.arange(len(cohort)), np.arange(0), -1, "all rows", plan.seed)
+    extra = [everyone] if plan.scheme == "bootstrap" else []
+    tasks = [(recipe, each) for each in resamples + extra for recipe in recipes]
+    results = run_tasks(partial(_attempt, plan, inspect), cohort, tasks, "Validating")
+    attempts = {recipe.name: results[position :: len(recipes)] for position, recipe in enumerate(recipes)}
+    whole = {name: fits.pop() for name, fits in attempts.items() if extra}
+    return Validation(cohort, plan, resamples, attempts, whole)
+
+
+def require_suitable(recipes: Sequence[Recipe], plan: Plan) -> None:
+    """Refuse, before any work starts, what the plan cannot validate."""
+    for name, count in Counter(recipe.name for recipe in recipes).items():
+        if count > 1:
+            raise InputError(f"The model '{name}' is listed {count} times. Give each model once.")
+    for recipe in recipes:
+        if plan.scheme == "bootstrap" and not recipe.allows_optimism:
+            raise InputError(
+                f"The bootstrap cannot validate '{recipe.name}': a model that can memorize its rows would "
+                "score well even on noise. Use --validation nested or split."
+            )
+
+
+def sample_of(cohort: Cohort, predictions: Predictions, plan: Plan) -> Sample:
+    """A cohort beside one model's predictions, ready for metrics and curves."""
+    clusters = cohort.units if cohort.clustered else None
+    return Sample.of(
+        cohort.outcome, predictions, clusters=clusters, horizon=plan.horizon, threshold=plan.threshold
+    )
+
+
+def _attempt(plan: Plan, inspect: Inspect | None, cohort: Cohort, task: tuple[Recipe, Resample]) -> Attempt:
+    recipe, resample = task
+    train, test = resample.train, resample.test
+    probe = np.linspace(0, len(cohort) - 1, min(len(cohort), PROBE_ROWS)).astype(int)
+    try:
+        if len(train) == 0:
+            raise FitError("No rows were left to fit to.")
+        fitted = recipe.fit(cohort.take(train), resample.seed)
+        inspected = (
+            inspect(fitted, cohort.take(test))
+            if inspect and len(test) and resample.repeat < INSPECTED_REPEATS
+            else None
+        )
+        if plan.scheme in ("nested", "site"):
+            both, count = fitted.score(cohort.take(np.r_[test, probe])), len(test)
+            return Attempt(both.take(np.arange(count)), probe=both.score[count:], inspected=inspected)
+        everyone = fitted.score(cohort)
+    except (FitError, InputError) as error:
+        return Attempt(failure=str(error) or type(error).__name__)
+    except Exception as error:  # one learner's fault must not lose the others' results
+        return Attempt(failure=f"{type(error).__name__}: {error}")
+    training = _estimates(sample_of(cohort.take(train), everyone.take(train), plan))
+    attempt = Attempt(
+        everyone.take(test), training=training, probe=everyone.score[probe], inspected=inspected
+    )
+    if plan.scheme == "bootstrap":
+        return replace(attempt, original=_estimates(sample_of(cohort, everyone, plan)))
+    return attempt
+
+
+def _estimates(sample: Sample) -> dict[str, Estimate]:
+    return {metric.name: metric.estimate(sample) for metric in metrics_for(sample.outcome, sample.horizon)}

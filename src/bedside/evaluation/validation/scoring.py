@@ -1,0 +1,217 @@
+"""The one long table of performance."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bedside.design import Cohort
+from bedside.evaluation.metrics import Estimate, Metric, Sample, metrics_for
+from bedside.evaluation.metrics.estimates import RANGE, NotEstimable, interval, quantile
+from bedside.evaluation.validation.fitting import Attempt, Repeat, Validation, sample_of
+from bedside.evaluation.validation.plan import Plan
+from bedside.evaluation.validation.pooling import Pooled
+from bedside.evaluation.validation.sites import OverSites, over_sites
+from bedside.families.predictions import Predictions
+
+COLUMNS = ["model", "scheme", "group", "metric", *Estimate._fields]
+# The folds train on fewer rows than the final model does, so its true AUC tends to lie above the estimate.
+UPPER_STRETCH = 1.5
+OPTIMISTIC = "Optimistic: scored on the rows that the model learned from."
+BLENDED = "By the .632+ rule, from the clusters that each bootstrap sample left out."
+
+Rows: TypeAlias = Iterator[tuple[str, str, str, Estimate]]  # scheme, group, metric, estimate
+
+
+def performance(validation: Validation) -> pd.DataFrame:
+    """Every model's metrics under the plan's scheme. A split's training part has the scheme `training`."""
+    rows = [
+        (model, scheme, group, name, *estimate)
+        for model in validation.attempts
+        for scheme, group, name, estimate in _rows(validation, model)
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def heterogeneity(validation: Validation) -> pd.DataFrame:
+    """Columns: model, metric, tau, and the prediction interval for a new site, lower and upper."""
+    metrics = metrics_for(validation.cohort.outcome, validation.plan.horizon)
+    rows = [
+        (model, metric.name, *pooled[1:])
+        for model in validation.attempts
+        if validation.plan.scheme == "site"
+        for metric, pooled in zip(metrics, _over_sites(metrics, validation, model), strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["model", "metric", *OverSites._fields[1:]])
+
+
+def apparent(model: str, cohort: Cohort, predictions: Predictions, plan: Plan) -> pd.DataFrame:
+    """The same columns for a model's predictions on its own development rows."""
+    table = scores(model, "apparent", sample_of(cohort, predictions, plan))
+    return table.assign(note=(OPTIMISTIC + " " + table["note"]).str.strip())
+
+
+def scores(model: str, scheme: str, sample: Sample, group: str = "") -> pd.DataFrame:
+    """The same columns for any one set of predictions."""
+    metrics = metrics_for(sample.outcome, sample.horizon)
+    return pd.DataFrame(
+        [(model, scheme, group, m.name, *m.estimate(sample)) for m in metrics], columns=COLUMNS
+    )
+
+
+def by_resample(validation: Validation) -> pd.DataFrame:
+    """Each split's or repeat's own values. Columns: model, scheme, repeat, metric, estimate."""
+    metrics, rows = metrics_for(validation.cohort.outcome, validation.plan.horizon), []
+    held_out = "out of bag" if validation.plan.scheme == "bootstrap" else validation.plan.scheme
+    for model, attempts in validation.attempts.items():
+        for resample, attempt in zip(validation.resamples, attempts, strict=True):
+            rows += [
+                (model, "training", resample.repeat + 1, k, v.estimate) for k, v in attempt.training.items()
+            ]
+        for _, (sample,) in validation.repeats(model):
+            if len(sample):
+                repeat = validation.resamples[sample.folds[0]].repeat + 1
+                rows += [(model, held_out, repeat, m.name, m.estimate(sample).estimate) for m in metrics]
+    return pd.DataFrame(rows, columns=["model", "scheme", "repeat", "metric", "estimate"])
+
+
+def overall(validation: Validation, model: str, metrics: Sequence[Metric]) -> list[Estimate]:
+    """A model's validated figures for all patients. The first metric is the headline."""
+    scheme, attempts = validation.plan.scheme, validation.attempts[model]
+    if all(attempt.failure for attempt in attempts):
+        return [Estimate() for _ in metrics]
+    if scheme == "bootstrap":
+        return [
+            _blended(metric, validation, model)
+            if validation.cohort.clustered and metric.scale == "rank"
+            else _less_optimism(metric, validation.whole[model], attempts)
+            for metric in metrics
+        ]
+    if scheme == "site":
+        return [pooled.estimate for pooled in _over_sites(metrics, validation, model)]
+    repeats = validation.repeats(model)
+    if len(attempts) == 1:
+        return [metric.estimate(repeats[0].samples[0]) for metric in metrics]
+    estimates = [_over_repeats(metric, repeats, validation, model) for metric in metrics]
+    return _qualify_slopes(metrics, estimates) if scheme == "nested" else estimates
+
+
+def _rows(validation: Validation, model: str) -> Rows:
+    scheme, attempts = validation.plan.scheme, validation.attempts[model]
+    if scheme == "none":
+        return
+    metrics = metrics_for(validation.cohort.outcome, validation.plan.horizon)
+    losses = validation.losses(model)
+    for metric, estimate in zip(metrics, overall(validation, model, metrics), strict=True):
+        yield scheme, "", metric.name, _noted(estimate, losses)
+    if scheme == "split":
+        yield from (("training", "", metric.name, _on_training(metric, attempts)) for metric in metrics)
+    if scheme == "site":
+        yield from _each_site(metrics, validation, model)
+
+
+def _over_repeats(metric: Metric, repeats: list[Repeat], validation: Validation, model: str) -> Estimate:
+    plan, sampling = validation.plan, validation.sampling
+    try:
+        pooled = Pooled.of(metric, repeats, sampling)
+    except NotEstimable as reason:
+        return Estimate(note=str(reason))
+    # A cluster's influence in one repeat owes much to the few clusters beside it, which averaging removes.
+    if plan.scheme != "nested" or (validation.cohort.clustered and metric.scale == "rank"):
+        variance = pooled.once * (1 + validation.instability(model))
+    elif len(repeats) == 1 and metric.scale == "rank":
+        # One repeat shows no spread from refitting, and even a faint chance pattern moves a rank fully.
+        variance = pooled.within * (1 + validation.instability(model))
+    else:
+        variance = pooled.within + pooled.between
+    estimate = interval(pooled.mean, variance, sampling.df, metric.scale, pooled.size, UPPER_STRETCH)
+    return _noted(estimate, pooled.note, max(metric.caution(repeat.samples[0]) for repeat in repeats))
+
+
+def _qualify_slopes(metrics: Sequence[Metric], estimates: list[Estimate]) -> list[Estimate]:
+    """A cross-validated slope is about the recipe, and is noise unless the model discriminates."""
+    headline = estimates[0]
+    chance = metrics[0].scale == "rank" and headline.lower <= 0.5 <= headline.upper
+    withheld = Estimate(
+        note=f"Withheld: the {metrics[0].label}'s interval includes 0.5, so a slope means little."
+    )
+    about = "It describes the way of modelling; in small samples the final model's own slope can differ much."
+    return [
+        (withheld if chance else _noted(estimate, about))
+        if metric.name.startswith("calibration_slope") and np.isfinite(estimate.estimate)
+        else estimate
+        for metric, estimate in zip(metrics, estimates, strict=True)
+    ]
+
+
+def _less_optimism(metric: Metric, whole: Attempt, attempts: list[Attempt]) -> Estimate:
+    """The apparent value less the mean optimism, with the optimism's own spread if that is the wider."""
+    if whole.failure:
+        return Estimate(note=f"The model could not be fitted to all the rows: {whole.failure}")
+    seen = whole.original[metric.name]
+    fits = [attempt for attempt in attempts if not attempt.failure]
+    optimism = np.array(
+        [fit.training[metric.name].estimate - fit.original[metric.name].estimate for fit in fits]
+    )
+    optimism = optimism[np.isfinite(optimism)]
+    if np.isnan(seen.estimate) or len(optimism) == 0:
+        return Estimate(note=seen.note or "It could not be estimated in any bootstrap sample.")
+    reach = quantile(len(optimism) - 1) * optimism.std(ddof=1) if len(optimism) > 1 else 0
+    value = seen.estimate - optimism.mean()
+    below, above = np.maximum(reach, [seen.estimate - seen.lower, seen.upper - seen.estimate])
+    bounds = np.clip([value, value - below, value + above], *RANGE[metric.scale])
+    partial = f"From {len(optimism)} of {len(fits)} bootstrap samples." if len(optimism) < len(fits) else ""
+    return _noted(Estimate(*bounds.tolist()), seen.note, partial)
+
+
+def _blended(metric: Metric, validation: Validation, model: str) -> Estimate:
+    """Efron and Tibshirani's .632+ rule, which leans on the left-out clusters the more the model overfits.
+
+    A model can learn the clusters that it sees, so the usual optimism would leave noise well above 0.5.
+    """
+    repeats = validation.repeats(model)
+    several = [repeat for repeat in repeats if repeat.samples[0].same_cluster > 0]
+    left_out = _over_repeats(metric, several or repeats, validation, model)
+    seen = validation.whole[model].original.get(metric.name, Estimate())
+    value, gap = left_out.estimate, seen.estimate - left_out.estimate
+    if gap > 0:
+        overfitting = min(1, gap / (seen.estimate - 0.5)) if seen.estimate > 0.5 else 1
+        value = seen.estimate - gap * 0.632 / (1 - 0.368 * overfitting)
+    below = np.fmax(seen.estimate - seen.lower, left_out.estimate - left_out.lower)
+    above = np.fmax(seen.upper - seen.estimate, left_out.upper - left_out.estimate)
+    bounds = np.clip([value, value - below, value + above], 0, 1)
+    return _noted(Estimate(*bounds.tolist()), left_out.note, BLENDED)
+
+
+def _on_training(metric: Metric, attempts: list[Attempt]) -> Estimate:
+    """The mean over the splits of the estimate and of each end of its interval."""
+    estimates = [attempt.training[metric.name] for attempt in attempts if not attempt.failure]
+    known = [estimate[:3] for estimate in estimates if np.isfinite(estimate.estimate)]
+    if not known:
+        return estimates[0] if estimates else Estimate(note="No model was fitted.")
+    return _noted(Estimate(*np.mean(known, axis=0).tolist()), OPTIMISTIC)
+
+
+def _over_sites(metrics: Sequence[Metric], validation: Validation, model: str) -> list[OverSites]:
+    if not (repeats := validation.repeats(model)):
+        return [OverSites(Estimate()) for _ in metrics]
+    sample, instability = repeats[0].samples[0], validation.instability(model)
+    pooled = [over_sites(metric, sample, instability) for metric in metrics]
+    return [
+        each._replace(estimate=_noted(each.estimate, metric.caution(sample)))
+        for metric, each in zip(metrics, pooled, strict=True)
+    ]
+
+
+def _each_site(metrics: Sequence[Metric], validation: Validation, model: str) -> Rows:
+    samples = validation.sites(model)
+    for site, attempt in zip(validation.resamples, validation.attempts[model], strict=True):
+        reason = attempt.failure and f"The fit without this site failed: {attempt.failure}"
+        missing = Estimate(note=reason or "None of these patients has a prediction.")
+        sample = samples.get(site.label)
+        yield from (("site", site.label, m.name, m.estimate(sample) if sample else missing) for m in metrics)
+
+
+def _noted(estimate: Estimate, *sentences: str) -> Estimate:
+    return estimate._replace(note=" ".join(filter(None, [estimate.note, *sentences])))

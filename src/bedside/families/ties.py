@@ -1,0 +1,33 @@
+"""Times that differ only by rounding error."""
+
+import numpy as np
+
+from bedside.core.arrays import Floats
+
+_TOLERANCE = float(np.sqrt(np.finfo(float).eps))  # as in R's coxph
+
+
+def tied(times: Floats, horizon: float | None = None) -> Floats:
+    """The times, with each run of nearly equal ones given one value. NaN and ∞ pass through.
+
+    That value is the horizon or a short decimal where the run is a rounding error from one, and otherwise its
+    earliest. So 60.6 − 60 is 0.6, and falls on the right side of a horizon that is chosen later.
+    """
+    finite = np.isfinite(times)
+    distinct, position = np.unique(times[finite], return_inverse=True)
+    if not distinct.any():
+        return times
+    # A difference carries the error of the dates behind it, which does not shrink with the difference.
+    typical = np.median(np.abs(distinct[distinct != 0]))
+    reach = _TOLERANCE * np.maximum(np.abs(distinct), typical)
+    opens = np.diff(distinct, prepend=-np.inf) > reach
+    run, values, reach = np.cumsum(opens) - 1, distinct[opens], reach[opens]
+
+    # With a far smaller allowance, since a time may lie near some decimal by chance.
+    short = np.round(values, min(5 - int(np.floor(np.log10(typical))), 22)) + 0.0
+    values = np.where(np.abs(short - values) <= reach / 100, short, values)
+    if horizon is not None:
+        values[run[np.abs(distinct - horizon) <= reach[run]]] = horizon
+    result = np.array(times, dtype=float)
+    result[finite] = values[run][position]
+    return result

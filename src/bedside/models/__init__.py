@@ -1,0 +1,1 @@
+"""From rows to a model, the model as data, and inference about it."""

@@ -1,0 +1,95 @@
+"""How much a fitted regression would change with another sample of patients."""
+
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bedside.core.arrays import Floats
+from bedside.core.errors import FitError, InputError
+from bedside.core.parallel import run_tasks
+from bedside.core.resampling import bootstrap_rows
+from bedside.design import Cohort
+from bedside.models.portable import Model
+from bedside.models.recipe import FittedRegression, Recipe, solver_data
+
+RANGE = (0.025, 0.975)
+BATCH = 10  # refits to a task, since each is so quick
+
+
+class Stability(NamedTuple):
+    samples: int  # that could be fitted
+    columns: dict[str, float]  # the share of them that selected each column
+    terms: dict[str, float]  # and any column of each term
+    patients: pd.DataFrame  # position, prediction, lower, upper, mean_change
+
+
+def refitted(fitted: FittedRegression, cohort: Cohort, samples: int, seed: int) -> Floats:
+    """The intercepts and coefficients at the chosen tuning: a row for each sample that could be fitted."""
+    seeds = np.random.SeedSequence(seed, spawn_key=[0]).spawn(samples)
+    batches = [seeds[start : start + BATCH] for start in range(0, samples, BATCH)]
+    fits = run_tasks(partial(_refit, fitted), cohort, batches, "Bootstrapping the coefficients")
+    return np.array([fit for batch in fits for fit in batch])
+
+
+def stability(recipe: Recipe, model: Model, cohort: Cohort, samples: int, seed: int) -> Stability | None:
+    """Repeat the whole recipe, tuning included, on each sample."""
+    seeds = np.random.SeedSequence(seed, spawn_key=[1]).spawn(samples)
+    fits = [
+        fit
+        for fit in run_tasks(partial(_retune, recipe), cohort, seeds, "Bootstrapping the whole recipe")
+        if fit
+    ]
+    if not fits:
+        return None
+    columns, terms, predictions = zip(*fits, strict=True)
+    own, others = _prediction(model, cohort), pd.DataFrame(np.array(predictions))
+    lower, upper = others.quantile(RANGE).to_numpy()
+    patients = pd.DataFrame(
+        {
+            "position": cohort.rows + 1,
+            "prediction": own,
+            "lower": lower,
+            "upper": upper,
+            "mean_change": (others - own).abs().mean(),
+        }
+    )
+    return Stability(len(fits), _shares(columns), _shares(terms), patients.sort_values("position"))
+
+
+def _refit(fitted: FittedRegression, cohort: Cohort, seeds: list[np.random.SeedSequence]) -> list[Floats]:
+    data, fits = solver_data(cohort, fitted.model.design.encode(cohort), fitted.order), []
+    for seed in seeds:
+        rows = bootstrap_rows(cohort.units, np.random.default_rng(seed))
+        with suppress(FitError, InputError):
+            coef, intercept = fitted.tuned.refit(
+                **{name: a.T.take(rows, axis=-1).T for name, a in data.items()}
+            )
+            fits.append(np.r_[intercept, fitted.in_design_order(coef)])
+    return fits
+
+
+def _retune(
+    recipe: Any, cohort: Cohort, seed: np.random.SeedSequence
+) -> tuple[set[str], set[str], Floats] | None:
+    rng = np.random.default_rng(seed)
+    try:
+        model = recipe.fit(cohort.take(bootstrap_rows(cohort.units, rng)), int(rng.integers(2**31))).model
+    except (FitError, InputError):
+        return None
+    selected = model.pruned().design
+    return set(selected.names), set(selected.terms), _prediction(model, cohort)
+
+
+def _prediction(model: Model, cohort: Cohort) -> Floats:
+    """One number for each patient: for an ordinal outcome, the expected level, counted from 1."""
+    value = model.score(cohort).value
+    return value + model.response.shift if value.ndim == 1 else value @ np.arange(1.0, value.shape[1] + 1)
+
+
+def _shares(selections: tuple[set[str], ...]) -> dict[str, float]:
+    counts = Counter(name for selection in selections for name in selection)
+    return {name: count / len(selections) for name, count in counts.items()}

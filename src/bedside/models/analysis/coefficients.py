@@ -1,0 +1,112 @@
+"""The table of coefficients.
+
+`estimate` is what the equation uses. `effect` is what a reader wants: a ratio or a difference, with each
+level set against its reference even where every level has a flag.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from bedside.core.arrays import Floats
+from bedside.core.choices import Family
+from bedside.models import inference
+from bedside.models.analysis.bootstrap import RANGE
+from bedside.models.portable import Model
+
+MEASURES: dict[Family, str] = {
+    "gaussian": "difference",
+    "binomial": "odds ratio",
+    "ordinal": "odds ratio",
+    "poisson": "rate ratio",
+    "negbin": "rate ratio",
+    "cox": "hazard ratio",
+}
+UNCERTAINTY = ["se", "lower", "upper", "p", "effect_lower", "effect_upper"]
+
+
+def point_estimates(model: Model) -> pd.DataFrame:
+    """The intercepts and then the design's columns, as yet without any uncertainty."""
+    intercepts = _intercepts(model)
+    table = pd.DataFrame(
+        {"term": [*intercepts, *model.design.names], "estimate": np.r_[list(intercepts.values()), model.coef]}
+    )
+    blank = dict.fromkeys(
+        ["se", "lower", "upper", "p", "selected", "effect", "effect_lower", "effect_upper"], np.nan
+    )
+    return table.assign(**blank, interval="").assign(effect=_effects(model, table["estimate"].to_numpy()))
+
+
+def with_wald(table: pd.DataFrame, model: Model, covariance: inference.Covariance) -> pd.DataFrame:
+    df = covariance.df if covariance.own_df is None else covariance.own_df
+    lower, upper, p = inference.wald(table["estimate"].to_numpy(), covariance.se, df)
+    ends = {"effect_lower": _effects(model, lower), "effect_upper": _effects(model, upper)}
+    return table.assign(se=covariance.se, lower=lower, upper=upper, p=p, interval=covariance.interval, **ends)
+
+
+def with_bootstrap(table: pd.DataFrame, model: Model, draws: Floats) -> pd.DataFrame:
+    # Cox's solver gives an intercept of 0. A sample that lacks an end level has an infinite threshold.
+    draws = draws[:, draws.shape[1] - len(table) :]
+    estimates = pd.DataFrame(np.where(np.isfinite(draws), draws, np.nan))
+    lower, upper = estimates.quantile(RANGE).to_numpy()
+    effect_lower, effect_upper = np.quantile(_effects(model, draws), RANGE, axis=0)
+    return table.assign(
+        se=estimates.std(),
+        lower=lower,
+        upper=upper,
+        effect_lower=effect_lower,
+        effect_upper=effect_upper,
+        interval="95% bootstrap range of the shrunken estimate",
+    )
+
+
+def annotated(
+    table: pd.DataFrame, model: Model, redundant: tuple[str, ...], stepwise: tuple[str, ...]
+) -> pd.DataFrame:
+    """Withhold each number that would mislead, and say why in `note`."""
+    design, k = model.design, len(table) - len(model.coef)
+    table = table.assign(measure=_measure(model), note="")
+    effects = ["effect", "effect_lower", "effect_upper"]
+
+    def withhold(columns: object, numbers: list[str], note: str) -> None:
+        rows = k + np.flatnonzero(np.asarray(columns, bool))
+        table.loc[rows, numbers] = np.nan
+        table.loc[rows, "note"] = note
+
+    contrast, separated = design.contrast(), np.isin(design.names, model.separated)
+    curved = {column.term for column in design.columns if any(part.piece for part in column.parts)}
+    withhold([column.term in curved for column in design.columns], effects, "part of a curve")
+    withhold([column.term in stepwise for column in design.columns], ["p"], "chosen stepwise")
+    withhold(abs(contrast) @ np.abs(model.coef) == 0, effects, "not selected")
+    withhold([column.is_reference for column in design.columns], effects, "reference")
+    withhold(abs(contrast) @ separated > 0, effects, "separated: no finite estimate")
+    withhold(separated, [*UNCERTAINTY, "effect"], "separated: no finite estimate")
+    table.loc[: k - 1, "measure"] = ""
+    if stepwise:
+        table["interval"] += ", ignoring the selection"
+    left_out = pd.DataFrame({"term": redundant, "measure": "", "interval": "", "note": "redundant: left out"})
+    return pd.concat([table, left_out], ignore_index=True) if redundant else table
+
+
+def _intercepts(model: Model) -> dict[str, float]:
+    if model.intercept is not None:
+        return {"(Intercept)": model.intercept}
+    names = [f"({low}|{high})" for low, high in pairwise(model.response.levels)]
+    return dict(zip(names, model.thresholds, strict=True))
+
+
+def _effects(model: Model, estimates: Floats) -> Floats:
+    """Along the last axis, which starts with the intercepts: they have none."""
+    k = estimates.shape[-1] - len(model.coef)
+    effects = np.full(estimates.shape, np.nan)
+    effects[..., k:] = (model.design.contrast() @ estimates[..., k:].T).T
+    with np.errstate(over="ignore"):
+        return effects if model.family == "gaussian" else np.exp(effects)
+
+
+def _measure(model: Model) -> str:
+    measure = MEASURES[model.family]
+    return (
+        f"{measure} of {model.response.text}" if model.response.shift and measure == "rate ratio" else measure
+    )

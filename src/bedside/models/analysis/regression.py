@@ -1,0 +1,181 @@
+"""Inference, stability and checks for the regression fitted to all the rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bedside.core.arrays import Bools
+from bedside.core.phrases import some
+from bedside.design import Cohort
+from bedside.models import inference
+from bedside.models.analysis import bootstrap, coefficients
+from bedside.models.analysis.bootstrap import Stability
+from bedside.models.analysis.marginal import marginal_effects
+from bedside.models.inference import Check
+from bedside.models.inference.checks import confined_columns
+from bedside.models.inference.fit import standardize
+from bedside.models.inference.giveaways import giveaways, near_giveaways
+from bedside.models.learners.flexible import FittedFlexible
+from bedside.models.portable import Model
+from bedside.models.recipe import FittedRegression, Recipe, solver_data
+
+
+@dataclass(frozen=True)
+class Analysis:
+    fitted: FittedRegression
+    coefficients: pd.DataFrame
+    checks: list[Check]
+    notes: list[str]
+    covariance: inference.Covariance | None  # unpenalized only
+    joint_tests: pd.DataFrame  # for each unpenalized term of several columns: term, statistic, df, p
+    marginal: pd.DataFrame  # where splines or interactions make an unpenalized fit hard to read
+    convex: Bools  # at each λ of the chosen path
+    stability: Stability | None
+
+    @property
+    def model(self) -> Model:
+        return self.fitted.model
+
+    @property
+    def goodness_of_fit(self) -> dict[str, float]:
+        tuned = self.fitted.tuned
+        tuning = {"lambda": tuned.lambda_, "alpha": tuned.alpha, "gamma": tuned.gamma, "theta": tuned.theta}
+        names = ("loglik", "cv_loglik", "aic", "bic", "df")
+        return {"rows": self.model.rows or 0, **tuning, **{name: getattr(tuned, name) for name in names}}
+
+
+def analyse(
+    recipe: Recipe, fitted: FittedRegression, cohort: Cohort, *, samples: int, retuned: int, seed: int
+) -> Analysis:
+    """`samples` bootstrap samples keep a penalty's tuning, and `retuned` ones repeat the whole recipe."""
+    model, tuned, design = fitted.model, fitted.tuned, fitted.model.design
+    encoded, clusters = design.encode(cohort), cohort.units if cohort.clustered else None
+    fit = inference.Fit(
+        model.family, encoded.X, cohort.outcome, model.coef, tuned.intercept, tuned.theta,
+        encoded.offset, encoded.strata, model.ties or "efron",
+    )  # fmt: skip
+    separated = inference.separated_columns(fit, _unpulled(fitted, fit))
+    model = model.with_separation([design.names[j] for j in np.flatnonzero(separated)], cohort)
+
+    candidates = sum(not column.is_reference for column in design.columns)
+    candidates += fitted.selection.passed_over if isinstance(fitted, FittedFlexible) else 0
+    assumptions = inference.run_checks(
+        fit, design.terms, parameters=candidates, clusters=clusters, horizon=model.horizon
+    )
+    overdispersion = next((c for c in assumptions if c.name == "overdispersion" and c.ok is False), None)
+    if overdispersion:
+        model = model.with_dispersion(inference.pearson_dispersion(fit))
+
+    table, covariance, failed = coefficients.point_estimates(model), None, 0
+    if not fitted.penalized:
+        confined = confined_columns(fit, design.terms, clusters)
+        covariance = inference.covariance(fit, clusters, separated, overdispersion is not None, confined)
+        table = coefficients.with_wald(table, model, covariance)
+    elif samples:
+        draws = bootstrap.refitted(fitted, cohort, samples, seed)
+        table = coefficients.with_bootstrap(table, model, draws) if len(draws) > 1 else table
+        failed += samples - len(draws)
+    stability = bootstrap.stability(recipe, model, cohort, retuned, seed)
+    failed += retuned - (stability.samples if stability else 0)
+    if stability and (fitted.penalized or fitted.stepwise):
+        table.loc[len(table) - len(design.names) :, "selected"] = [
+            stability.columns.get(n, 0.0) for n in design.names
+        ]
+
+    convex = tuned.convex(**solver_data(cohort, encoded, fitted.order))
+    checks = [
+        *giveaways(fit, design.names),
+        *near_giveaways(fit, design.terms),
+        *_separation(model, fit, separated),
+        *_faults(convex[tuned.index], failed, samples * fitted.penalized + retuned),
+        *(_allowed_for(check, fitted) if check is overdispersion else check for check in assumptions),
+    ]
+    return Analysis(
+        fitted=replace(fitted, model=model),
+        coefficients=coefficients.annotated(table, model, fitted.redundant, fitted.stepwise),
+        checks=checks,
+        notes=_notes(fitted),
+        covariance=covariance,
+        joint_tests=_joint_tests(fitted, fit, covariance),
+        marginal=_marginal(fitted, cohort, covariance),
+        convex=convex,
+        stability=stability,
+    )
+
+
+def _unpulled(fitted: FittedRegression, fit: inference.Fit) -> Bools:
+    """The columns that no penalty holds back: kept ones, and those past the reach of MCP or SCAD."""
+    tuned, kept = fitted.tuned, fitted.model.design.kept
+    if not fitted.penalized:
+        return np.ones_like(kept)
+    if tuned.alpha == 1 and tuned.path.shape.concavity:
+        scale = standardize(fit.X, fit.outcome.weights)[2]
+        return kept | (np.abs(fit.coef) * scale >= tuned.gamma * tuned.lambda_)
+    return kept
+
+
+def _joint_tests(
+    fitted: FittedRegression, fit: inference.Fit, covariance: inference.Covariance | None
+) -> pd.DataFrame:
+    tests = [
+        {"term": term, **vars(inference.joint_test(fit, covariance, columns))}
+        for term, columns in fitted.model.design.terms.items()
+        if covariance and len(columns) > 1 and term not in fitted.stepwise
+    ]
+    table = pd.DataFrame(tests, columns=["term", "statistic", "df", "p"])
+    return table.assign(note="from sandwich errors") if covariance and covariance.overdispersed else table
+
+
+def _marginal(
+    fitted: FittedRegression, cohort: Cohort, covariance: inference.Covariance | None
+) -> pd.DataFrame:
+    plain = all(
+        len(column.parts) == 1 and not column.parts[0].piece for column in fitted.model.design.columns
+    )
+    if covariance is None or (plain and not isinstance(fitted, FittedFlexible)):
+        return pd.DataFrame()
+    interval = covariance.interval + ", ignoring the selection" * bool(fitted.stepwise)
+    return marginal_effects(fitted.model, cohort, covariance).assign(interval=interval)
+
+
+def _separation(model: Model, fit: inference.Fit, separated: Bools) -> list[Check]:
+    if not separated.any():
+        return []
+    causes, names = inference.separating_columns(fit, separated), np.array(model.design.names)
+    others = names[separated & ~causes].tolist()
+    message = (
+        f"Separation: {some(names[causes].tolist())} predicts some patients' outcomes perfectly, so there is "
+        f"no finite estimate and no ratio is given{f', nor for {some(others)}' if others else ''}. "
+        "Predictions that rest on it are too extreme. Merge rare levels, or let a lasso or ridge penalty "
+        "shrink it."
+    )
+    return [Check("separation", False, message)]
+
+
+def _allowed_for(overdispersion: Check, fitted: FittedRegression) -> Check:
+    errors = "" if fitted.penalized else " Meanwhile, its intervals and tests use sandwich errors."
+    return replace(overdispersion, message=overdispersion.message + errors)
+
+
+def _faults(convex: bool, failed: int, drawn: int) -> list[Check]:
+    messages = {
+        "local solution": not convex
+        and "The penalty is not convex at the chosen tuning, so other predictors may fit about as well. "
+        "Compare with the lasso or elastic net, or give a larger --gamma.",
+        "bootstrap samples": failed
+        and f"{failed} of {drawn} bootstrap samples could not be fitted and were left out, so the ranges may "
+        "be too narrow. Rare events or levels are the usual cause: merge levels, or use fewer predictors.",
+    }
+    return [Check(name, False, message) for name, message in messages.items() if isinstance(message, str)]
+
+
+def _notes(fitted: FittedRegression) -> list[str]:
+    notes = list(fitted.model.design.notes)
+    if isinstance(fitted, FittedFlexible):
+        notes.append(fitted.note)
+    if fitted.redundant:
+        notes.append(f"Left out as constant, or as a combination of other columns: {some(fitted.redundant)}.")
+    if fitted.penalized and not fitted.model.coef.any():
+        notes.append("The model kept no predictor: none improved its predictions for held-out patients.")
+    return notes

@@ -1,0 +1,120 @@
+"""A solution, with the rows that it was fitted to."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.choices import Family, Ties
+from bedside.families.outcomes import Outcome
+
+POISSON_THETA = 1e6  # beyond this, rounding swamps the difference from Poisson's likelihood
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Coefficients in the units of X. For `ordinal`, `intercept` has a threshold between each two
+    neighbouring levels that occur; Cox ignores it."""
+
+    family: Family
+    X: Floats
+    outcome: Outcome
+    coef: Floats
+    intercept: float | Floats
+    theta: float = np.nan
+    offset: Floats | None = None
+    strata: Ints | None = None
+    ties: Ties = "efron"
+
+    @property
+    def intercepts(self) -> Floats:
+        return np.empty(0) if self.family == "cox" else np.asarray(self.intercept, float).ravel()
+
+    @property
+    def has_theta(self) -> bool:
+        return self.family == "negbin" and self.theta <= POISSON_THETA
+
+    @property
+    def eta(self) -> Floats:
+        """The linear predictor, without the intercept."""
+        return self.X @ self.coef + (0.0 if self.offset is None else self.offset)
+
+    @property
+    def parameters(self) -> Floats:
+        """In the order of the information matrix: log θ if it is finite, intercepts, coefficients."""
+        return np.concatenate([[np.log(self.theta)] if self.has_theta else [], self.intercepts, self.coef])
+
+    def at(self, parameters: Floats) -> Self:
+        own, coef = np.split(parameters, [len(parameters) - len(self.coef)])
+        theta = float(np.exp(own[0])) if self.has_theta else self.theta
+        return replace(self, coef=coef, intercept=own[int(self.has_theta) :], theta=theta)
+
+    def with_columns(self, columns: Bools) -> Self:
+        return self if columns.all() else replace(self, X=self.X[:, columns], coef=self.coef[columns])
+
+    def standardized(self) -> tuple[Self, Floats]:
+        """The same model on columns of mean 0 and variance 1, and the matrix that takes its intercepts
+        and coefficients back to the user's units."""
+        X, centre, scale = standardize(self.X, self.outcome.weights)
+        shift = -centre if self.family == "ordinal" else centre  # thresholds have η's opposite sign
+        k = len(self.intercepts)
+        back = np.diag(np.r_[np.ones(k), 1 / scale])
+        back[:k, k:] = -shift / scale
+        return replace(self, X=X, coef=self.coef * scale, intercept=self.intercepts + shift @ self.coef), back
+
+    def well_conditioned(self) -> tuple[Self, Floats]:
+        """As `standardized`, but nearly collinear columns give way to uncorrelated combinations of them."""
+        fit, back = self.standardized()
+        rotation = whitening(fit.X, self.outcome.weights)
+        if rotation is None:
+            return fit, back
+        k = len(self.intercepts)
+        back[:, k:] = back[:, k:] @ rotation
+        lengths = np.linalg.norm(rotation, axis=0)  # its columns are orthogonal
+        return replace(fit, X=fit.X @ rotation, coef=fit.coef @ rotation / lengths**2), back
+
+
+def whitening(Z: Floats, weights: Floats) -> Floats | None:
+    """T such that Z·T has uncorrelated columns of variance 1, or None if the standardized Z will do as it is.
+
+    A spline of a skewed marker needs this: its columns differ in the seventh digit, and their cross products
+    in the fourteenth. Combinations that are 0 up to rounding stay so.
+    """
+    rooted = Z if np.ptp(weights) == 0 else Z * np.sqrt(weights / weights.mean())[:, None]
+    variances, vectors = np.linalg.eigh(rooted.T @ rooted / len(Z))
+    if variances.min(initial=1) > 1e-4:
+        return None
+    if variances.min() < 1e-10:
+        _, lengths, transposed = np.linalg.svd(np.linalg.qr(rooted, mode="r"))
+        variances, vectors = np.pad(lengths**2 / len(Z), (0, len(vectors) - len(lengths))), transposed.T
+    return np.asarray(vectors / np.sqrt(np.where(variances > 1e-23, variances, 1)))
+
+
+def moved(back: Floats, directions: Floats) -> Bools:
+    """Which of the user's parameters change, beyond rounding, along some orthonormal directions."""
+    return np.asarray(np.linalg.norm(back @ directions, axis=1) > 1e-6 * np.linalg.norm(back, axis=1))
+
+
+def standardize(X: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Scaled columns, their centres and their scales. A column that is constant up to rounding becomes 0."""
+    share = weights / weights.sum()
+    anchor = X[weights.argmax()].astype(float)  # taking off one row first leaves a constant exactly 0
+    Z = X - anchor
+    mean = share @ Z
+    Z -= mean
+    scale = np.sqrt(np.einsum("i,ij,ij->j", share, Z, Z))
+    constant = scale <= 1e-14 * np.abs(anchor)
+    scale[constant] = 1
+    Z /= scale
+    Z[:, constant] = 0
+    return Z, anchor + mean, scale
+
+
+def has_sampling_weights(outcome: Outcome) -> bool:
+    return bool(np.any(outcome.weights % 1))
+
+
+def row_counts(outcome: Outcome) -> Floats:
+    """How many patients each row stands for: an integer weight repeats it, a sampling weight does not."""
+    return (outcome.weights > 0).astype(float) if has_sampling_weights(outcome) else outcome.weights

@@ -1,0 +1,40 @@
+"""Columns whose coefficients the data cannot tell apart."""
+
+import numpy as np
+
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.families.outcomes import Outcome
+from bedside.models.inference.fit import standardize
+from bedside.models.inference.risk_sets import RiskSets
+
+TOLERANCE = 1e-6  # of a column's standard deviation; R's coxph uses 1.3e-6
+
+
+def redundant_columns(X: Floats, outcome: Outcome, strata: Ints | None = None) -> Bools:
+    """Columns that are constant, or a combination of earlier ones. For survival only differences within
+    a risk set count, so this includes a column that is constant within strata."""
+    weights = outcome.weights
+    Z = standardize(X, weights)[0]
+    if outcome.kind == "survival":
+        sets = RiskSets(outcome, strata)
+        Z -= Z[np.append(sets.deaths[sets.first_death], 0)[_first_set(sets)]]
+        weights = weights * (sets.last >= 0)
+    Z *= np.sqrt(weights / outcome.weights.sum())[:, None]
+
+    redundant = np.zeros(X.shape[1], bool)
+    if len(Z) > Z.shape[1] and np.linalg.eigvalsh(Z.T @ Z).min(initial=1) > 1e-10:
+        return redundant  # the usual case, at a fraction of the cost of QR
+    R = np.asarray(np.linalg.qr(Z, mode="r"))
+    basis = np.empty((len(R), 0))
+    for j, column in enumerate(R.T):
+        for _ in range(2):  # Gram–Schmidt needs a second pass to stay orthogonal
+            column = column - basis @ (column @ basis)
+        redundant[j] = np.linalg.norm(column) < TOLERANCE
+        if not redundant[j]:
+            basis = np.column_stack([basis, column / np.linalg.norm(column)])
+    return redundant
+
+
+def _first_set(sets: RiskSets) -> Ints:
+    """The first risk set of each row's stratum, which holds every row that is ever at risk there."""
+    return np.searchsorted(sets.stratum, sets.row_stratum)

@@ -1,0 +1,132 @@
+"""Score tests: would further parameters improve a maximum-likelihood fit?"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+import numpy as np
+from scipy.special import chdtrc, expit
+
+from bedside.core.arrays import Floats, Ints
+from bedside.models.inference.fit import Fit, row_counts
+from bedside.models.inference.likelihood import CumulativeLogit, Likelihood, PartialLikelihood, likelihood
+from bedside.models.inference.newton import inverse_root
+from bedside.models.inference.uncertainty import Test, residual_variance, sum_by_unit
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The further parameters' scores, less what the fitted parameters account for."""
+
+    sums: Floats  # one row, or a row for each independent unit
+    variance: Floats
+    scale: Floats  # the variances before that adjustment, by which rounding is judged
+    robust: bool  # with clusters or sampling weights
+
+    @classmethod
+    def adjusted(
+        cls, information: Floats, row_scores: Iterable[Floats], fitted: int, units: Ints | None
+    ) -> Self:
+        """From all parameters' information and blocks of row scores. The first parameters are the fitted."""
+        root, further = inverse_root(information[:fitted, :fitted])[0], information[fitted:, fitted:]
+        sums = np.hstack([b.sum(0)[None] if units is None else sum_by_unit(b, units) for b in row_scores])
+        shared = root.T @ information[:fitted, fitted:]
+        sums = sums[:, fitted:] - sums[:, :fitted] @ root @ shared
+        return cls(sums, further - shared.T @ shared, np.diag(further), units is not None)
+
+    def test(self, which: Ints) -> Test:
+        values, vectors = np.linalg.eigh(self.variance[np.ix_(which, which)])
+        real = values > 1e-11 * self.scale[which].max(initial=0)
+        whiten, df = vectors[:, real] / np.sqrt(values[real]), int(real.sum())
+        sums = self.sums[:, which] @ whiten
+        if not df or (self.robust and len(sums) <= 2 * df):  # so few clusters would leave it no power
+            return Test(np.nan, df, np.nan)
+        total = sums.sum(0)
+        if self.robust:  # the generalized score test, whose variance is the scatter of the units' own scores
+            total = total @ inverse_root(sums.T @ sums)[0]
+        return Test(float(total @ total), df, float(chdtrc(df, total @ total)))
+
+
+class Additions:
+    """Scores for adding columns to one fit, with the work that they share done once."""
+
+    def __init__(self, fit: Fit, units: Ints | None = None) -> None:
+        self._at = at = likelihood(fit)
+        self._units, self._own = units, at.own_scores.shape[1]
+        self._cross = np.column_stack([at.own_cross, at.curved(fit.X)])
+        self._root = inverse_root(at.information(fit.X))[0]
+        self._fitted = self._sums(fit.X) @ self._root
+        self._dispersion = _dispersion(fit, at)
+
+    def scores(self, Z: Floats) -> Scores:
+        shared, gram = self._root.T @ (self._cross.T @ Z), self._at.gram(Z)
+        sums = self._sums(Z)[:, self._own :] - self._fitted @ shared
+        variance, scale = (gram - shared.T @ shared) * self._dispersion, np.diag(gram) * self._dispersion
+        return Scores(sums, variance, scale, self._units is not None)
+
+    def _sums(self, X: Floats) -> Floats:
+        at = self._at
+        return at.gradient(X)[None] if self._units is None else sum_by_unit(at.row_scores(X), self._units)
+
+
+def _dispersion(fit: Fit, at: Likelihood) -> float:
+    """How much more the scores vary than the information says.
+
+    A fit with many parameters hugs its rows and so understates that variance. Every family gets the linear
+    model's correction for it, without which a small Cox model would admit twice the nominal share of noise.
+    """
+    if fit.family == "gaussian":
+        return residual_variance(fit, at)[0]
+    counts = row_counts(fit.outcome)
+    size = counts[fit.outcome.event].sum() if fit.family == "cox" else counts.sum()
+    spread = size
+    if fit.family == "poisson":  # overdispersion would make every test look significant
+        spread = max(size, np.sum(at.score**2 / np.maximum(at.curvature, 1e-300)))
+    return float(spread / max(size - len(fit.parameters), 1e-3 * size))
+
+
+def hazard_trends(fit: Fit, units: Ints | None = None) -> tuple[Scores, Ints]:
+    """Scores for each coefficient changing with time, on the Kaplan–Meier scale (Grambsch and Therneau,
+    1994), and the column that each belongs to."""
+    at, X = PartialLikelihood(fit), fit.X
+    times, position, leaving = np.unique(fit.outcome.values, return_inverse=True, return_counts=True)
+    deaths = np.bincount(position, fit.outcome.event, len(times))
+    survival = np.cumprod(1 - deaths / np.cumsum(leaving[::-1])[::-1])
+    clock = 1 - np.r_[1, survival][position[at.sets.deaths]]
+    clock -= clock.mean()
+
+    cross = at.gram(X, clock)
+    information = np.block([[at.gram(X), cross], [cross, at.gram(X, clock**2)]])
+    row_scores = (at.row_scores(X, factor) for factor in (None, clock))
+    return Scores.adjusted(information, row_scores, X.shape[1], units), np.arange(X.shape[1])
+
+
+def odds_trends(fit: Fit, units: Ints | None = None) -> tuple[Scores, Ints]:
+    """Scores for each coefficient changing from one cut of the scale to the next, and the column that
+    each belongs to. The change is a cubic in the cut's rank, which with up to five levels is any change.
+
+    The information is the expected one. With rare flags the observed one gives many false alarms.
+    """
+    X, w, k = fit.X, fit.outcome.weights, len(fit.intercepts)
+    shapes = np.linalg.qr(np.vander(np.linspace(-1, 1, k), min(k, 4), increasing=True))[0].T  # flat first
+    below = expit(fit.intercepts - fit.eta[:, None])
+    density = below * (1 - below)
+    chance = np.maximum(np.diff(below, prepend=0, append=1), 1e-15)
+
+    def by_level(moves: Floats) -> Floats:
+        """Each row's score at each level, for a parameter that moves the cuts by so much."""
+        return np.asarray(np.diff(density * moves, prepend=0, append=0) / chance)
+
+    scores = [by_level(shape) for shape in shapes]
+    neighbours = np.diag(w @ (density[:, :-1] * density[:, 1:] / chance[:, 1:-1]), 1)
+    cuts = np.diag(w @ (density**2 * (1 / chance[:, :-1] + 1 / chance[:, 1:]))) - neighbours - neighbours.T
+    cross = np.hstack([-(w[:, None] * density * np.diff(a)).T @ X for a in scores])
+    slopes = np.block([[(X.T * (w * (chance * a * b).sum(1))) @ X for b in scores] for a in scores])
+
+    at = CumulativeLogit(fit)
+    observed = (w * a[np.arange(len(X)), at.level] for a in scores)
+    row_scores = chain([at.own_scores], (score[:, None] * X for score in observed))
+    information = np.block([[cuts, cross], [cross.T, slopes]])
+    columns = np.tile(np.arange(X.shape[1]), len(shapes) - 1)
+    return Scores.adjusted(information, row_scores, k + X.shape[1], units), columns

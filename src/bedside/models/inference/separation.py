@@ -1,0 +1,213 @@
+"""Coefficients whose maximum-likelihood value is infinite.
+
+The likelihood has no maximum exactly when some direction d makes no row less likely and some row more
+likely: A·d ≥ 0 with A·d ≠ 0, for a matrix A that depends on the data but not on the fit (Albert and
+Anderson, 1984). The sum of A's rows, projected onto the cone A·d ≥ 0, is such a direction if there is
+one, and otherwise zero. That projection is a non-negative least squares problem.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import lsq_linear, nnls
+
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.models.inference.fit import Fit, moved
+from bedside.models.inference.likelihood import ordinal_levels
+from bedside.models.inference.risk_sets import RiskSets
+
+CHUNK = 20_000  # rows of A that are held at once
+
+
+@dataclass(frozen=True)
+class Separation:
+    """`directions` has a row for each intercept and then each coefficient, in the user's units. The data
+    say nothing about a linear function of them, such as a prediction, that changes along its columns."""
+
+    intercepts: Bools
+    columns: Bools
+    directions: Floats
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """The matrix A = [on_intercepts, on_rows·X], which is never formed whole."""
+
+    on_intercepts: sparse.csr_array
+    on_rows: sparse.csr_array
+    X: Floats
+    rounding: float  # outcomes that overlap by less than this, in standard deviations, do not overlap
+
+    def __len__(self) -> int:
+        return int(self.on_rows.shape[0])
+
+    def take(self, which: Ints | slice) -> Self:
+        return replace(self, on_intercepts=self.on_intercepts[which], on_rows=self.on_rows[which])
+
+    def times(self, direction: Floats) -> Floats:
+        own, coef = np.split(direction, [self.on_intercepts.shape[1]])
+        return np.asarray(self.on_intercepts @ own + self.on_rows @ (self.X @ coef))
+
+    def total(self) -> Floats:
+        return np.concatenate([self.on_intercepts.sum(0), self.on_rows.sum(0) @ self.X])
+
+    def dense(self) -> Floats:
+        return np.column_stack([self.on_intercepts.toarray(), self.on_rows @ self.X])
+
+    def chunks(self) -> Iterator[Floats]:
+        return (self.take(slice(start, start + CHUNK)).dense() for start in range(0, len(self), CHUNK))
+
+
+def separated_columns(fit: Fit, free: Bools | None = None) -> Bools:
+    """Which columns have no finite estimate, among those that no penalty holds back (by default, all)."""
+    return find_separation(fit, free).columns
+
+
+def find_separation(fit: Fit, free: Bools | None = None) -> Separation:
+    free = np.ones(len(fit.coef), bool) if free is None else free
+    k = len(fit.intercepts)
+    movable = np.r_[np.ones(k, bool), free]
+    infinite, directions = np.zeros(len(movable), bool), np.empty((len(movable), 0))
+    if fit.family != "gaussian" and free.any():
+        constraints, back = _constraints(fit.with_columns(free))
+        found = _unbounded_directions(constraints)
+        directions = np.zeros((len(movable), found.shape[1]))
+        infinite[movable] = moved(back, found)
+        directions[infinite] = (back @ found)[infinite[movable]]
+    return Separation(infinite[:k], infinite[k:], directions)
+
+
+def separating_columns(fit: Fit, separated: Bools) -> Bools:
+    """Which of the separated columns cause it. One column that predicts every outcome leaves all the others
+    without an estimate too, so take the largest effects until they fit the same rows perfectly."""
+    sizes = np.abs(fit.with_columns(separated).standardized()[0].coef)
+    largest = np.flatnonzero(separated)[np.argsort(-sizes)]
+
+    def first(count: int) -> Bools:
+        return np.isin(np.arange(len(separated)), largest[:count])
+
+    def freed(count: int) -> int:
+        everything = _constraints(fit.with_columns(first(count)))[0]
+        return len(everything) - len(_binding(everything))
+
+    return first(bisect_left(range(len(largest)), freed(len(largest)), key=freed))
+
+
+def _constraints(fit: Fit) -> tuple[Constraints, Floats]:
+    """On well-conditioned columns, and the matrix that takes a direction back to the user's."""
+    (standard, back), k = fit.well_conditioned(), len(fit.intercepts)
+    magnified = np.maximum(fit.X.max(0), -fit.X.min(0)) @ np.abs(back[k:, k:])
+    rounding = float(np.clip(1e-15 * magnified.max(initial=0), 1e-9, 1e-7))
+    return Constraints(*_orderings(fit), np.ascontiguousarray(standard.X), rounding), back
+
+
+def _orderings(fit: Fit) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """What each constraint takes from the intercepts, and from the rows' η."""
+    y, k = fit.outcome.values, len(fit.intercepts)
+    if fit.family == "cox":
+        higher, lower = _cox_order(RiskSets(fit.outcome, fit.strata))
+        on_rows = _pick(higher, len(y)) - _pick(lower, len(y))
+        return sparse.csr_array((len(higher), 0)), on_rows
+
+    # A row that may only rise or only fall has one constraint; a row that must stay put has both.
+    level = ordinal_levels(fit) if fit.family == "ordinal" else y
+    present = fit.outcome.weights > 0
+    rising = np.flatnonzero(present & (level > 0))
+    falling = np.flatnonzero(present & (level < (k if fit.family in ("ordinal", "binomial") else np.inf)))
+    sign = np.r_[np.ones(len(rising)), -np.ones(len(falling))]
+    if fit.family == "ordinal":
+        on_intercepts = _pick(np.r_[level[rising] - 1, level[falling]], k, -sign)
+    else:
+        on_intercepts = sparse.csr_array(sign[:, None])
+    return on_intercepts, _pick(np.r_[rising, falling], len(y), sign)
+
+
+def _cox_order(sets: RiskSets) -> tuple[Ints, Ints]:
+    """Pairs of rows that together say: each death has the highest η in its risk set."""
+    leader = sets.deaths[sets.first_death]
+    rows = np.flatnonzero(sets.last >= 0)
+    followed = np.flatnonzero(np.diff(sets.stratum) == 0)
+    higher = np.r_[leader[sets.last[rows]], sets.deaths, leader[followed]]
+    lower = np.r_[rows, leader[sets.set_of_death], leader[followed + 1]]
+    return higher[higher != lower], lower[higher != lower]
+
+
+def _pick(positions: Ints, width: int, sign: Floats | None = None) -> sparse.csr_array:
+    n = len(positions)
+    return sparse.csr_array((np.ones(n) if sign is None else sign, positions, np.arange(n + 1)), (n, width))
+
+
+def _unbounded_directions(everything: Constraints) -> Floats:
+    """An orthonormal basis of the directions that move only rows which can be fitted perfectly."""
+    width = everything.on_intercepts.shape[1] + everything.X.shape[1]
+    binding = _binding(everything)
+    if len(binding) == len(everything):
+        return np.empty((width, 0))
+
+    # Whitening leaves out collinear directions, which move no row at all.
+    values, vectors = np.linalg.eigh(sum(chunk.T @ chunk for chunk in everything.chunks()))
+    real = values > 1e-13 * values.max()
+    whiten = vectors[:, real] / np.sqrt(values[real])
+    gram = np.zeros((real.sum(), real.sum()))
+    for chunk in binding.chunks():
+        white = chunk @ whiten
+        gram += white.T @ white
+    share, vectors = np.linalg.eigh(gram)
+    return np.asarray(np.linalg.qr(whiten @ vectors[:, share < 1e-10])[0])
+
+
+def _binding(A: Constraints) -> Constraints:
+    """The rows that no separating direction moves."""
+    while (freed := _freed_rows(A)).any():
+        A = A.take(np.flatnonzero(~freed))
+    return A
+
+
+def _freed_rows(A: Constraints) -> Bools:
+    """The rows that one separating direction makes more likely; none if there is no such direction.
+
+    The projection rests on no more rows than A has columns. So solve it for a few rows, add those that
+    the answer violates most, and repeat: each round reads X once.
+    """
+    total = A.total()
+    batch = max(4 * len(total), 400)
+    working = np.arange(0, len(A), len(A) // batch + 1)
+    while len(working):
+        rows = A.take(working).dense()
+        multipliers = _projection_weights(rows, total, A.rounding)
+        direction = total + multipliers @ rows
+        noise = 1e-13 * (len(A) + multipliers.sum()) * np.sqrt(len(total))
+        length = np.linalg.norm(direction)
+        if length <= 100 * noise:
+            break
+        margins, slack = A.times(direction), noise + A.rounding * length
+        if margins.min() >= -slack:
+            return np.asarray(margins > 10 * slack)
+        violated = np.setdiff1d(np.flatnonzero(margins < -slack), working, assume_unique=True)
+        if not len(violated):
+            break
+        working = np.r_[working, violated[np.argsort(margins[violated])[:batch]]]
+    return np.zeros(len(A), bool)
+
+
+def _projection_weights(rows: Floats, total: Floats, rounding: float) -> Floats:
+    """Non-negative multiples of the rows that cancel as much of the total as they can."""
+    multipliers = _nonnegative_least_squares(rows.T, -total)
+    # Huge ones may rest on rounding errors in X, which a slight ridge penalty puts out of their reach.
+    if multipliers.max() * rounding > 1e-3:
+        ridge = np.vstack([rows.T, rounding * np.eye(len(rows))])
+        multipliers = _nonnegative_least_squares(ridge, np.r_[-total, np.zeros(len(rows))])
+    return multipliers
+
+
+def _nonnegative_least_squares(A: Floats, b: Floats) -> Floats:
+    """SciPy's `nnls` is quick, but among linearly dependent columns it now and then misses the minimum."""
+    x = nnls(A, b, maxiter=100 * A.shape[1])[0]
+    slope = A.T @ (A @ x - b)
+    if np.where(x > 0, np.abs(slope), -slope).max() > 1e-6 * np.linalg.norm(b) + 1e-12 * x.sum():
+        x = lsq_linear(A, b, (0, np.inf), method="bvls").x
+    return np.asarray(x)

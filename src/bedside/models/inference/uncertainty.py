@@ -1,0 +1,162 @@
+"""Standard errors, and the intervals and tests that follow from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.families.outcomes import Outcome
+from bedside.models.inference.fit import Fit, has_sampling_weights, moved, row_counts
+from bedside.models.inference.likelihood import Likelihood, likelihood
+from bedside.models.inference.newton import inverse_root
+from bedside.models.inference.risk_sets import summing_matrix
+from bedside.models.inference.separation import find_separation
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """Over the intercepts and then the coefficients."""
+
+    root: Floats  # times its transpose, the covariance of whatever the data do determine
+    unknown: Bools  # which have no finite estimate
+    df: float  # of the t distribution; ∞ is the normal
+    overdispersed: bool = False  # a sandwich, because the counts vary more than Poisson's
+    own_df: Floats | None = None  # each estimate's, where some rest on few of the patients
+
+    @property
+    def interval(self) -> str:
+        return "95% confidence interval" + " from sandwich errors" * self.overdispersed
+
+    @property
+    def matrix(self) -> Floats:
+        return np.where(self.unknown | self.unknown[:, None], np.nan, self.root @ self.root.T)
+
+    @property
+    def se(self) -> Floats:
+        return np.where(self.unknown, np.nan, np.linalg.norm(self.root, axis=1))
+
+
+@dataclass(frozen=True)
+class Test:
+    statistic: float  # on the scale of χ²
+    df: int
+    p: float  # NaN when the test cannot be done
+
+
+def independent_units(outcome: Outcome, clusters: Ints | None) -> Ints | None:
+    """Each row's cluster, numbered from 0, or −1 if it has no weight. Under sampling weights each row is
+    its own. None means that the likelihood's own variance holds."""
+    if clusters is None and not has_sampling_weights(outcome):
+        return None
+    present = np.flatnonzero(outcome.weights > 0)
+    units = np.full(len(outcome), -1)
+    units[present] = np.unique(present if clusters is None else clusters[present], return_inverse=True)[1]
+    return units
+
+
+def sum_by_unit(rows: Floats, units: Ints) -> Floats:
+    return np.asarray(summing_matrix(units, units.max() + 1) @ rows)
+
+
+def residual_variance(fit: Fit, at: Likelihood) -> tuple[float, float]:
+    """σ² and its degrees of freedom. Outside the Gaussian family it is known to be 1."""
+    if fit.family != "gaussian":
+        return 1.0, np.inf
+    df = row_counts(fit.outcome).sum() - len(fit.parameters)
+    return (-2 * at.loglik / df if df > 0 else np.nan), df
+
+
+def pearson_dispersion(fit: Fit) -> float:
+    """How many times as much the counts vary as this Poisson fit expects."""
+    y, mu = fit.outcome.values, np.maximum(np.exp(fit.eta + fit.intercepts[0]), 1e-12)
+    used = (1 + np.count_nonzero(fit.coef)) / row_counts(fit.outcome).sum()
+    return float(np.average((y - mu) ** 2 / mu, weights=fit.outcome.weights) / (1 - used))
+
+
+def covariance(
+    fit: Fit,
+    clusters: Ints | None = None,
+    separated: Bools | None = None,
+    overdispersed: bool = False,
+    confined: Bools | None = None,
+) -> Covariance:
+    """The inverse of the observed information, or the sandwich.
+
+    The sandwich is for clusters, sampling weights or an `overdispersed` Poisson fit.
+    Separated columns are looked for unless they are given. A `confined` column rests on so few clusters that
+    the fit leaves them no residuals, so its error is at least the information's.
+    """
+    standard, back = fit.well_conditioned()
+    at, without_theta = likelihood(standard), slice(int(fit.has_theta), None)
+    # Separated columns stay in: the rows that they fit perfectly then tell nothing about the others.
+    root, undetermined = inverse_root(at.information(standard.X))
+    usual = np.square(back @ root[without_theta]).sum(axis=1) * residual_variance(fit, at)[0]
+    units, own_df = independent_units(fit.outcome, clusters), None
+    if units is not None:
+        scores = sum_by_unit(at.row_scores(standard.X), units) @ root
+        df: float = len(scores) - 1
+        root = _sandwich(root, scores) * np.sqrt((df + 1) / df if df else np.nan)
+    elif overdispersed:
+        df = fit.outcome.weights.sum() - root.shape[1]
+        rows = np.column_stack([np.ones(len(fit.X)), standard.X]) @ root
+        own_df = np.minimum(_satterthwaite(fit, at, rows @ (back @ root).T), df)
+        root = _sandwich(root, _deleted_residuals(fit, at, rows)[:, None] * rows)
+    else:
+        variance, df = residual_variance(fit, at)
+        root *= np.sqrt(variance)
+
+    separation = find_separation(fit, separated)
+    unknown = moved(back, undetermined[without_theta]) | np.r_[separation.intercepts, separation.columns]
+    root = back @ root[without_theta]
+    if units is not None and confined is not None:
+        lacking = np.r_[np.zeros(len(fit.intercepts)), confined] * (usual - np.square(root).sum(axis=1))
+        root = np.column_stack([root, np.diag(np.sqrt(np.fmax(lacking, 0)))[:, lacking > 0]])
+    return Covariance(root, unknown, float(df), overdispersed, own_df)
+
+
+def _sandwich(root: Floats, scores: Floats) -> Floats:
+    return np.asarray(root @ np.asarray(np.linalg.qr(scores, mode="r")).T)
+
+
+def _deleted_residuals(fit: Fit, at: Likelihood, rows: Floats) -> Floats:
+    """A Poisson fit's residuals for the HC3 sandwich: each as it would be had the fit not seen that patient.
+
+    `rows` is the design times the root of the inverse information. A whole weight repeats its row.
+    """
+    copies = np.maximum(fit.outcome.weights, 1)
+    free = 1 - at.curvature / copies * np.square(rows).sum(axis=1)
+    # A patient who alone fixes a coefficient has no residual, and is taken to vary as the others do.
+    typical = np.sqrt(at.curvature * pearson_dispersion(fit))
+    return np.asarray(np.divide(at.score / np.sqrt(copies), free, out=typical, where=free > 1e-6))
+
+
+def _satterthwaite(fit: Fit, at: Likelihood, pull: Floats) -> Floats:
+    """About how many patients each sandwich error rests on. `pull` is a count's effect on an estimate."""
+    parts = at.curvature[:, None] * pull**2
+    with np.errstate(invalid="ignore"):  # a column with no estimate
+        return np.asarray(parts.sum(axis=0) ** 2 / (1 / np.maximum(fit.outcome.weights, 1) @ parts**2))
+
+
+def wald(estimate: Floats, se: Floats, df: float | Floats = np.inf) -> tuple[Floats, Floats, Floats]:
+    """The ends of the 95% interval, and the two-sided p-value."""
+    reach = stats.t.ppf(0.975, df) * se
+    with np.errstate(divide="ignore", invalid="ignore"):  # a perfect linear fit has no error
+        return estimate - reach, estimate + reach, 2 * stats.t.sf(np.abs(estimate / se), df)
+
+
+def joint_test(fit: Fit, covariance: Covariance, columns: Sequence[int] | Ints) -> Test:
+    """Wald's test that these columns' coefficients are all zero: χ², or F where one column would get t."""
+    positions, q = np.asarray(columns, int) + len(fit.intercepts), len(columns)
+    se = covariance.se[positions]
+    if not 0 < q <= covariance.df or not np.all(se > 0):
+        return Test(np.nan, q, np.nan)
+    vectors, lengths, _ = np.linalg.svd(covariance.root[positions] / se[:, None], full_matrices=False)
+    if np.count_nonzero(lengths > 1e-12) < q:  # too few clusters vary in these columns
+        return Test(np.nan, q, np.nan)
+    z = fit.coef[np.asarray(columns, int)] / se
+    statistic = float(np.sum((z @ vectors / lengths) ** 2))
+    if np.isinf(covariance.df):
+        return Test(statistic, q, float(stats.chi2.sf(statistic, q)))
+    return Test(statistic, q, float(stats.f.sf(statistic / q, q, covariance.df)))

@@ -1,0 +1,33 @@
+"""Reading new patients' cells as the development table's were read."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from bedside.data import level_key
+from bedside.data.origin import remember, remembered
+from bedside.design import NumberInput
+
+_HOURS = {"hours": 1, "days": 24}
+
+
+def in_model_units(
+    frame: pd.DataFrame, units: Mapping[str, str], numbers: Mapping[str, NumberInput]
+) -> pd.DataFrame:
+    """Durations and percentages, whose unit depends on how a file stores them, in the model's own unit."""
+    known = {level_key(name): name for name in (*units, *numbers)}
+    for header, unit in remembered(frame, "units").items():
+        name = known.get(level_key(header))
+        if name is None or header not in frame.columns or frame[header].dtype.kind not in "if":
+            continue
+        own = units.get(name, "")
+        if unit in _HOURS and own in _HOURS and unit != own:
+            factor = _HOURS[unit] / _HOURS[own]
+        elif unit == "%" != own and name in numbers and numbers[name].high <= 1 < frame[header].median():
+            factor, own = 0.01, "shares of 1"
+        else:
+            continue
+        frame = frame.assign(**{header: frame[header] * factor})
+        remember(frame, "units", {header: own})
+        remember(frame, "column_notes", {header: [f"{header} was converted from {unit} to {own}."]})
+    return frame

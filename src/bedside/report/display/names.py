@@ -1,0 +1,120 @@
+"""What a study's outcome, predictors and models are called."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from bedside.design import Column, Design, Part
+from bedside.design.terms import spell
+from bedside.report.display.numbers import number
+from bedside.report.results import Results
+
+SCHEMES = {
+    "apparent": "Apparent (optimistic)",
+    "training": "Training rows (optimistic)",
+    "nested": "Cross-validated",
+    "bootstrap": "Corrected for optimism",
+    "split": "Test rows",
+    "site": "Sites left out",
+    "external": "External",
+}
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def only_if(condition: object, text: str) -> str:
+    return text if condition else ""
+
+
+def in_sentence(label: str) -> str:
+    """A metric's label without its capital, unless it is a name or an abbreviation."""
+    return (
+        label[0].lower() + label[1:]
+        if label[1].islower() and not label.startswith(("Uno", "Brier"))
+        else label
+    )
+
+
+def label(results: Results, column: str) -> str:
+    return results.settings.labels.get(column, column)
+
+
+def label_with_unit(results: Results, column: str) -> str:
+    unit = results.settings.units.get(column)
+    return f"{label(results, column)} ({unit})" if unit else label(results, column)
+
+
+def quantity(results: Results, part: Part) -> str:
+    return spell(label(results, part.column), part.steps)
+
+
+def column_name(results: Results, column: Column) -> str:
+    def part_name(part: Part) -> str:
+        detail = "missing" if part.missing else f"curve {part.piece}" if part.piece else part.level
+        return quantity(results, part) + ("" if detail is None else f": {detail}")
+
+    return " × ".join(map(part_name, column.parts))
+
+
+def term_names(results: Results, design: Design, terms: Iterable[str]) -> list[str]:
+    """A term that only some bootstrap sample had keeps the formula's spelling."""
+    parts = {column.term: column.parts for column in design.columns}
+    return [
+        " × ".join(
+            quantity(results, part) + only_if(part.missing, ": missing") for part in parts.get(term, ())
+        )
+        or term
+        for term in terms
+    ]
+
+
+def strata_names(results: Results, design: Design) -> list[str]:
+    """One for each baseline hazard, and so one empty name without strata."""
+    return [
+        ", ".join(
+            f"{label(results, column)} {level}" for column, level in zip(design.strata, levels, strict=True)
+        )
+        for levels in design.stratum_levels or [()]
+    ]
+
+
+def compared(effect: Any) -> str:
+    """The two values in a row of the table of marginal effects."""
+    if math.isnan(effect.x):
+        return f"{effect.value} vs {effect.reference}"
+    reference = float(effect.reference)
+    digits = 3 if abs(effect.x - reference) > 0.02 * abs(reference) else 6
+    return f"{number(effect.x, digits)} vs {number(reference, digits)}"
+
+
+def outcome_name(results: Results) -> str:
+    response, given = results.response, results.settings.outcome_label
+    return given or response.event or label(results, response.expression.column)
+
+
+def time_name(results: Results, time: float) -> str:
+    unit = results.settings.time_unit
+    return f"{number(time, 6)} {unit}" if unit else f"time {number(time, 6)}"
+
+
+def time_axis(results: Results) -> str:
+    unit = results.settings.time_unit
+    return f"Follow-up ({unit})" if unit else "Follow-up time"
+
+
+def prediction_name(results: Results) -> str:
+    """What one prediction is: `risk by 96 months`."""
+    if results.outcome.kind == "survival" and results.settings.horizon is not None:
+        return f"risk by {time_name(results, results.settings.horizon)}"
+    names = {"count": "count", "continuous": "value", "ordinal": "probability"}
+    return names.get(results.outcome.kind, "risk")
+
+
+def model_names(results: Results) -> list[str]:
+    return list(results.tables["performance"]["model"].unique())
+
+
+def main_regression(results: Results) -> str | None:
+    return next(iter(results.analyses), None)

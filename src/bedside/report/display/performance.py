@@ -1,0 +1,45 @@
+"""Looking up and printing the table of performance."""
+
+import numpy as np
+import pandas as pd
+
+from bedside.evaluation.metrics import Estimate, Metric, metrics_for
+from bedside.report.display.numbers import number, with_range
+from bedside.report.results import Results
+
+
+def headline(results: Results) -> Metric:
+    return metrics_for(results.outcome)[0]
+
+
+def estimate_of(
+    results: Results, model: str, metric: str, scheme: str | None = None, group: str = ""
+) -> Estimate:
+    """Under the study's own scheme, unless another is named."""
+    table = results.tables["performance"]
+    wanted = {"model": model, "metric": metric, "scheme": scheme or results.scheme, "group": group}
+    rows = table[np.all([table[column].to_numpy() == value for column, value in wanted.items()], axis=0)]
+    return Estimate(*rows.iloc[0][list(Estimate._fields)]) if len(rows) else Estimate()
+
+
+def by_group(results: Results) -> pd.DataFrame:
+    """The rows for single sites or subgroups."""
+    table = results.tables["performance"]
+    return table[table["group"] != ""]
+
+
+def at_new_site(results: Results, model: str, metric: str) -> Estimate:
+    """The pooled value with its prediction interval; empty unless sites were left out in turn."""
+    if (table := results.tables.get("heterogeneity")) is None:
+        return Estimate()
+    row = table[(table["model"] == model) & (table["metric"] == metric)].iloc[0]
+    return Estimate(estimate_of(results, model, metric).estimate, row["lower"], row["upper"])
+
+
+def spelled(metric: Metric, estimate: Estimate, name: str = "") -> str:
+    """An estimate and its interval. Scores that differ little between models get a third decimal."""
+    value, lower, upper = estimate[:3]
+    if metric.name in ("rmse", "mae") and not 0.1 <= value < 1000 and np.isfinite(upper - lower):
+        return f"{number(value)} ({f'{name} {number(lower)}'.strip()} to {number(upper)})"
+    fine = metric.scale == "loss" or metric.name in ("net_benefit", "loglik")
+    return with_range(value, lower, upper, 3 if fine else 2, name)

@@ -1,0 +1,198 @@
+"""An additive model as points: each predictor gives some, and their total gives the prediction."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from bedside.core.arrays import Floats
+from bedside.design import Design
+from bedside.models.portable import Model
+from bedside.report.display import names
+from bedside.report.display.names import only_if
+from bedside.report.display.numbers import number
+from bedside.report.display.profiles import Values, profiles
+from bedside.report.results import Results
+
+MOST_PREDICTORS = 20
+MOST_LEVELS = 15
+MOST_SCALES = 8
+RISKS = (0.001, 0.01, 0.02, 0.05, *(k / 10 for k in range(1, 10)), 0.95, 0.99)
+
+
+class Scale(NamedTuple):
+    """One ruler. A curve that turns back takes a ruler for each stretch."""
+
+    name: str
+    marks: list[tuple[str, float]]  # a value, and its points
+    ends: tuple[float, float]
+    named: bool = False  # the marks are levels, so none can be left out
+
+
+class Points(NamedTuple):
+    predictors: list[Scale]
+    total: tuple[float, float]  # the stretch of totals that the predictions are shown for
+    predictions: list[Scale]
+
+
+def obstacle(model: Model) -> str:
+    """Why this model has no nomogram; empty if it has one."""
+    design = model.pruned().design
+    reasons = {
+        "The model kept no predictor.": not design.columns,
+        "The model has interactions, so its predictors' points do not add up.": any(
+            len({part.column for part in column.parts}) > 1 for column in design.columns
+        ),
+        "No event occurred by the horizon, so every risk is 0.": model.family == "cox"
+        and not any(baseline.at(model.horizon or 0) for baseline in model.baselines),
+        "A coefficient has no finite estimate (separation), so its points would be "
+        "arbitrary.": model.separated,
+        f"The model has more than {MOST_PREDICTORS} predictors.": len(design.inputs) > MOST_PREDICTORS,
+        f"A predictor has more than {MOST_LEVELS} levels.": any(
+            len(category.levels) > MOST_LEVELS for category in design.categories.values()
+        ),
+        f"There are more than {MOST_SCALES} strata or cuts.": len(model.thresholds or model.baselines)
+        > MOST_SCALES,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), "")
+
+
+def points(results: Results, name: str) -> Points:
+    """The predictor with the widest effect spans 0 to 100."""
+    model = results.analyses[name].model.pruned()
+    design = model.design
+    inputs = list(dict.fromkeys(part.column for part in design.parts))
+    stretches = {column: _stretches(results, model, column) for column in inputs}
+    lowest = {column: min(scale.ends[0] for scale in scales) for column, scales in stretches.items()}
+    highest = {column: max(scale.ends[1] for scale in scales) for column, scales in stretches.items()}
+    per_point = max(highest[column] - lowest[column] for column in inputs) / 100
+    zero = (model.intercept or 0) + sum(lowest.values())  # η at a total of 0
+    predictors = [
+        _in_points(scale, lowest[column], per_point) for column in inputs for scale in stretches[column]
+    ]
+
+    assert results.cohort is not None
+    X, offset, _, _ = design.encode(results.cohort)
+    eta = X @ model.coef + (model.intercept or 0) + (0 if offset is None else offset)
+    reach = np.array([np.nanmin(eta), np.nanmax(eta)])
+    low, high = (reach - zero) / per_point + np.ptp(reach) / per_point * np.array([-0.1, 0.1])
+    total = max(0, 10 * math.floor(low / 10)), 10 * math.ceil(high / 10)
+    scales = _predictions(results, model, zero + per_point * np.array(total, dtype=float))
+    return Points(predictors, total, [_in_points(scale, zero, per_point) for scale in scales])
+
+
+def round_values(low: float, high: float, count: int = 8) -> Floats:
+    """About so many multiples of 1, 2 or 5 times a power of ten."""
+    rough = (high - low) / count
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = power * next(factor for factor in (1, 2, 5, 10) if factor * power >= rough * (1 - 1e-9))
+    return np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1, dtype=float) * step
+
+
+def _in_points(scale: Scale, zero: float, per_point: float) -> Scale:
+    low, high = ((end - zero) / per_point for end in scale.ends)
+    return scale._replace(
+        marks=[(text, (eta - zero) / per_point) for text, eta in scale.marks], ends=(low, high)
+    )
+
+
+def _share_of_eta(model: Model, column: str, values: Values) -> Floats:
+    """What these values of one predictor add to η."""
+    design: Design = model.design.without(
+        [c.name for c in model.design.columns if c.parts[0].column != column]
+    )
+    design = design.model_copy(update={"offsets": tuple(p for p in design.offsets if p.column == column)})
+    X, offset, _, _ = design.encode(profiles(design, {column: values}))
+    return X @ [model.coefficients[name] for name in design.names] + (0 if offset is None else offset)
+
+
+def _stretches(results: Results, model: Model, column: str) -> list[Scale]:
+    """A predictor's rulers, on the scale of η."""
+    name = names.label_with_unit(results, column)
+
+    def scale(texts: list[str], values: Values, ends: Values = (), name: str = name) -> Scale:
+        etas = _share_of_eta(model, column, [*values, *ends])
+        return Scale(name, list(zip(texts, etas.tolist(), strict=False)), (etas.min(), etas.max()), not ends)
+
+    if column in model.design.categories:
+        levels = model.design.categories[column].levels
+        return [scale(list(levels), levels)]
+    seen, own = model.design.numbers[column], [part for part in model.design.parts if part.column == column]
+    if all(part.missing for part in own):
+        return [scale(["recorded", "missing"], [seen.median, np.nan])]
+
+    grid = np.linspace(seen.low, seen.high, 400)
+    rising = np.diff(_share_of_eta(model, column, list(grid))) > 0
+    turns = grid[np.r_[0, np.flatnonzero(np.diff(rising)) + 1, -1]] if seen.distinct > 2 else grid[[0, -1]]
+    scales = []
+    for low, high in pairwise(turns):
+        values = _marks(results, column, low, high, any(part.steps for part in own)) if low < high else [low]
+        stretch = only_if(len(turns) > 2, f", {number(low, 3)} to {number(high, 3)}")
+        scales.append(scale([number(value, 7) for value in values], values, [low, high], name + stretch))
+    if any(part.missing for part in own):
+        scales.append(scale(["missing"], [np.nan], name=f"{names.label(results, column)}, if missing"))
+    return scales
+
+
+def _marks(results: Results, column: str, low: float, high: float, bent: bool) -> list[float]:
+    """A number's few values, or else round ones; under a logarithm, more of them at the low end."""
+    assert results.cohort is not None
+    x = results.cohort.columns.number(column)
+    if len(seen := np.unique(x[(x >= low) & (x <= high)])) <= 5:
+        return list(seen)
+    values = round_values(low, high, 10)
+    if bent and 0 < 10 * low < high:
+        powers = 10.0 ** np.arange(math.floor(math.log10(low)), math.log10(high))
+        values = np.outer(powers, [1, 2, 3, 5]).ravel()
+    whole = np.all(seen == np.round(seen))
+    return [value for value in values if low <= value <= high and not (whole and value % 1)]
+
+
+def _predictions(results: Results, model: Model, reach: Floats) -> list[Scale]:
+    """The rulers from η to the prediction, over the stretch of η in `reach`."""
+    what, shift = names.capital(names.prediction_name(results)), model.response.shift
+
+    def scale(name: str, texts: list[str], etas: Floats) -> Scale:
+        marks = [
+            (text, eta) for text, eta in zip(texts, etas.tolist(), strict=True) if reach[0] <= eta <= reach[1]
+        ]
+        return Scale(name, marks, (reach[0], reach[1]))
+
+    def of_risk(name: str, start: float) -> Scale:
+        """`start` is η where the link is zero."""
+        cox, risks = model.family == "cox", np.array(RISKS)
+        low, high = -np.expm1(-np.exp(reach - start)) if cox else expit(reach - start)
+        if np.sum((risks >= low) & (risks <= high)) < 4 and low < high:
+            risks = np.array([risk for risk in round_values(low, high) if 0 < risk < 1])
+        etas = start + (np.log(-np.log1p(-risks)) if cox else logit(risks))
+        return scale(name, [f"{number(100 * risk, 5)}%" for risk in risks], etas)
+
+    match model.family:
+        case "binomial":
+            return [of_risk(what, 0)]
+        case "ordinal":
+            cuts = zip(model.response.levels[1:], model.thresholds, strict=True)
+            return [of_risk(f"Chance ≥ {level}", threshold) for level, threshold in cuts]
+        case "cox":
+            horizon, strata = model.horizon or 0, names.strata_names(results, model.design)
+            return [
+                of_risk(
+                    ", ".join(filter(None, [what, stratum])), baseline.centre - math.log(baseline.at(horizon))
+                )
+                for stratum, baseline in zip(strata, model.baselines, strict=True)
+                if baseline.at(horizon) > 0 and baseline.follow_up >= horizon
+            ]
+        case "gaussian":
+            values = round_values(*(reach + shift))
+            return [scale("Expected value", [number(value, 7) for value in values], values - shift)]
+        case _:
+            low, high = np.exp(reach)
+            means = round_values(low + shift, high + shift) - shift
+            if high > 8 * low:
+                means = np.outer(
+                    10.0 ** np.arange(math.floor(math.log10(low)), math.log10(high)), [1, 2, 3, 5]
+                ).ravel()
+            means = means[means > 0]
+            return [scale("Expected count", [number(mean + shift, 7) for mean in means], np.log(means))]

@@ -1,0 +1,32 @@
+"""Made-up patients who differ from the typical one in a predictor or two."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from bedside.core.arrays import Floats
+from bedside.design import Category, Columns, Design
+
+Values = Sequence[str] | Sequence[float]
+
+
+def typical(design: Design, name: str) -> str | float:
+    """The median, or the commonest level."""
+    if name in design.numbers:
+        return design.numbers[name].median
+    category = design.categories[name]
+    return category.levels[int(np.argmax(category.shares))]
+
+
+def profiles(design: Design, varied: Mapping[str, Values]) -> Columns:
+    """A row for each of the values given. One value serves every row, and NaN is a gap."""
+    rows = np.arange(max(map(len, varied.values())))
+    numbers: dict[str, Floats] = {}
+    categories = {}
+    for name in design.inputs:
+        values = varied.get(name, [typical(design, name)])
+        if name in design.numbers:
+            numbers[name] = np.broadcast_to(np.array(values, dtype=float), len(rows))
+        else:
+            categories[name] = Category(rows % len(values), tuple(map(str, values)))
+    return Columns.gather(rows, numbers, categories)

@@ -1,0 +1,160 @@
+"""Each predictor's ratio, for a step that suits its units."""
+
+import math
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bedside.core.arrays import Floats
+from bedside.design import Column, Design, Part
+from bedside.design.terms import transform
+from bedside.report.display.names import quantity
+from bedside.report.display.numbers import number, with_range
+from bedside.report.results import Results
+
+CURVE = "curved effect"
+NOT_SELECTED = "not selected"
+_COUNTED = ("years", "months", "weeks", "days", "hours", "minutes", "points", "percentage points")
+_SPREAD_CELLS = 2_000_000
+
+
+class Ratio(NamedTuple):
+    """One line of a table. Where `note` is given, it stands for the ratio."""
+
+    column: str  # the design's name for it, or a spline's term
+    predictor: str
+    contrast: str  # such as "per 10 years" or "Male vs Female"
+    note: str
+    shared: bool  # another term has one of its predictors, so it is not the whole effect
+    strength: float  # how far one standard deviation of it moves η
+    additive: bool  # a difference, and not a ratio
+    p: float
+    ends: tuple[float, float, float] = (np.nan, np.nan, np.nan)  # the estimate, lower and upper
+    coefficient: float = np.nan  # for one unit, or against the reference level
+    se: float = np.nan
+
+    @property
+    def name(self) -> str:
+        return f"{self.predictor}, {self.contrast}" if self.contrast else self.predictor
+
+    @property
+    def marked_name(self) -> str:
+        return f"{self.name} †" if self.shared else self.name
+
+    @property
+    def text(self) -> str:
+        return self.note or with_range(*self.ends, ratio=not self.additive)
+
+
+class Ratios(NamedTuple):
+    rows: list[Ratio]
+    measure: str  # such as "hazard ratio"
+    interval: str  # what the two ends are; empty if there are none
+    null: float  # the value that means no effect
+
+    @property
+    def selected(self) -> list[Ratio]:
+        return [row for row in self.rows if row.note != NOT_SELECTED]
+
+
+def ratios(results: Results, name: str) -> Ratios:
+    """A regression's ratios, in the formula's order. A spline has one line, and a reference level none."""
+    analysis = results.analyses[name]
+    model, design = analysis.model, analysis.model.design
+    records = {record["term"]: record for record in analysis.coefficients.to_dict("records")}
+    joint = dict(zip(analysis.joint_tests["term"], analysis.joint_tests["p"], strict=True))
+    used = model.pruned().design
+    terms = Counter(
+        column
+        for positions in used.terms.values()
+        for column in {part.column for part in used.columns[positions[0]].parts if not part.missing}
+    )
+    pull = dict(zip(used.names, np.abs(model.pruned().coef) * spreads(results, used), strict=True))
+    contrast, additive = design.contrast(), model.family == "gaussian"
+    # Where every level has a flag, a ratio takes two coefficients, and has no standard error of its own.
+    combined, coefficients = np.diff(contrast.indptr) > 1, contrast @ model.coef
+
+    rows = []
+    for term, positions in design.terms.items():
+        columns = [design.columns[j] for j in positions]
+        predictor = " × ".join(quantity(results, part) for part in columns[0].parts)
+        shared = any(terms[part.column] > 1 and not part.missing for part in columns[0].parts)
+        traits = shared, max(pull.get(column.name, 0.0) for column in columns), additive
+        if any(part.piece for column in columns for part in column.parts):
+            note = CURVE if any(column.name in pull for column in columns) else NOT_SELECTED
+            rows.append(Ratio(term, predictor, "", note, *traits, joint.get(term, np.nan)))
+            continue
+        for j, column in zip(positions, columns, strict=True):
+            if column.is_reference:
+                continue
+            record = records[column.name]
+            compared, step = _contrast(results, name, column, record["note"] != NOT_SELECTED)
+            if np.isnan(record["effect"]):
+                rows.append(Ratio(column.name, predictor, compared, record["note"], *traits, np.nan))
+            else:
+                ends, se = _ends(record, step, combined[j], additive), np.nan if combined[j] else record["se"]
+                rows.append(
+                    Ratio(
+                        column.name, predictor, compared, "", *traits, record["p"], ends, coefficients[j], se
+                    )
+                )
+    first = records[design.names[0]] if rows else {"measure": "", "interval": ""}
+    return Ratios(rows, first["measure"], first["interval"].lstrip(", "), float(model.family != "gaussian"))
+
+
+def strongest(rows: list[Ratio], most: int) -> list[Ratio]:
+    """Those that move the prediction furthest, still in their order."""
+    chosen = sorted(range(len(rows)), key=lambda k: -rows[k].strength)[:most]
+    return [rows[k] for k in sorted(chosen)]
+
+
+def spreads(results: Results, design: Design) -> Floats:
+    """Each column's standard deviation; in a very large table, from evenly spaced rows."""
+    assert results.cohort is not None
+    size = min(len(results.cohort), max(2000, _SPREAD_CELLS // max(1, len(results.cohort.predictors))))
+    rows = results.cohort.take(np.linspace(0, len(results.cohort) - 1, size).round().astype(np.int64))
+    X, weights = design.encode(rows).X, rows.outcome.weights / rows.outcome.weights.sum()
+    return np.asarray(np.sqrt(weights @ (X - weights @ X) ** 2))
+
+
+def _contrast(results: Results, name: str, column: Column, selected: bool) -> tuple[str, float]:
+    """What a column's ratio compares, and how many of the column's units that is."""
+    steps = [_step(results, name, part, selected) for part in column.parts]
+    return " × ".join(filter(None, (text for text, _ in steps))), math.prod(size for _, size in steps)
+
+
+def _step(results: Results, name: str, part: Part, selected: bool) -> tuple[str, float]:
+    if part.missing:
+        return "missing vs recorded", 1
+    if part.level is not None:
+        return f"{part.level} vs {part.against}", 1
+    if not selected:
+        return "", 1
+    assert results.cohort is not None
+    seen = results.analyses[name].model.design.numbers[part.column]
+    if seen.distinct == 2:
+        low, high = transform(np.array([seen.low, seen.high]), part.steps)
+        return f"{number(seen.high, 6)} vs {number(seen.low, 6)}", float(high - low)
+    spread = np.nanstd(transform(results.cohort.columns.number(part.column), part.steps))
+    size = 1.0 if 0.3 <= spread < 10 or not spread else 10.0 ** math.floor(math.log10(spread))
+    unit = "" if part.steps else results.settings.units.get(part.column, "")
+    unit = "percentage points" if unit == "%" else unit
+    if size == 1 and (not unit or unit in _COUNTED):
+        return f"per {unit[:-1] or 'unit'}", size
+    return f"per {number(size)} {unit}".strip(), size
+
+
+def _ends(record: dict[str, Any], step: float, combined: bool, additive: bool) -> tuple[float, float, float]:
+    """The ratio and its two ends, for this step."""
+    effects = np.array([record[key] for key in ("effect", "effect_lower", "effect_upper")])
+    with np.errstate(over="ignore"):
+        if additive:
+            effects = effects * step
+        elif combined or step == 1 or np.isnan(effects[0]):
+            effects = effects**step
+        else:  # in tiny units, the ratio for one whole unit overflows
+            effects = np.exp(step * np.array([record[key] for key in ("estimate", "lower", "upper")]))
+    estimate, *ends = effects.tolist()
+    lower, upper = sorted(ends)
+    return estimate, lower, upper

@@ -1,0 +1,38 @@
+"""A study's figures. Each function draws on the axes that it is given, or on new ones, and returns them.
+
+    ax = bedside.figures.calibration(study)
+    ax.figure.savefig("calibration.pdf", bbox_inches="tight")
+
+A figure that the study cannot give raises `InputError` with the reason.
+"""
+
+from bedside.report.figures.comparison import differences, groups, importance, splits
+from bedside.report.figures.effects import effect, forest, marginal
+from bedside.report.figures.patients import competing_events, distribution, outcome
+from bedside.report.figures.performance import calibration, counts, decision, risk_groups, roc
+from bedside.report.figures.scales import nomogram
+from bedside.report.figures.stability import instability, selection
+from bedside.report.figures.tuning import cross_validation, path
+
+__all__ = [
+    "calibration",
+    "competing_events",
+    "counts",
+    "cross_validation",
+    "decision",
+    "differences",
+    "distribution",
+    "effect",
+    "forest",
+    "groups",
+    "importance",
+    "instability",
+    "marginal",
+    "nomogram",
+    "outcome",
+    "path",
+    "risk_groups",
+    "roc",
+    "selection",
+    "splits",
+]

@@ -1,0 +1,52 @@
+"""Finding in a study what a figure shows, or the reason why it is not there."""
+
+import pandas as pd
+
+from bedside.core.errors import require_choice
+from bedside.design import Cohort
+from bedside.evaluation.metrics import Sample
+from bedside.report.display.names import model_names
+from bedside.report.figures.style import Undrawable
+from bedside.report.results import Results
+
+
+def regression(study: Results, model: str | None) -> str:
+    """The named regression, or else the main one."""
+    if not study.analyses:
+        raise Undrawable("This study fitted no regression.")
+    if model is not None:
+        require_choice("regression", model, study.analyses)
+    return model or next(iter(study.analyses))
+
+
+def samples(study: Results, model: str | None) -> dict[str, Sample]:
+    """The named model's predictions, or else every model's."""
+    if model is not None:
+        require_choice("model", model, model_names(study))
+    if chosen := {name: sample for name, sample in study.samples.items() if model in (None, name)}:
+        return chosen
+    raise Undrawable("No held-out patient has a prediction.")
+
+
+def table(study: Results, name: str, reason: str, model: str | None = None) -> pd.DataFrame:
+    """A table of the study, or its rows for one model."""
+    found = study.tables.get(name, pd.DataFrame(columns=["model"]))
+    if model is not None:
+        require_choice("model", model, model_names(study))
+        found = found[found["model"] == model]
+    if found.empty:
+        raise Undrawable(reason)
+    return found
+
+
+def cohort(study: Results) -> Cohort:
+    if study.cohort is None:
+        raise Undrawable("This study fitted no model, and so holds no predictors.")
+    return study.cohort
+
+
+def require_kind(study: Results, *kinds: str) -> None:
+    if study.outcome.kind not in kinds:
+        raise Undrawable(
+            f"This figure is for {' or '.join(kinds)} outcomes, and this one is {study.outcome.kind}."
+        )

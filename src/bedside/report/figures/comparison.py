@@ -1,0 +1,127 @@
+"""Models against each other, and across splits, sites and subgroups."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bedside.core.errors import require_choice
+from bedside.evaluation import metrics
+from bedside.evaluation.metrics import Metric
+from bedside.report.display import names
+from bedside.report.display.numbers import number, with_range
+from bedside.report.display.performance import by_group, estimate_of, headline, spelled
+from bedside.report.figures import choosing
+from bedside.report.figures.rows import MOST_ROWS, beside, intervals, listing
+from bedside.report.figures.style import FAINT, INK, SERIES, Undrawable, guide, legend, number_ticks, styled
+from bedside.report.results import Results
+
+MOST_PREDICTORS = 20
+MARKERS = "os^Dv<>"
+
+
+@styled()
+def differences(study: Results, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
+    """The paired differences between models in one metric, with 95% intervals."""
+    measure = _metric(study, metric)
+    pairs = choosing.table(study, "comparisons", "No models were compared on held-out patients.")
+    pairs = pairs[pairs["metric"] == measure.name].dropna(subset="difference").head(MOST_ROWS)
+    if pairs.empty:
+        raise Undrawable(f"No difference in {names.in_sentence(measure.label)} could be estimated.")
+    labels = (pairs["model"] + " − " + pairs["against"]).tolist()
+    values = pairs[["difference", "lower", "upper"]].to_numpy()
+    texts = [with_range(gap, lower, upper, 3) for gap, lower, upper in values]
+    ax = listing(ax, _told(labels, texts), labels, pitch=0.3)
+    intervals(ax, values, 0)
+    beside(ax, texts)
+    direction = f" ({measure.better} is better)" if isinstance(measure.better, str) else ""
+    ax.set_xlabel(f"Difference in {names.in_sentence(measure.label)}{direction}")
+    return ax
+
+
+@styled()
+def importance(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
+    """How much worse each model does on held-out patients once a predictor is shuffled."""
+    found = choosing.table(study, "importance", "Importance is measured in a validated comparison.", model)
+    losses = found.pivot(index="predictor", columns="model", values="loss")[found["model"].unique()]
+    losses = losses.loc[losses.mean(axis=1).nlargest(MOST_PREDICTORS).index]
+    labels = [names.label(study, column) for column in losses.index]
+    ax = listing(ax, f"Over all the models, {labels[0]} matters most.", labels, pitch=0.28)
+    y, drawn = np.arange(len(labels)), {}
+    ax.hlines(
+        y, losses.min(axis=1).clip(upper=0), losses.max(axis=1).clip(lower=0), color=FAINT, linewidth=0.7
+    )
+    for k, name in enumerate(losses):
+        shape, colour = MARKERS[k % len(MARKERS)], SERIES[k % len(SERIES)]
+        (drawn[name],) = ax.plot(losses[name], y, shape, color=colour, markersize=5, markerfacecolor="none")
+    guide(ax, x=0)
+    ax.set_xlabel(f"Worsening of the {names.in_sentence(metrics.metric(found['metric'].iloc[0]).label)}")
+    number_ticks(ax.xaxis)
+    legend(ax, drawn)
+    return ax
+
+
+@styled()
+def splits(study: Results, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
+    """A metric over repeated random splits, on the training and the test rows."""
+    measure = _metric(study, metric)
+    values = choosing.table(study, "resamples", "The study was not validated by random splits.")
+    values = values[values["metric"] == measure.name].dropna(subset="estimate")
+    if values.empty:
+        raise Undrawable(f"The {names.in_sentence(measure.label)} could not be estimated in any split.")
+    models = list(values["model"].unique())
+    medians = values[values["scheme"] == "split"].groupby("model", sort=False)["estimate"].median()
+    told = _told(list(medians.index), [number(median) for median in medians])
+    ax, drawn = listing(ax, f"Medians on the test rows. {told}", models, pitch=0.55), {}
+    for scheme, shift, colour in [("training", -0.18, FAINT), ("split", 0.18, SERIES[5])]:
+        part = values[values["scheme"] == scheme]
+        drawn[names.SCHEMES[scheme]] = ax.boxplot(
+            [part.loc[part["model"] == name, "estimate"] for name in models],
+            positions=np.arange(len(models)) + shift,
+            widths=0.28,
+            orientation="horizontal",
+            manage_ticks=False,
+            patch_artist=True,
+            showcaps=False,
+            boxprops={"facecolor": colour, "linewidth": 0},
+            medianprops={"color": INK},
+            flierprops={"markersize": 2, "markeredgecolor": INK},
+        )["boxes"][0]
+    if not isinstance(measure.better, str):
+        guide(ax, x=measure.better)
+    ax.set_xlabel(measure.label)
+    number_ticks(ax.xaxis)
+    legend(ax, drawn)
+    return ax
+
+
+@styled()
+def groups(
+    study: Results, ax: Axes | None = None, *, model: str | None = None, metric: str | None = None
+) -> Axes:
+    """One model's metric at each site or in each subgroup, and over all of them."""
+    measure, name = _metric(study, metric), next(iter(choosing.samples(study, model)))
+    within = by_group(study)
+    within = within[(within["model"] == name) & (within["metric"] == measure.name)]
+    if within["estimate"].isna().all():
+        raise Undrawable("There is no site or subgroup with an estimate.")
+    if len(within) > MOST_ROWS:
+        raise Undrawable(f"There are {len(within):,} groups, too many to show.")
+    estimates = [estimate_of(study, name, measure.name, group=group) for group in [*within["group"], ""]]
+    labels = [*within["group"], "Pooled" if study.scheme == "site" else "All together"]
+    texts = [spelled(measure, estimate) or "not estimable" for estimate in estimates]
+    ax = listing(ax, _told(labels, texts), labels, pitch=0.28)
+    overall = estimates[-1].estimate if isinstance(measure.better, str) else measure.better
+    intervals(ax, [estimate[:3] for estimate in estimates], overall)
+    beside(ax, texts)
+    ax.set_xlabel(f"{measure.label} (95% interval)")
+    return ax
+
+
+def _metric(study: Results, name: str | None) -> Metric:
+    if name is None:
+        return headline(study)
+    require_choice("metric", name, list(study.tables["performance"]["metric"].unique()))
+    return metrics.metric(name)
+
+
+def _told(labels: list[str], texts: list[str]) -> str:
+    return "; ".join(f"{label}: {text}" for label, text in zip(labels, texts, strict=True)) + "."

@@ -1,0 +1,145 @@
+"""How the penalty was chosen."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from bedside.core.errors import require_choice
+from bedside.report.display import names
+from bedside.report.display.names import only_if
+from bedside.report.display.numbers import number
+from bedside.report.display.ratios import spreads
+from bedside.report.figures import choosing
+from bedside.report.figures.style import (
+    ACCENT,
+    CAUTION,
+    FAINT,
+    SERIES,
+    Undrawable,
+    band,
+    guide,
+    legend,
+    line_style,
+    log_ticks,
+    number_ticks,
+    panel,
+    percent_ticks,
+    styled,
+)
+from bedside.report.results import Results
+
+MOST_PATHS = 100
+MEASURES = {
+    "deviance": "Held-out deviance per patient",
+    "misclassification": "Held-out misclassification",
+    "loglik": "Held-out log-likelihood",
+}
+
+
+@styled()
+def path(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
+    """Each standardized coefficient as the penalty weakens, with any stretch that is not convex shaded."""
+    analysis = study.analyses[_tuned(study, model)]
+    tuned, design = analysis.fitted.tuned, analysis.model.design
+    converged = tuned.path.converged
+    lambdas, coef = tuned.path.lambdas[converged], analysis.fitted.in_design_order(tuned.path.coef[converged])
+    entered = np.count_nonzero(coef, axis=0) > 0
+    if not entered.any():
+        raise Undrawable("No predictor entered the model, however weak the penalty.")
+    design = design.without([name for name, used in zip(design.names, entered, strict=True) if not used])
+    spread = spreads(study, design)
+    coef, chosen = coef[:, entered] * spread, np.abs(analysis.model.coef[entered]) * spread
+    order = np.lexsort((-np.abs(coef).max(axis=0), -chosen))[:MOST_PATHS]
+    ax = panel(
+        ax,
+        f"At the chosen λ of {number(tuned.lambda_)}, {np.count_nonzero(chosen):,} coefficients are not "
+        "zero.",
+    )
+
+    named = len(SERIES) - 1
+    others = [np.column_stack([lambdas, coef[:, j]]) for j in order[named:]]
+    ax.add_collection(LineCollection(others, colors=FAINT, linewidths=0.7))
+    drawn: dict[str, Any] = {}
+    for k, j in enumerate(order[:named]):
+        (drawn[names.column_name(study, design.columns[j])],) = ax.plot(lambdas, coef[:, j], **line_style(k))
+    if not (convex := analysis.convex[converged]).all():
+        # Each λ shades half of the way to its neighbours, so that a single one shows too.
+        edges = np.r_[lambdas[0], np.sqrt(lambdas[:-1] * lambdas[1:]), lambdas[-1]]
+        drawn["Not locally convex"] = ax.fill_between(
+            np.repeat(edges, 2)[1:-1], 0, 1, np.repeat(~convex, 2).tolist(),
+            transform=ax.get_xaxis_transform(), color=CAUTION, alpha=0.12, linewidth=0,
+        )  # fmt: skip
+    ax.set_ylabel("Coefficient per standard deviation")
+    number_ticks(ax.yaxis)
+    legend(ax, drawn | _penalty_axis(ax, lambdas, tuned.lambda_))
+    return ax
+
+
+@styled()
+def cross_validation(
+    study: Results,
+    ax: Axes | None = None,
+    *,
+    model: str | None = None,
+    measure: str | None = None,
+) -> Axes:
+    """The held-out score at each λ: in colour for the chosen α and γ, and in grey for the others.
+
+    `measure` is "deviance", "misclassification" or "loglik". The negative binomial's usual one is the
+    log-likelihood, since its deviance moves with θ.
+    """
+    tuned = study.analyses[_tuned(study, model)].fitted.tuned
+    measure = measure or ("loglik" if tuned.path.family == "negbin" else "deviance")
+    require_choice("measure", measure, MEASURES)
+    if measure == "misclassification":
+        choosing.require_kind(study, "binary")
+    best = next(
+        curve
+        for curve in tuned.curves
+        if np.array_equal([curve.alpha, curve.gamma], [tuned.alpha, tuned.gamma], equal_nan=True)
+    )
+    scores = getattr(best, measure)
+    ax = panel(
+        ax,
+        f"{MEASURES[measure]} is {number(scores[tuned.index])} at the chosen λ of {number(tuned.lambda_)}.",
+    )
+    (line,) = ax.plot(best.lambdas, scores, color=ACCENT, zorder=3)
+    # Only where the deviance is −2 × the log-likelihood and a constant does the one's error give the other's.
+    if measure == "loglik" or (measure == "deviance" and tuned.path.family not in ("gaussian", "negbin")):
+        se = best.se if measure == "loglik" else 2 * best.se / study.outcome.weights.sum()
+        band(ax, best.lambdas, scores - se, scores + se)
+    ax.set_ylim(ax.get_ylim())
+
+    drawn: dict[str, Any] = {}
+    if others := [curve for curve in tuned.curves if curve is not best]:
+        drawn[
+            f"α = {number(best.alpha)}" + only_if(np.isfinite(best.gamma), f", γ = {number(best.gamma)}")
+        ] = line
+        for curve in others:
+            (drawn["Other settings"],) = ax.plot(
+                curve.lambdas, getattr(curve, measure), color=FAINT, linewidth=0.7
+            )
+    ax.set_ylabel(MEASURES[measure])
+    (percent_ticks if measure == "misclassification" else number_ticks)(ax.yaxis)
+    legend(ax, drawn | _penalty_axis(ax, best.lambdas[np.isfinite(scores)], tuned.lambda_))
+    return ax
+
+
+def _tuned(study: Results, model: str | None) -> str:
+    penalized = (name for name, analysis in study.analyses.items() if analysis.fitted.penalized)
+    name = choosing.regression(study, model or next(penalized, None))
+    if study.analyses[name].fitted.tuned.path.converged.sum() < 2:
+        raise Undrawable("This model has no penalty to tune.")
+    return name
+
+
+def _penalty_axis(ax: Axes, lambdas: Any, chosen: float) -> dict[str, Any]:
+    ax.set(
+        xscale="log",
+        xlim=(lambdas.max() * 1.15, lambdas.min() / 1.15),
+        xlabel="Penalty λ, weaker to the right",
+    )
+    log_ticks(ax.xaxis)
+    return {"Chosen λ": guide(ax, x=chosen)}

@@ -1,0 +1,37 @@
+"""Everything that a study found. The terminal, the CSV files and the report are views of it."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from bedside.core.settings import Settings
+from bedside.design import Cohort, Response
+from bedside.design.census import Census
+from bedside.evaluation.metrics import Sample
+from bedside.evaluation.validation import Plan
+from bedside.families.outcomes import Outcome
+from bedside.models.analysis import Analysis
+from bedside.models.inference import Check
+from bedside.models.portable import Model
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Results:
+    settings: Settings  # as really used; its type tells fit, compare and validate apart
+    response: Response
+    outcome: Outcome  # of the rows that were used
+    census: Census
+    scheme: str  # of the headline figures: a plan's, "external", or "apparent" without validation
+    tables: dict[str, pd.DataFrame]  # saved as tables/NAME.csv
+    samples: dict[str, Sample]  # each model's predictions under that scheme, for drawing curves
+    notes: list[str]
+    checks: dict[str, list[Check]]  # by model; one that is not `ok` is a caution
+    models: dict[str, Model] = field(default_factory=dict)  # those to save; the first is the main one
+
+    # The rest is for studies that fit models.
+    cohort: Cohort | None = None
+    plan: Plan | None = None
+    analyses: dict[str, Analysis] = field(default_factory=dict)  # of each regression
+    tuning: dict[str, str] = field(default_factory=dict)  # how each other learner was tuned
+    failed: dict[str, str] = field(default_factory=dict)  # why a model could not be fitted
+    verdict: str = ""  # whether anything beat the simplest model

@@ -1,0 +1,1 @@
+"""From arrays to coefficients: the compiled kernel, its penalties, paths and their tuning."""

@@ -1,0 +1,47 @@
+"""Score many fits on one set of rows."""
+
+import numpy as np
+from numba import types
+
+from bedside.core.arrays import Floats, Ints
+from bedside.core.compiling import MATRIX, VECTOR, Entry, entry
+from bedside.core.vectors import copy
+from bedside.families.contract import EVALUATE, RESPONSE, Evaluate, Response
+from bedside.solver.kernel.columns import COLUMNS, POSITIONS, Columns, combine
+
+
+def score_fits(
+    evaluate: Entry[Evaluate], response: Response, columns: Columns, offset: Floats, own: Floats, coef: Floats
+) -> Floats:
+    """Two rows: each fit's loss and, which has a meaning for a binary outcome, its share of wrong calls."""
+    out = np.empty((2, len(own)))
+    scratch = np.empty_like(offset), np.empty_like(offset), np.empty(own.shape[1])
+    _score.run(evaluate.run, response, columns, np.arange(coef.shape[1]), offset, *scratch, own, coef, out)
+    return out
+
+
+@entry(types.void(types.FunctionType(EVALUATE), RESPONSE, COLUMNS, POSITIONS, *[VECTOR] * 4, *[MATRIX] * 3))
+def _score(
+    evaluate: Evaluate,
+    response: Response,
+    columns: Columns,
+    which: Ints,
+    offset: Floats,
+    eta: Floats,
+    score: Floats,
+    own_score: Floats,
+    own: Floats,
+    coef: Floats,
+    out: Floats,
+) -> None:
+    weights = response.weights
+    for at in range(len(own)):
+        copy(eta, offset)
+        combine(columns, which, coef[at], eta)
+        out[0, at] = evaluate(response, eta, own[at], score, own_score)
+        wrong = 0.0
+        for i in range(len(score)):
+            # The score is the weight times outcome minus risk. A risk of one half is half wrong.
+            miss, weight = abs(score[i]), weights[i]
+            wrong += weight if miss > 0.500001 * weight else 0.5 * weight if miss > 0.499999 * weight else 0.0
+        out[1, at] = wrong

@@ -1,0 +1,147 @@
+"""Follow a path of λ by proximal quasi-Newton steps on a working set of columns.
+
+Gradients are exact, and a step is taken only if it lowers the objective. The curvature that proposes the step
+is approximate: a `hessian` or, where that would be larger than the columns themselves, a `history` of steps.
+"""
+
+import numpy as np
+from numba import types
+
+from bedside.core.arrays import Floats
+from bedside.core.compiling import MATRIX, VECTOR, compiled, entry
+from bedside.core.vectors import copy
+from bedside.families.contract import CURVE, EVALUATE, RESPONSE, Curve, Evaluate, Response
+from bedside.solver.kernel import hessian, history
+from bedside.solver.kernel.columns import COLUMNS, Columns, combine, project
+from bedside.solver.kernel.pieces import PIECES, Pieces, penalty_value
+from bedside.solver.kernel.quadratic import minimize_model
+from bedside.solver.kernel.state import GOAL, STATE, Goal, State, violation
+from bedside.solver.kernel.working_set import admit, look_outside
+
+FINISHED, PAUSED, CRAMPED, STALLED = range(4)
+
+_MOST_STEPS, _MOST_STEPS_BY_HISTORY = 500, 5000  # at one λ
+_STEPS_OF_A_STALL = 200
+_WORK_BETWEEN_PAUSES = 5e8
+
+
+@entry(
+    types.int64(
+        *(types.FunctionType(EVALUATE), types.FunctionType(CURVE), RESPONSE, COLUMNS, PIECES, GOAL, STATE),
+        *(VECTOR, VECTOR, MATRIX, MATRIX, VECTOR, VECTOR),
+    )
+)
+def follow(
+    evaluate: Evaluate,
+    curve: Curve,
+    response: Response,
+    columns: Columns,
+    pieces: Pieces,
+    goal: Goal,
+    state: State,
+    lasso: Floats,
+    ridge: Floats,
+    own: Floats,
+    coef: Floats,
+    loss: Floats,
+    violations: Floats,
+) -> int:
+    """For each strength of the lasso and ridge parts, fill in a row of the last four arrays."""
+    tally, m = state.tally, state.tally.own
+    tally.work, by_history = 0, len(state.moves) > 0
+    most_steps = _MOST_STEPS_BY_HISTORY if by_history else _MOST_STEPS
+    if np.isnan(tally.loss):
+        tally.loss = _evaluate(evaluate, response, columns, state, state.coef, state.gradient)
+        tally.lasso = lasso[0]
+        look_outside(columns, state)
+    while tally.done < len(lasso):
+        at = tally.done
+        if tally.steps == 0:
+            tally.lasso, tally.ridge, tally.steps = lasso[at], ridge[at], 1
+            # The strong rule: a gradient seldom moves faster than λ does.
+            admit(columns, state, max(2 * lasso[at] - lasso[max(at - 1, 0)], 0.8 * lasso[at]), goal.tolerance)
+        if not by_history and tally.size > len(state.hessian):
+            return CRAMPED
+        if tally.work > _WORK_BETWEEN_PAUSES:
+            return PAUSED
+        if by_history and tally.steps == _STEPS_OF_A_STALL:
+            tally.steps += 1
+            return STALLED
+
+        worst = _worst_violation(state, pieces)
+        if worst > goal.tolerance and tally.steps < most_steps:
+            tally.steps += 1
+            if by_history:
+                history.propose(state, pieces)
+            else:
+                hessian.build(curve, response, columns, state, goal.flat)
+                minimize_model(state, pieces, max(0.1 * goal.tolerance, 0.003 * worst))
+            trial_loss = _evaluate(evaluate, response, columns, state, state.trial, state.trial_gradient)
+            penalty_change = _penalty_change(state, pieces)
+            if trial_loss + penalty_change <= tally.loss + goal.rounding:
+                if by_history:
+                    history.learn(state)
+                    _move(state, trial_loss)
+                else:
+                    hessian.learn(state)
+                    _move(state, trial_loss)
+                    hessian.weigh_rebuilding(state, _worst_violation(state, pieces) / worst)
+            else:
+                if by_history:
+                    history.retreat(state)
+                else:
+                    hessian.retreat(state, penalty_change)
+                _evaluate(evaluate, response, columns, state, state.coef, state.gradient)
+            continue
+
+        look_outside(columns, state)
+        if worst <= goal.tolerance and admit(columns, state, tally.lasso, goal.tolerance):
+            continue
+        copy(own[at], state.coef)
+        for k in range(m, tally.size):
+            coef[at, state.member[k]] = state.coef[k]
+        loss[at], violations[at] = tally.loss, worst
+        tally.done, tally.steps = at + 1, 0
+        if tally.loss <= goal.saturated:
+            break
+    return FINISHED
+
+
+@compiled
+def _evaluate(
+    evaluate: Evaluate, response: Response, columns: Columns, state: State, point: Floats, gradient: Floats
+) -> float:
+    """The loss at a point, and its gradient over the working set."""
+    m, size = state.tally.own, state.tally.size
+    copy(state.eta, state.offset)
+    combine(columns, state.member[m:size], point[m:size], state.eta)
+    loss = evaluate(response, state.eta, point[:m], state.score, gradient[:m])
+    project(columns, state.member[m:size], state.score, gradient[m:size])
+    state.tally.work += len(state.eta) * (2 * size + 20)
+    return loss
+
+
+@compiled
+def _move(state: State, loss: float) -> None:
+    size = state.tally.size
+    copy(state.coef[:size], state.trial)
+    copy(state.gradient[:size], state.trial_gradient)
+    state.tally.loss = loss
+
+
+@compiled
+def _worst_violation(state: State, pieces: Pieces) -> float:
+    worst = 0.0
+    for k in range(state.tally.size):
+        gap = violation(state, pieces, k, state.coef[k], state.gradient[k])
+        worst = np.inf if np.isnan(gap) else max(worst, gap)
+    return worst
+
+
+@compiled
+def _penalty_change(state: State, pieces: Pieces) -> float:
+    change = 0.0
+    for k in range(state.tally.size):
+        l1, l2 = state.tally.lasso * state.factor[k], state.tally.ridge * state.factor[k]
+        change += penalty_value(pieces, state.trial[k], l1, l2) - penalty_value(pieces, state.coef[k], l1, l2)
+    return change

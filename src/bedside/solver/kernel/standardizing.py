@@ -1,0 +1,115 @@
+"""Packed columns with mean 0 and variance 1, and the products that Python takes with them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numba import types
+
+from bedside.core.arrays import Floats, Ints
+from bedside.core.compiling import MATRIX, VECTOR, compiled, entry
+from bedside.solver.kernel.columns import (
+    COLUMNS,
+    LISTED,
+    POSITIONS,
+    Columns,
+    combination,
+    combine,
+    listing,
+    projection,
+)
+from bedside.solver.kernel.packing import Packed
+from bedside.solver.kernel.sketch import draw, padded
+
+_ROUNDING = 1e-14  # a column that varies by less than this share of its mean is constant
+_FEWEST_SKETCHED = 500  # columns; fewer are read from the processor's cache as they are
+
+
+@dataclass(frozen=True)
+class Standardized:
+    columns: Columns
+    mean: Floats
+    unit: Floats  # turns a standardized coefficient into the user's units; 0 for a constant column
+
+    @classmethod
+    def of(cls, packed: Packed, weights: Floats) -> Self:
+        """With mean 0 and variance 1, under weights that sum to 1."""
+        base, height, (count, n) = packed.base, packed.height, packed.columns.whole.shape
+        columns = packed.columns._replace(centre=np.empty_like(base), gain=np.empty_like(base))
+        if count >= max(n, _FEWEST_SKETCHED):
+            columns = columns._replace(sketch=np.zeros((count, padded(n)), np.int8), notch=np.empty(count))
+        _standardize.run(columns, weights, base / height)
+        return cls(columns, base + height * columns.centre, columns.gain / height)
+
+    def times(self, coef: Floats) -> Floats:
+        out = np.zeros(self.columns.whole.shape[1])
+        combination.run(self.columns, np.arange(len(coef)), coef, out)
+        return out
+
+    def written_out(self, which: Ints) -> Floats:
+        """These columns, as the rows of a matrix."""
+        out = np.zeros((len(which), self.columns.whole.shape[1]))
+        _write_out.run(self.columns, which, np.ones(1), out)
+        return out
+
+    def gram(self, which: Ints, weights: Floats) -> Floats:
+        """ZᵀWZ over these columns."""
+        out = np.empty((len(which), len(which)))
+        for k in range(len(which)):
+            weighted = weights * self.written_out(which[k : k + 1])[0]
+            projection.run(self.columns, which[: k + 1], weighted, out[k, : k + 1])
+            out[:k, k] = out[k, :k]
+        return out
+
+    def transpose_times(self, vector: Floats) -> Floats:
+        out = np.empty_like(self.mean)
+        projection.run(self.columns, np.arange(len(out)), vector, out)
+        return out
+
+
+@entry(types.void(COLUMNS, POSITIONS, VECTOR, MATRIX))
+def _write_out(columns: Columns, which: Ints, one: Floats, out: Floats) -> None:
+    for k in range(len(which)):
+        combine(columns, which[k : k + 1], one, out[k])
+
+
+@entry(types.void(COLUMNS, VECTOR, VECTOR))
+def _standardize(columns: Columns, weights: Floats, origin: Floats) -> None:
+    for j in range(len(columns.place)):
+        if columns.place[j] == LISTED:
+            mean, variance = _list_moments(columns, j, weights)
+        else:
+            mean, variance = _whole_moments(columns.whole[columns.place[j]], weights)
+        deviation = np.sqrt(variance)
+        columns.centre[j] = mean
+        columns.gain[j] = 1 / deviation if deviation > _ROUNDING * abs(origin[j] + mean) else 0.0
+        if len(columns.sketch) and columns.place[j] != LISTED:
+            draw(columns, j)
+
+
+@compiled
+def _whole_moments(column: Any, weights: Floats) -> tuple[float, float]:
+    mean = error = squares = 0.0
+    for i in range(len(column)):
+        mean += weights[i] * column[i]
+    for i in range(len(column)):
+        deviation = column[i] - mean
+        error += weights[i] * deviation
+        squares += weights[i] * deviation * deviation
+    return mean + error, abs(squares - error * error)
+
+
+@compiled
+def _list_moments(columns: Columns, j: int, weights: Floats) -> tuple[float, float]:
+    rows, values = listing(columns, j)
+    share = mean = squares = 0.0
+    for i in range(len(rows)):
+        share += weights[rows[i]]
+    rest = 0.0 if len(rows) == len(weights) else max(1 - share, 0.0)
+    if len(values) == 0:
+        return share, share * rest
+    for i in range(len(rows)):
+        mean += weights[rows[i]] * values[i]
+    for i in range(len(rows)):
+        squares += weights[rows[i]] * (values[i] - mean) ** 2
+    return mean, squares + rest * mean**2

@@ -1,0 +1,93 @@
+"""Fit one penalized path."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from bedside.core.arrays import Floats
+from bedside.core.choices import Family, Penalty, Ties
+from bedside.core.errors import InputError
+from bedside.solver import penalties
+from bedside.solver.path import checks
+from bedside.solver.path.problem import Problem, Solutions
+from bedside.solver.path.result import Path
+from bedside.solver.path.sample import Data, Sample
+from bedside.solver.penalties import USUAL_ALPHA, USUAL_GAMMA, Shape
+
+
+def fit_path(
+    X: Any,
+    y: Any,
+    family: Family,
+    penalty: Penalty = "lasso",
+    *,
+    alpha: float | None = None,
+    gamma: float | None = None,
+    lambdas: Any = None,
+    n_lambdas: int = 100,
+    min_ratio: float | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    strata: Any = None,
+    penalty_factor: Any = None,
+    ties: Ties = "efron",
+    tol: float = 1e-5,
+) -> Path:
+    """Fit a penalized regression at each of a falling sequence of λ.
+
+    X is a dense or a SciPy sparse matrix. Its columns are standardized for the penalty, and the results are
+    in their own units. For "cox", y has the columns time and event; for "ordinal", its distinct values are
+    the levels. `lambdas`, if given, are solved from the largest down and returned in the order given.
+
+    α is 0.5 unless told. γ is 3.7 unless told, divided by the null model's mean curvature if that is below 1.
+    A λ has converged when no KKT violation exceeds `tol` times the root mean square of the null scores.
+    """
+    if penalty == "adaptive":
+        raise InputError("The adaptive lasso needs a tuned ridge fit first. Use cv_path for it.")
+    if isinstance(gamma, float) and gamma == USUAL_GAMMA and penalty in ("ridge", "lasso", "enet"):
+        gamma = None  # so that one call, which spells out the default, serves a list of penalties
+    grid = penalties.grid(penalty, alpha, gamma, [USUAL_ALPHA], [USUAL_GAMMA])
+    if len(grid.alphas) * len(grid.gammas) > 1:
+        raise InputError("fit_path takes one alpha and one gamma. Use cv_path to choose among several.")
+    span = Span.of(penalty, lambdas, n_lambdas, min_ratio)
+    problem = pose(Data(X, y, weights, offset, strata), family, ties, penalty_factor, tol)
+
+    (shape,) = grid.shapes(problem.null.curvature)
+    lambdas = span.lambdas(problem, shape)
+    falling = np.argsort(-lambdas, kind="stable")
+    solutions = problem.follow(shape, lambdas[falling])
+    if (np.diff(falling) < 0).any():
+        solutions = Solutions(*(part[np.argsort(falling)] for part in solutions))
+    return problem.path(shape, lambdas, solutions)
+
+
+def pose(data: Data, family: Family, ties: Ties, penalty_factor: Any, tol: float) -> Problem:
+    checks.fraction("tol", tol)
+    sample = Sample.of(data, family, ties)
+    factor = checks.nonnegative("penalty_factor", penalty_factor, sample.width, "column")
+    return Problem.of(sample, factor.copy(), float(tol))
+
+
+@dataclass(frozen=True)
+class Span:
+    """The caller's wishes about λ."""
+
+    given: Floats | None
+    count: int
+    min_ratio: float | None
+
+    @classmethod
+    def of(cls, penalty: Penalty, lambdas: Any, count: int, min_ratio: float | None) -> Self:
+        checks.whole_number("n_lambdas", count, least=1)
+        given = None if lambdas is None else checks.lambdas(lambdas)
+        if min_ratio is not None:
+            checks.fraction("min_ratio", min_ratio)
+        if penalty == "none" and (min_ratio is not None or (given is not None and given.any())):
+            raise InputError("The penalty 'none' cannot use lambdas or min_ratio. Leave them out.")
+        if given is not None and min_ratio is not None:
+            raise InputError("Give lambdas or min_ratio, not both.")
+        return cls(given, count, min_ratio)
+
+    def lambdas(self, problem: Problem, shape: Shape) -> Floats:
+        return problem.lambdas(shape, self.count, self.min_ratio) if self.given is None else self.given

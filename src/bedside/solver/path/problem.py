@@ -1,0 +1,193 @@
+"""Set the solver to work on a sample: its null model, its values of λ, and the path along them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bedside.core.arrays import Bools, Floats
+from bedside.core.errors import FitError
+from bedside.solver.kernel import solver
+from bedside.solver.kernel.columns import Columns
+from bedside.solver.kernel.room import Room
+from bedside.solver.kernel.state import Goal, starting_at
+from bedside.solver.path.result import Path
+from bedside.solver.path.rotation import Rotation
+from bedside.solver.path.sample import Sample
+from bedside.solver.penalties import Shape
+
+_EXPLAINED = 0.999  # of the null deviance, at which a path stops
+_UNPENALIZED_TOL = 1e-9  # Newton's last digits are cheap, and standard errors and tests rest on them
+
+
+class Point(NamedTuple):
+    """The family's own parameters and the coefficients, for standardized columns."""
+
+    own: Floats
+    coef: Floats
+
+
+class Solutions(NamedTuple):
+    """A row, or a value, for each λ."""
+
+    own: Floats
+    coef: Floats
+    loss: Floats
+    violation: Floats  # infinite after the path has stopped
+
+    def point(self, at: int) -> Point:
+        return Point(self.own[at].copy(), self.coef[at].copy())
+
+
+class Null(NamedTuple):
+    """The model with no predictors, which gives the solver its scales."""
+
+    own: Floats
+    loss: float
+    score_size: float  # the root mean square of its scores
+    curvature: float  # the mean of −∂²ℓ/∂η²
+
+
+@dataclass(frozen=True)
+class Problem:
+    sample: Sample
+    factor: Floats
+    tol: float
+    null: Null
+
+    @classmethod
+    def of(cls, sample: Sample, factor: Floats, tol: float) -> Self:
+        own = sample.likelihood.start(sample.offset)
+        guess, imbalance = _null_at(sample, own)
+        problem = cls(sample, factor, tol, guess)
+        if imbalance <= _UNPENALIZED_TOL * guess.score_size:
+            return problem
+        fit = problem._unpenalized(Point(own, np.empty(0)), np.empty(0))
+        return replace(problem, null=_null_at(sample, fit.own)[0])
+
+    @cached_property
+    def penalized(self) -> Bools:
+        """The columns that vary and are penalized."""
+        return np.asarray((self.factor > 0) & (self.sample.design.unit != 0))
+
+    @cached_property
+    def origin(self) -> Point:
+        """The fit with every penalized coefficient at 0."""
+        start = Point(self.null.own, np.zeros(self.sample.width))
+        return start if self.factor.all() else self._unpenalized(start, np.where(self.factor > 0, np.inf, 0))
+
+    @cached_property
+    def largest_lasso(self) -> float:
+        """The least λα that keeps every penalized coefficient at 0."""
+        sample, (own, coef) = self.sample, self.origin
+        score = sample.likelihood.at(sample.offset + sample.design.times(coef), own).score
+        slopes = np.abs(sample.design.transpose_times(score))[self.penalized]
+        slopes = np.maximum(slopes, 1e-12 * self.null.score_size)
+        return float((slopes / self.factor[self.penalized]).max()) if len(slopes) else self.null.score_size
+
+    def lambdas(self, shape: Shape, count: int, min_ratio: float | None) -> Floats:
+        if shape.name == "none":
+            return np.zeros(1)
+        columns_per_row = self.sample.width / self.sample.likelihood.counts.sum()
+        if shape.name == "ridge":
+            # From a hundredth of a degree of freedom, to a ridge that is small beside the curvature.
+            factor = self.factor[self.penalized] if self.penalized.any() else np.ones(1)
+            largest = 100 * self.null.curvature * float(np.sum(1 / factor))
+            smallest = self.null.curvature * (0.01 * columns_per_row if columns_per_row > 1 else 1e-4)
+            ratio = smallest / factor.max() / largest
+        else:
+            largest, ratio = self.largest_lasso / shape.alpha, 0.05 if columns_per_row > 1 else 0.001
+        return np.asarray(largest * (min_ratio or ratio) ** (np.arange(count) / max(count - 1, 1)))
+
+    def follow(
+        self, shape: Shape, lambdas: Floats, start: Point | None = None, stop: bool = True
+    ) -> Solutions:
+        """Solve at each λ, from the last solution. Unless told otherwise, stop at a nearly perfect fit."""
+        perfect = self.sample.likelihood.saturated_loss
+        saturated = perfect + (1 - _EXPLAINED) * (self.null.loss - perfect) if stop else -np.inf
+        tol = self.tol if lambdas.any() else min(self.tol, _UNPENALIZED_TOL)
+        start, rotation = start or self.origin, None
+        if not lambdas.any():
+            rotation = Rotation.for_no_penalty(self.sample, self.factor)
+        elif shape.name == "ridge":
+            rotation = Rotation.for_ridge(self.sample, self.factor)
+        if rotation is None:
+            return self._solve(self.sample.design.columns, self.factor, shape, lambdas, start, tol, saturated)
+        # A column's violation is at most the root sum of squares of the combinations'.
+        start, tol = Point(start.own, rotation.forth(start.coef)), tol / np.sqrt(len(rotation.loadings))
+        found = self._solve(rotation.columns, rotation.factor, shape, lambdas, start, tol, saturated)
+        return found._replace(coef=rotation.back(found.coef))
+
+    def path(self, shape: Shape, lambdas: Floats, solutions: Solutions) -> Path:
+        """In the user's units."""
+        likelihood, design = self.sample.likelihood, self.sample.design
+        coef = solutions.coef * design.unit
+        coef += 0.0  # no negative zeros
+        dispersion = likelihood.dispersion(solutions.own, solutions.loss)
+        return Path(
+            lambdas=lambdas,
+            coef=coef,
+            intercept=likelihood.intercept(solutions.own, coef @ design.mean),
+            dispersion=dispersion,
+            converged=solutions.violation <= self.tol * self.null.score_size,
+            loglik=likelihood.loglik(solutions.loss, dispersion),
+            family=self.sample.family,
+            ties=likelihood.ties,
+            shape=shape,
+            penalty_factor=self.factor,
+        )
+
+    def _unpenalized(self, start: Point, factor: Floats) -> Point:
+        """Fit the columns whose factor is 0, and leave out those where it is infinite."""
+        lasso, tol = Shape("lasso", 1.0, np.nan), min(self.tol, _UNPENALIZED_TOL)
+        return self._solve(self.sample.design.columns, factor, lasso, np.ones(1), start, tol).point(0)
+
+    def _solve(
+        self,
+        columns: Columns,
+        factor: Floats,
+        shape: Shape,
+        lambdas: Floats,
+        start: Point,
+        tol: float,
+        saturated: float = -np.inf,
+    ) -> Solutions:
+        likelihood, null, count = self.sample.likelihood, self.null, len(lambdas)
+        rounding = 1e-13 * max(abs(null.loss), abs(likelihood.saturated_loss))
+        goal = Goal(tol * null.score_size, rounding, 1e-13 * null.curvature, saturated)
+        state = starting_at(start.own, start.coef, likelihood.floor, factor, self.sample.offset)
+        out = Solutions(
+            np.empty((count, len(start.own))),
+            np.zeros((count, len(start.coef))),
+            np.empty(count),
+            np.empty(count),
+        )
+        family = likelihood.evaluate.run, likelihood.curve.run, likelihood.response
+        task = *family, columns, shape.pieces, goal
+        strengths = lambdas * shape.lasso_share, lambdas * shape.ridge_share
+        room = Room(columns, bool(shape.concavity), null.curvature)
+        while (status := solver.follow.run(*task, state, *strengths, *out)) != solver.FINISHED:
+            state = room.made(state, status)
+        if (done := state.tally["done"]) < count:
+            for part in out:
+                part[done:] = part[done - 1]
+            out.violation[done:] = np.inf
+        return out
+
+
+def _null_at(sample: Sample, own: Floats) -> tuple[Null, float]:
+    """The null model's measures at these parameters, and the largest of their scores."""
+    likelihood = sample.likelihood
+    loss, score, own_score = likelihood.at(sample.offset, own)
+    with np.errstate(over="ignore"):
+        size = float(np.sqrt(score @ (score / likelihood.shares)))
+    curvature = float(likelihood.curvature().sum())
+    if not np.isfinite([loss, size, curvature]).all():
+        raise FitError(
+            "The likelihood overflows before any predictor enters. Is the offset on the log scale?"
+        )
+    if curvature == 0:
+        raise FitError("These rows carry no information: the model without predictors fits them perfectly.")
+    null = Null(own, loss, max(size, 1e-4 * np.sqrt(curvature * abs(loss))), curvature)
+    return null, float(np.abs(own_score).max(initial=0))

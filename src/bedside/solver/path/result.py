@@ -1,0 +1,93 @@
+"""A fitted path, and what can be asked of it afterwards."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.choices import Family, Ties
+from bedside.core.errors import InputError
+from bedside.solver.kernel.standardizing import Standardized
+from bedside.solver.path.sample import Data, Sample
+from bedside.solver.penalties import Shape
+
+
+@dataclass(frozen=True)
+class Path:
+    """Fits in the user's units. The first axis of each array, but for `penalty_factor`, is λ."""
+
+    lambdas: Floats
+    coef: Floats
+    intercept: Floats  # a row of thresholds for ordinal, and 0 for Cox
+    dispersion: Floats  # θ for negbin, σ² for gaussian, otherwise NaN
+    converged: Bools
+    loglik: Floats
+    family: Family
+    ties: Ties
+    shape: Shape
+    penalty_factor: Floats
+
+    @property
+    def theta(self) -> Floats:
+        return self.dispersion if self.family == "negbin" else np.full(len(self.lambdas), np.nan)
+
+    def convex(self, X: Any, y: Any, *, weights: Any = None, offset: Any = None, strata: Any = None) -> Bools:
+        """Whether the objective is locally convex at each λ, given the data that were fitted."""
+        convex = np.ones(len(self.lambdas), bool)
+        if not self.shape.concavity:
+            return convex
+        sample = Sample.of(Data(X, y, weights, offset, strata), self.family, self.ties)
+        thresholds = len(np.unique(sample.likelihood.y)) - 1 if self.family == "ordinal" else 1
+        if sample.width != self.coef.shape[1] or thresholds != np.size(self.intercept[0]):
+            raise InputError("These are not the data that the path was fitted to.")
+        for at, strength in enumerate(self.lambdas):
+            active = np.flatnonzero(self.coef[at])
+            factor = self.penalty_factor[active]
+            bend = strength * self.shape.ridge_share * factor - self.shape.concavity * (factor > 0)
+            hessian = sample.design.gram(active, self._curvature(sample, at)) + np.diag(bend)
+            convex[at] = not len(active) or linalg.eigvalsh(hessian, subset_by_index=(0, 0))[0] > 0
+        return convex
+
+    def degrees_of_freedom(self, sample: Sample, at: int) -> float:
+        """The nonzero coefficients, or ridge's trace of the hat matrix, and the unpenalized parameters."""
+        others = sample.likelihood.nuisance + self._own(sample, at).size
+        active = np.flatnonzero(self.coef[at])
+        if self.shape.name != "ridge" or not len(active):
+            return float(others + len(active))
+        ridge = self.lambdas[at] * self.penalty_factor[active]
+        trace = _hat_trace_by_rows if len(active) > len(sample) else _hat_trace
+        return others + trace(sample.design, active, self._curvature(sample, at), ridge)
+
+    def _own(self, sample: Sample, at: int) -> Floats:
+        shift = self.coef[[at]] @ sample.design.mean
+        return np.array(sample.likelihood.own(self.intercept[[at]], self.dispersion[[at]], shift)[0])
+
+    def _curvature(self, sample: Sample, at: int) -> Floats:
+        unit = sample.design.unit
+        standardized = np.divide(self.coef[at], unit, out=np.zeros_like(unit), where=unit != 0)
+        sample.likelihood.at(sample.offset + sample.design.times(standardized), self._own(sample, at))
+        return sample.likelihood.curvature()
+
+
+def _hat_trace(design: Standardized, active: Ints, curvature: Floats, ridge: Floats) -> float:
+    """The columns' share of the trace, after the intercept has had its own."""
+    sums = design.transpose_times(curvature)[active]
+    gram = design.gram(active, curvature) - np.outer(sums, sums) / curvature.sum()
+    penalized = gram + np.diag(ridge + 1e-12 * curvature.sum())
+    return float(np.trace(np.linalg.solve(penalized, gram)))
+
+
+def _hat_trace_by_rows(design: Standardized, active: Ints, curvature: Floats, ridge: Floats) -> float:
+    """The same, from a matrix with a row and a column for each patient."""
+    root, n = np.sqrt(curvature), len(curvature)
+    free = linalg.orth((root * np.vstack([np.ones(n), design.written_out(active[ridge == 0])])).T)
+    kernel, penalized = np.zeros((n, n)), np.flatnonzero(ridge)
+    for start in range(0, len(penalized), n):
+        part = penalized[start : start + n]
+        block = root * design.written_out(active[part]) / np.sqrt(ridge[part, None])
+        block -= block @ free @ free.T
+        kernel += block.T @ block
+    eigenvalues = linalg.eigvalsh(kernel)
+    return float(free.shape[1] - 1 + np.sum(eigenvalues / (1 + eigenvalues)))

@@ -1,0 +1,126 @@
+"""The penalties by name: their shapes, and the values of α and γ that each can take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf, nan
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from bedside.core.choices import Penalty
+from bedside.core.errors import InputError, require_choice
+from bedside.solver.kernel.pieces import Pieces
+
+Values: TypeAlias = float | Sequence[float] | None
+
+ALPHA_GRID = (1.0, 0.8, 0.6, 0.4, 0.2)
+GAMMA_GRID = (2.5, 3.7, 6.0)
+USUAL_ALPHA, USUAL_GAMMA = 0.5, 3.7
+
+
+class _Kind(NamedTuple):
+    alpha: float | None  # None where it is free
+    flat: float | None = None  # the slope falls from t = flat·λ₁, and is 0 at γλ₁; None where it never falls
+
+
+_KINDS: dict[Penalty, _Kind] = {
+    "none": _Kind(nan),
+    "ridge": _Kind(0.0),
+    "lasso": _Kind(1.0),
+    "enet": _Kind(None),
+    "adaptive": _Kind(1.0),
+    "mcp": _Kind(1.0, flat=0.0),
+    "scad": _Kind(1.0, flat=1.0),
+    "mnet": _Kind(None, flat=0.0),
+    "snet": _Kind(None, flat=1.0),
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A penalty with its α and γ, which are NaN where they have no meaning."""
+
+    name: Penalty
+    alpha: float
+    gamma: float
+    unit: float = 1.0  # of the outcome; dividing the ridge part by it is the same as standardizing y
+
+    @property
+    def concavity(self) -> float:
+        flat = _KINDS[self.name].flat
+        return 0.0 if flat is None else 1 / (self.gamma - flat)
+
+    @property
+    def pieces(self) -> Pieces:
+        flat, bend = _KINDS[self.name].flat, self.concavity
+        if flat is None:
+            return Pieces(start=(0.0, 0.0, 0.0), pull=(1.0, 1.0, 1.0), bend=(0.0, 0.0, 0.0))
+        return Pieces(
+            start=(0.0, flat, self.gamma), pull=(1.0, self.gamma * bend, 0.0), bend=(0.0, bend, 0.0)
+        )
+
+    @property
+    def lasso_share(self) -> float:
+        return self.alpha if self.alpha > 0 else 0.0
+
+    @property
+    def ridge_share(self) -> float:
+        return (1 - self.alpha) / self.unit if self.alpha > 0 else 1.0
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The values of α and γ to try. With no γ given, the default ones depend on the data."""
+
+    name: Penalty
+    alphas: Sequence[float]
+    gammas: Sequence[float]
+    default_gammas: bool
+
+    def shapes(self, null_curvature: float, unit: float = 1.0) -> list[Shape]:
+        scale = min(null_curvature, 1) if self.default_gammas else 1
+        return [
+            Shape(self.name, alpha, gamma / scale, unit) for alpha in self.alphas for gamma in self.gammas
+        ]
+
+
+def grid(
+    penalty: Penalty,
+    alpha: Values,
+    gamma: Values,
+    usual_alphas: Sequence[float] = ALPHA_GRID,
+    usual_gammas: Sequence[float] = GAMMA_GRID,
+) -> Grid:
+    """Check the penalty's name, α and γ."""
+    require_choice("penalty", penalty, _KINDS)
+    kind = _KINDS[penalty]
+    alphas = usual_alphas if kind.alpha is None else [kind.alpha]
+    if alpha is not None:
+        alphas = _numbers("alpha", alpha)
+        if kind.alpha is not None and alphas != [kind.alpha]:
+            raise InputError(
+                f"The penalty '{penalty}' cannot use alpha. Leave it out, or use enet, mnet or snet."
+            )
+        if kind.alpha is None and not all(0 < value <= 1 for value in alphas):
+            raise InputError(
+                f"alpha must be above 0 and at most 1, not {alpha}. For 0, use the penalty 'ridge'."
+            )
+    gammas = [nan] if kind.flat is None else usual_gammas
+    if gamma is not None:
+        gammas = _numbers("gamma", gamma)
+        if kind.flat is None:
+            raise InputError(
+                f"The penalty '{penalty}' cannot use gamma. Leave it out, or use mcp, scad, mnet or snet."
+            )
+        if not all(kind.flat + 1 < value < inf for value in gammas):
+            raise InputError(
+                f"For '{penalty}', gamma must be a finite number above {kind.flat + 1:g}, not {gamma}."
+            )
+    return Grid(penalty, alphas, gammas, gamma is None)
+
+
+def _numbers(name: str, given: Values) -> list[float]:
+    values = np.atleast_1d(np.asarray(given))
+    if values.dtype.kind not in "iuf" or values.ndim > 1 or not len(values):
+        raise InputError(f"{name} must be a number or a list of numbers, not {given!r}.")
+    return sorted({float(value) for value in values}, reverse=name == "alpha")

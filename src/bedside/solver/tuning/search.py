@@ -1,0 +1,162 @@
+"""Search the grid of λ, α and γ."""
+
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from bedside.core.arrays import Floats
+from bedside.core.choices import DEFAULT_SEED, Family, Penalty, Rule, Ties
+from bedside.core.errors import FitError, InputError, require_choice
+from bedside.solver import penalties
+from bedside.solver.path.fitting import Span, pose
+from bedside.solver.path.problem import Problem
+from bedside.solver.path.result import Path
+from bedside.solver.path.sample import Data, Sample
+from bedside.solver.penalties import Shape, Values
+from bedside.solver.tuning.candidate import Candidate, Trial
+from bedside.solver.tuning.folds import fold_weights
+from bedside.solver.tuning.holdout import CrossValidation, Holdout, validation_set
+from bedside.solver.tuning.result import Adaptation, Curve, Method, Tuned, adapt
+
+_FOLDS = 10
+_EXTENSIONS = 3  # each makes a path longer by a third of its first length
+_TIE = 1e-8  # of log-likelihood a row; among ties the larger λ wins
+
+
+def cv_path(
+    X: Any,
+    y: Any,
+    family: Family,
+    penalty: Penalty = "lasso",
+    *,
+    alpha: Values = None,
+    gamma: Values = None,
+    lambdas: Any = None,
+    n_lambdas: int = 100,
+    min_ratio: float | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    strata: Any = None,
+    penalty_factor: Any = None,
+    ties: Ties = "efron",
+    tol: float = 1e-5,
+    folds: Any = _FOLDS,
+    groups: Any = None,
+    validation: Any = None,
+    rule: Rule = "loglik",
+    seed: int = DEFAULT_SEED,
+) -> Tuned:
+    """Choose λ, α and γ by held-out log-likelihood or another `rule`. Other options are as in `fit_path`.
+
+    `alpha` and `gamma` are a number, a list, or None for the default grid. `folds` is a number of stratified
+    folds, in which each of the `groups` stays whole, or each row's own fold. `validation` replaces the folds
+    with other rows: (X, y), or `Data(X, y, weights, offset, strata)`. A best λ at the end of a path extends
+    that path, unless `lambdas` were given. Whole weights count patients, so a number of folds without
+    `groups` splits each row's count over the folds.
+    """
+    grid = penalties.grid(penalty, alpha, gamma)
+    span = Span.of(penalty, lambdas, n_lambdas, min_ratio)
+    require_choice("rule", rule, get_args(Rule))
+    if rule == "misclassification" and family != "binomial":
+        raise InputError("The rule 'misclassification' needs the family 'binomial'. Use the rule 'loglik'.")
+    if validation is not None and (groups is not None or np.ndim(folds) > 0 or folds != _FOLDS):
+        raise InputError("A validation set replaces the folds. Leave out folds and groups.")
+    data = Data(X, y, weights, offset, strata)
+    problem = pose(data, family, ties, penalty_factor, tol)
+    sample = problem.sample
+    method = Method(
+        problem.factor, tol, None, np.unique(sample.likelihood.y) if family == "ordinal" else None
+    )
+    shapes = grid.shapes(problem.null.curvature, problem.null.score_size if family == "gaussian" else 1.0)
+
+    if penalty == "none":
+        path = problem.path(shapes[0], np.zeros(1), problem.follow(shapes[0], np.zeros(1)))
+        if not path.converged[0]:
+            raise FitError("The fit did not converge. Try a penalty, or fewer predictors.")
+        return _tuned(sample, path, 0, (), np.nan, method)
+
+    holdout: Holdout
+    if validation is None:
+        holdout = CrossValidation(problem, fold_weights(sample, folds, groups, seed))
+    else:
+        holdout = validation_set(problem, validation, data, seed)
+    trial = Trial(problem, holdout)
+    if not problem.penalized.any():
+        shapes, span = shapes[:1], Span(np.zeros(1), 1, None)
+    elif penalty == "adaptive":
+        trial = _adapted(trial)
+    candidates, best, at = _search(trial, shapes, span, rule)
+    curves = tuple(candidate.curve for candidate in candidates)
+    return _tuned(
+        sample, best.path, at, curves, best.curve.loglik[at], method._replace(adaptation=trial.adaptation)
+    )
+
+
+def _adapted(trial: Trial) -> Trial:
+    _, ridge, at = _search(trial, [Shape("ridge", 0.0, np.nan)], Span(None, 100, None), "loglik")
+    ridge_lambda = float(ridge.path.lambdas[at])
+    problem = adapt(trial.problem, ridge_lambda)
+    return replace(trial, problem=problem, adaptation=Adaptation(ridge_lambda, problem.largest_lasso))
+
+
+def _search(
+    trial: Trial, shapes: list[Shape], span: Span, rule: Rule
+) -> tuple[list[Candidate], Candidate, int]:
+    """Every candidate, the best one, and the index of its chosen λ."""
+    candidates = [Candidate(shape) for shape in shapes]
+    trial.advance(
+        [(each, np.sort(span.lambdas(trial.problem, each.shape))[::-1].copy()) for each in candidates]
+    )
+    best, at = _best(trial.problem, candidates, rule)
+    for _ in range(_EXTENSIONS if span.given is None and span.count > 1 else 0):
+        lambdas = best.path.lambdas
+        if at < len(lambdas) - 1:
+            break
+        further = np.arange(1, span.count // 3 + 2)
+        trial.advance([(best, lambdas[-1] * (lambdas[1] / lambdas[0]) ** further)])
+        best, at = _best(trial.problem, candidates, rule)
+    if rule == "1se":
+        curve = best.curve
+        at = int(np.argmax(curve.loglik >= curve.loglik[at] - np.nan_to_num(curve.se[at])))
+    return candidates, best, at
+
+
+def _best(problem: Problem, candidates: list[Candidate], rule: Rule) -> tuple[Candidate, int]:
+    merits = [_merit(problem.sample, candidate, rule) for candidate in candidates]
+    if rule == "misclassification":  # the log-likelihood settles its many ties
+        errors = [np.nan_to_num(np.asarray(each.curve.misclassification), nan=np.inf) for each in candidates]
+        fewest = min(error.min() for error in errors)
+        merits = [
+            np.where(e <= fewest + 1e-12, merit, -np.inf) for e, merit in zip(errors, merits, strict=True)
+        ]
+    highest = max(merit.max() for merit in merits)
+    if highest == -np.inf:
+        raise FitError("No λ converged on all the rows and in every fold. Try larger values of λ.")
+    near = [merit >= highest - _TIE for merit in merits]
+    return next(
+        (each, int(np.argmax(tied))) for each, tied in zip(candidates, near, strict=True) if tied.any()
+    )
+
+
+def _merit(sample: Sample, candidate: Candidate, rule: Rule) -> Floats:
+    """For each λ, on the scale of one row's log-likelihood; −∞ for one that must not be chosen."""
+    path = candidate.path
+    merit = candidate.curve.loglik / sample.likelihood.total
+    if rule in ("aic", "bic"):
+        criteria = np.array([_criteria(sample, path, at) for at in range(len(merit))])
+        merit = -criteria[:, 1 if rule == "aic" else 2] / (2 * sample.likelihood.counts.sum())
+    return np.where(path.converged & ~np.isnan(merit), merit, -np.inf)
+
+
+def _criteria(sample: Sample, path: Path, at: int) -> tuple[float, float, float]:
+    """The degrees of freedom, AIC and BIC."""
+    likelihood, df = sample.likelihood, path.degrees_of_freedom(sample, at)
+    misfit = float(-2 * path.loglik[at])
+    return df, misfit + 2 * df, misfit + df * float(np.log(likelihood.counts[likelihood.informative].sum()))
+
+
+def _tuned(
+    sample: Sample, path: Path, at: int, curves: tuple[Curve, ...], cv_loglik: float, method: Method
+) -> Tuned:
+    return Tuned(path, at, curves, float(cv_loglik), *_criteria(sample, path, at), method)

@@ -1,7 +1,0 @@
-"""What goes to disk: the results folder, its tables and study.toml."""
-
-from bedside.store.folder import check_folder, publish, write_file
-from bedside.store.spreadsheet import to_csv
-from bedside.store.study_file import checksum, read_study, study_text
-
-__all__ = ["check_folder", "checksum", "publish", "read_study", "study_text", "to_csv", "write_file"]

@@ -1,0 +1,106 @@
+"""The simulation of Wang et al. (2014), doi:10.1177/0962280214530608: counts with correlated predictors."""
+
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from scipy.signal import lfilter
+from scipy.special import xlog1py, xlogy
+
+from bedside.core.arrays import Floats
+from bedside.core.settings import Listed
+from bedside.solver.tuning import cv_path
+from bedside.study.simulation.common import SimulatedStudy, padded, selection
+
+TRUE_COEFFICIENTS = {
+    1: ([0.5, -0.5, 0.5, -0.6, 0.5] + [0.0] * 5) * 2,
+    2: [1.25, -0.95, 0.9, -1.1, 0.6] + [0.0] * 15,
+    3: [0.0] * 5 + [0.1] * 5 + [0.0] * 5 + [0.3] * 5,
+    4: [0.3] * 9 + [0.0] * 11,
+}
+THETA = 2.0
+GAMMAS = (2.5, 3.7, 6.0)
+TEST_ROWS = 400
+
+
+class Rows(NamedTuple):
+    X: Floats
+    y: Floats
+
+
+class CountStudy(SimulatedStudy):
+    """Each method is fitted to n rows, tuned on as many others, and tested on 400 more."""
+
+    labels: ClassVar = {
+        "mse": "Mean squared error of the coefficients",
+        "prediction_error": "Mean squared error of prediction",
+        "sensitivity": "True predictors kept",
+        "specificity": "Noise predictors dropped",
+        "deviance": "Deviance on the training rows",
+        "theta": "θ",
+    }
+
+    scenario: Literal[1, 2, 3, 4] = 1
+    family: Literal["poisson", "negbin"] = "poisson"
+    n: Annotated[int, Field(ge=10)] = 100
+    p: Annotated[int, Field(ge=20)] = 20
+    rho: Annotated[float, Field(ge=0, lt=1)] | None = 0.5
+    methods: Listed[str] = ("enet", "mnet", "snet", "lasso", "mcp", "scad", "oracle")
+    repetitions: Annotated[int, Field(ge=1)] = 100
+
+    @model_validator(mode="before")
+    @classmethod
+    def _grouped_defaults(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return {"n": 200, "rho": None, **options} if options.get("scenario") == 4 else options
+
+    @model_validator(mode="after")
+    def _groups_have_no_rho(self) -> Self:
+        if self.scenario == 4 and self.rho is not None:
+            raise ValueError("Scenario 4 has groups of nearly equal predictors, and no use for --rho.")
+        return self
+
+    @property
+    def truth(self) -> Floats:
+        return padded(TRUE_COEFFICIENTS[self.scenario], self.p)
+
+    def draw(self, rng: np.random.Generator) -> tuple[Rows, ...]:
+        return tuple(self._rows(n, rng) for n in (self.n, self.n, TEST_ROWS))
+
+    def measure(self, method: str, data: Any) -> dict[str, float]:
+        (train, validation, test), truth = data, self.truth
+        used = truth != 0 if method == "oracle" else np.ones(self.p, bool)
+        tuning: dict[str, Any] = {"penalty": "none" if method == "oracle" else method}
+        if method in ("mcp", "scad", "mnet", "snet"):
+            tuning["gamma"] = GAMMAS
+        if method in ("enet", "mnet", "snet") and (self.scenario, self.family) == (4, "negbin"):
+            tuning["alpha"] = 0.2
+        fit = cv_path(
+            train.X[:, used], train.y, self.family, validation=(validation.X[:, used], validation.y), **tuning
+        )
+        coef = np.zeros(self.p)
+        coef[used] = fit.coef
+        return {
+            "mse": np.mean((coef - truth) ** 2),
+            "prediction_error": np.mean((test.y - np.exp(fit.intercept + test.X @ coef)) ** 2),
+            **selection(coef, truth),
+            "deviance": _deviance(train.y, np.exp(fit.intercept + train.X @ coef), fit.theta),
+            **({"theta": fit.theta} if self.family == "negbin" else {}),
+        }
+
+    def _rows(self, n: int, rng: np.random.Generator) -> Rows:
+        X, rho = rng.standard_normal((n, self.p)), self.rho or 0.0
+        if self.scenario == 1:
+            X[:, 1:] *= np.sqrt(1 - rho**2)
+            X = lfilter([1], [1, -rho], X, axis=1)
+        elif self.scenario == 4:
+            noise = 0.1 if (self.family, self.p) == ("poisson", 20) else 0.01
+            X[:, :9] = rng.standard_normal((n, 3)).repeat(3, axis=1) + noise * X[:, :9]
+        else:
+            X = np.sqrt(rho) * rng.standard_normal((n, 1)) + np.sqrt(1 - rho) * X
+        frailty = rng.gamma(THETA, 1 / THETA, n) if self.family == "negbin" else 1
+        return Rows(X, rng.poisson(np.exp(X @ self.truth) * frailty).astype(float))
+
+
+def _deviance(y: Floats, mean: Floats, theta: float) -> float:
+    excess = xlog1py(y + theta, (y - mean) / (mean + theta)) if np.isfinite(theta) else y - mean
+    return float(2 * np.sum(xlogy(y, y / mean) - excess))

@@ -1,0 +1,84 @@
+"""study.toml: a study's settings, saved for `bedside run` or written by hand."""
+
+import hashlib
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from bedside import __version__
+from bedside.core.errors import InputError, require_choice
+from bedside.core.progress import log
+from bedside.core.settings import COMMANDS, Settings
+
+FORMAT = 2
+# Kept relative to the file, so that a project's folder can move.
+PATHS = ("data", "model")
+
+
+def study_text(settings: Settings, folder: Path) -> str:
+    """The contents of study.toml, for a file in this folder."""
+    command = next(name for name, kind in COMMANDS.items() if isinstance(settings, kind))
+    values = settings.model_dump(exclude_none=True)
+    for key in values.keys() & PATHS:
+        values[key] = _relative(Path(values[key]).resolve(), folder.resolve())
+    return tomli_w.dumps({"format": FORMAT, "version": __version__, "command": command, **values})
+
+
+def read_study(path: Path) -> Settings:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}. {_remedy(path, error)}") from None
+    if (found := values.pop("format", FORMAT)) == 1:
+        values = _from_format_1(values)
+    elif found != FORMAT:
+        raise InputError(f"{path} has format {found!r}, and this bedside reads up to {FORMAT}. Upgrade it.")
+    if (version := values.pop("version", __version__)) != __version__:
+        log.warning(
+            "%s was saved by bedside %s. This is %s, so numbers may differ.", path, version, __version__
+        )
+    command = values.pop("command", "compare" if "models" in values else "fit")
+    require_choice("command", command, COMMANDS)
+    for key in values.keys() & PATHS:
+        if "\0" in str(values[key]):
+            raise InputError(
+                f"In {path}: {key} holds a null character (\\u0000), which no path can. Remove it."
+            )
+        values[key] = str((path.parent / str(values[key])).resolve())
+    try:
+        return COMMANDS[command].of(values)
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from None
+
+
+def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
+    """Such a study had no cluster unless it named one, and took whole weights for counts."""
+    weights = {"weight_kind": "counts-if-whole"} if "weights" in values else {}
+    return {"cluster": "none", **weights, **values}
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _remedy(path: Path, error: ValueError) -> str:
+    """Text pasted from a web page or from Word brings spaces that only look ordinary."""
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    place = re.search(r"at line (\d+)", str(error))
+    if place and (space := re.search("[\u00a0\u2000-\u200b\u202f]", lines[int(place[1]) - 1])):
+        return (
+            f"That line has a no-break or other special space (U+{ord(space[0]):04X}). Type an ordinary one."
+        )
+    return "Text needs quotes around it."
+
+
+def _relative(path: Path, folder: Path) -> str:
+    # Windows has no relative path between drives.
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()

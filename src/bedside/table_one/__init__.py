@@ -1,6 +1,0 @@
-"""The "Table 1" of a clinical paper: who the patients are, overall and by group."""
-
-from .formatting import format_table_one, table_one_notes
-from .summary import describe
-
-__all__ = ["describe", "format_table_one", "table_one_notes"]

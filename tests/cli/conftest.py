@@ -1,0 +1,1 @@
+from tests.study.patients import command  # noqa: F401

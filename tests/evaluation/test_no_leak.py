@@ -1,0 +1,76 @@
+"""Nothing about a fold's held-out rows reaches the model that is fitted for that fold."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bedside.design import Columns, build_cohort
+from bedside.evaluation.validation import Plan, resample
+from bedside.models.recipe import Regression
+
+# Fill values, gap flags, knots, pooled levels and an interaction's centres are all learned from rows.
+TERMS = "rcs(age, 4) + marker * dose + factor(ward, min=15)"
+RECIPES = {
+    "died": Regression("model", "binomial", "adaptive", folds=3),
+    "Surv(time, died)": Regression("model", "cox", "lasso", folds=3, horizon=0.5),
+    "visits": Regression("model", "negbin", "mcp", gamma=(6.0,), folds=3),
+}
+
+
+@dataclass(frozen=True)
+class Fixed(Plan):
+    """Folds follow from the outcomes, so the altered cohort must be handed the original's."""
+
+    resamples: tuple = ()
+
+    def draw(self, cohort):
+        return list(self.resamples)
+
+
+def as_json(fitted, held_out):
+    return fitted.model.to_json()
+
+
+def altered(cohort, rows):
+    outcome = cohort.outcome
+    numbers = {name: cohort.columns.number(name).copy() for name in cohort.columns.numbers}
+    values, status = outcome.values.copy(), None if outcome.status is None else outcome.status.copy()
+    values[rows] = 1 - values[rows] if outcome.kind == "binary" else 3 * values[rows] + 1
+    if status is not None:
+        status[rows] = 1 - status[rows]
+    for column in numbers.values():
+        column[rows] = np.where(np.isnan(column[rows]), 500, -7 * column[rows])
+        column[rows[::2]] = np.nan
+    ward = cohort.columns.categories["ward"]
+    ward = ward._replace(codes=np.where(np.isin(np.arange(len(cohort)), rows), 3, ward.codes))
+    columns = Columns.gather(np.arange(len(cohort)), numbers, {"ward": ward})
+    return replace(cohort, outcome=replace(outcome, values=values, status=status), columns=columns)
+
+
+@pytest.mark.parametrize("scheme", ["nested", "split", "site"])
+@pytest.mark.parametrize("outcome", RECIPES)
+def test_changing_the_held_out_rows_changes_nothing_in_their_model(outcome, scheme):
+    rng = np.random.default_rng(0)
+    age, marker, dose = rng.normal(size=(3, 150))
+    table = pd.DataFrame(
+        {
+            "age": age,
+            "marker": np.where(rng.random(150) < 0.1, np.nan, marker),
+            "dose": dose,
+            "ward": rng.choice(list("abcde"), 150, p=[0.5, 0.3, 0.1, 0.05, 0.05]),
+            "centre": np.arange(150) % 3,
+            "died": (age + marker + rng.logistic(size=150) > 0) * 1,
+            "time": rng.exponential(np.exp(-age)),
+            "visits": rng.poisson(np.exp(age / 2)),
+        }
+    )
+    recipe = RECIPES[outcome]
+    cohort = build_cohort(table, f"{outcome} ~ {TERMS}", family=recipe.family, site="centre")
+    resamples = Plan(scheme, folds=3, repeats=2).draw(cohort)[:2]
+    plan = Fixed(scheme, resamples=tuple(resamples))
+    before = resample([recipe], cohort, plan, as_json).inspected("model")
+    after = resample([recipe], altered(cohort, resamples[0].test), plan, as_json).inspected("model")
+    assert after[0] == before[0]
+    assert after[1] != before[1]  # this model trains on altered rows

@@ -1,0 +1,120 @@
+import contextlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bedside.core.errors import InputError
+from bedside.design import build_cohort
+from bedside.models.portable import load_model
+from tests.models.patients import FORMULAS, made_up, new_patients, patients
+
+FORMAT_1 = Path(__file__).parent / "format1"
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    return tmp_path_factory.mktemp("results") / "model.json"
+
+
+def fields_of(family):
+    return json.loads((FORMAT_1 / f"{family}.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("family", FORMULAS)
+def test_files_of_format_1_still_give_their_predictions(family):
+    expected = pd.read_csv(FORMAT_1 / f"{family}.csv")
+    predicted = load_model(FORMAT_1 / f"{family}.json").predict(FORMAT_1 / "patients.csv")
+    pd.testing.assert_frame_equal(predicted.drop(columns="note"), expected, rtol=1e-12, atol=0)
+
+
+@settings(max_examples=12)
+@given(st.sampled_from(list(FORMULAS)), st.integers(0, 1000), st.sampled_from(["fill", "drop"]))
+def test_saving_and_loading_changes_nothing(file, family, seed, missing):
+    model = made_up(build_cohort(patients(120, seed), FORMULAS[family], family=family, missing=missing))
+    model.save(file)
+    loaded = load_model(file.parent)
+    assert loaded == model
+    pd.testing.assert_frame_equal(
+        loaded.predict(new_patients()), model.predict(new_patients()), check_exact=True
+    )
+
+
+def test_an_infinite_theta_is_valid_json(file):
+    made_up(build_cohort(patients(), "stay ~ age", family="negbin"), theta=np.inf).save(file)
+    assert json.loads(file.read_text(), parse_constant=pytest.fail)["theta"] == "infinity"
+    assert load_model(file).theta == np.inf
+
+
+def test_no_identifier_or_date_is_saved():
+    table = patients().assign(name=[f"Patient {k}x" for k in range(200)], seen="2021-03-04")
+    table["family"] = [f"Family {k // 2}" for k in range(200)]
+    saved = made_up(build_cohort(table, "died ~ .", cluster="family", site="centre")).to_json()
+    assert not any(word in saved for word in ("Patient", "Family", "2021-03", "north"))
+
+
+def put(fields, path, value):
+    for key in path[:-1]:
+        fields = fields[key]
+    fields[path[-1]] = value
+
+
+@pytest.mark.parametrize(
+    ("family", "path", "value", "message"),
+    [
+        ("binomial", ["format"], 2, "Upgrade bedside"),
+        ("binomial", ["surprise"], 1, "surprise"),
+        ("binomial", ["intercept"], None, "needs its intercept"),
+        ("binomial", ["intercept"], "0.5", "intercept"),
+        ("binomial", ["intercept"], float("nan"), "finite"),
+        ("binomial", ["family"], "poisson", "does not suit"),
+        ("binomial", ["coefficients", "ghost"], 1.0, "one coefficient"),
+        ("binomial", ["design", "columns", 0, "parts", 0, "column"], "ghost", "not among the numbers"),
+        ("binomial", ["design", "columns", 0, "parts", 0, "steps"], [["eval", None]], "steps"),
+        ("binomial", ["design", "columns", 1, "parts", 0, "knots"], [3, 2, 1], "knots must increase"),
+        ("binomial", ["design", "categories", "sex", "levels"], ["f", "x"], "not among the categories"),
+        ("binomial", ["response", "text"], "__import__('os')", "cannot be used"),
+        ("poisson", ["response", "shift"], 5, "shift"),
+        ("negbin", ["theta"], -1, "theta"),
+        ("ordinal", ["thresholds"], [1, 0], "must increase"),
+        ("ordinal", ["thresholds"], [0], "one threshold"),
+        ("cox", ["baselines"], [], "baselines"),
+        ("cox", ["baselines", 0, "hazard", 0], 99, "cannot fall"),
+    ],
+)
+def test_an_inconsistent_file_is_refused(file, family, path, value, message):
+    fields = fields_of(family)
+    put(fields, path, value)
+    file.write_text(json.dumps(fields))
+    with pytest.raises(InputError, match=message):
+        load_model(file)
+
+
+@pytest.mark.parametrize("content", [b"", b"{", b"[]", b"{}", b"\x80\x04pickle", b"[" * 100_000], ids=len)
+def test_another_kind_of_file_is_refused(file, content):
+    file.write_bytes(content)
+    with pytest.raises(InputError, match="not a valid bedside model"):
+        load_model(file)
+
+
+def test_an_absent_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"Cannot read the model .*model\.json"):
+        load_model(tmp_path)
+
+
+@settings(max_examples=60)
+@given(st.sampled_from(["cox", "ordinal", "negbin"]), st.randoms(use_true_random=False))
+def test_a_damaged_file_is_refused_or_still_predicts(file, family, random):
+    fields = inner = fields_of(family)
+    path = []
+    while isinstance(inner, dict | list) and inner and (not path or random.random() < 0.9):
+        path.append(random.choice(list(inner) if isinstance(inner, dict) else range(len(inner))))
+        inner = inner[path[-1]]
+    put(fields, path, random.choice([None, 0, -1, 1e308, "", "sex", [], {}, True]))
+    file.write_text(json.dumps(fields))
+    with contextlib.suppress(InputError):
+        assert len(load_model(file).predict(FORMAT_1 / "patients.csv")) == 16

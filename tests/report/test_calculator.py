@@ -1,0 +1,178 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from bedside.design import build_cohort
+from bedside.models.portable import Performance
+from bedside.report.calculator import render_calculator
+from tests.browser import browser, page, scrolls_sideways  # noqa: F401
+from tests.models.patients import FORMULAS, made_up, model_of, new_patients, patients
+
+TABLE = patients()
+# Sets each control as a user would leave it, and reads the result; far quicker than a call for each field.
+ENTER = """(pairs) => {
+  for (const [name, value] of pairs) {
+    const controls = [...document.getElementsByName(name)];
+    const control = controls.find((one) => one.type !== "radio" || one.value === value);
+    if (control.type === "radio") control.checked = true;
+    else control.value = value;
+    control.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  return document.querySelector("output#prediction").dataset.value;
+}"""
+
+
+@pytest.fixture
+def show(page, tmp_path):  # noqa: F811
+    def opened(model):
+        (tmp_path / "calculator.html").write_text(render_calculator(model), encoding="utf-8")
+        page.goto((tmp_path / "calculator.html").as_uri())
+        return page
+
+    return opened
+
+
+def enter(tab, patient):
+    pairs = [[name, "" if pd.isna(value) else str(value)] for name, value in patient.items()]
+    return json.loads(tab.evaluate(ENTER, pairs) or "NaN")
+
+
+def shown(tab):
+    return json.loads(tab.get_attribute("#prediction", "data-value") or "NaN")
+
+
+def predicted(model, horizon=None, **patient):
+    return pytest.approx(model.predict(pd.DataFrame([patient]), horizon).prediction[0], rel=1e-9)
+
+
+@pytest.mark.parametrize(("family", "missing"), [*((family, "fill") for family in FORMULAS), ("cox", "drop")])
+def test_the_calculator_equals_predict(show, family, missing):
+    model = model_of(family, missing=missing)
+    tab, new = show(model), new_patients()
+    expected = model.predict(new).drop(columns="note").to_numpy()
+    assert 3 <= np.isnan(expected[:, 0]).sum() <= 12
+    for patient, values in zip(new[model.design.inputs].to_dict("records"), expected, strict=True):
+        np.testing.assert_allclose(values, enter(tab, patient), rtol=1e-9, atol=0)
+    assert not scrolls_sideways(tab)
+
+
+def test_the_horizon_can_be_changed_within_follow_up(show):
+    model = made_up(build_cohort(TABLE, "Surv(time, status == 1) ~ age + strata(sex)"))
+    tab = show(model.updated(time_unit="days"))
+    enter(tab, {"age": 70, "sex": "m"})
+    for horizon in (0, model.baselines[1].times[3], 100):
+        tab.fill("#horizon", str(horizon))
+        assert shown(tab) == predicted(model, horizon, age=70, sex="m")
+    assert "by 100 days" in tab.inner_text(".headline")
+    assert "could not happen" in tab.inner_text(".headline")
+    for horizon in ("", "-1", str(model.baselines[1].follow_up + 1)):
+        tab.fill("#horizon", horizon)
+        assert np.isnan(shown(tab))
+
+
+def test_the_form_works_by_keyboard(show):
+    model = made_up(build_cohort(TABLE, "died ~ age + sex + stage"))
+    tab = show(model)
+    enter(tab, {"sex": "f", "stage": "I"})
+    tab.focus("#clear")
+    for key in ["Tab", "Tab", "7", "1", ",", "5", "Enter", "Tab", "ArrowRight", "Tab", "ArrowDown"]:
+        tab.keyboard.press(key)
+    assert shown(tab) == predicted(model, age=71.5, sex="m", stage="II")
+    assert tab.inner_text("#status") == ""
+
+
+def test_whatever_is_assumed_or_doubtful_is_said(show):
+    cohort = build_cohort(TABLE, "died ~ crp + sex")
+    tab = show(made_up(cohort).with_separation(["sex[m]"], cohort).updated(labels={"crp": "CRP"}))
+    assert "Typical values assumed for CRP, sex" in tab.inner_text("#status")
+    assert enter(tab, {"crp": None, "sex": "f"}) > 0
+    assert f"the median ({TABLE.crp.median():g}) is used, with the model's adjustment" in tab.inner_text(
+        "form"
+    )
+    assert tab.inner_text("#status") == "Left blank and filled in: CRP."
+    assert enter(tab, {"crp": 900, "sex": "m"}) > 0
+    assert "Outside the development range: CRP. Unreliable: it rests on sex[m]" in tab.inner_text("#status")
+    tab.locator("[name=crp]").press_sequentially("e")
+    assert np.isnan(shown(tab))
+    assert "not a number" in tab.inner_text("form")
+    tab.click("#clear")
+    assert tab.inner_text("#status") == "A value is needed for sex."
+
+
+def test_influences_compare_each_value_with_the_typical_one(show):
+    model = made_up(build_cohort(TABLE, "died ~ age * sex"), {"age": 0.02, "sex[m]": -1, "age:sex[m]": 0.01})
+    tab = show(model)
+    typical = {"age": float(tab.input_value("[name=age]")), "sex": tab.input_value("[name=sex]:checked")}
+    patient = {"age": 88, "sex": "f" if typical["sex"] == "m" else "m"}
+    risk = enter(tab, patient)
+    for name in patient:
+        other = model.predict(pd.DataFrame([patient | {name: typical[name]}])).prediction[0]
+        row = tab.locator("#influences li", has_text=name)
+        assert row.locator("b").inner_text() == f"{100 * (risk - other):+.1f}".replace("-", "−")
+    assert tab.locator("#picture circle.strong").count() == round(100 * risk)
+
+
+@pytest.mark.parametrize("theta", [0.4, 3, np.inf])
+def test_the_likely_range_of_a_count_is_its_central_90_percent(show, theta):
+    cohort = build_cohort(TABLE, "stay - 1 ~ age + offset(log(days))", family="negbin")
+    tab = show(made_up(cohort, {}, intercept=0.0, theta=theta))
+    for mean in (0.7, 12, 2500):
+        enter(tab, {"days": mean})
+        counts = stats.poisson(mean) if theta == np.inf else stats.nbinom(theta, theta / (theta + mean))
+        assert tab.inner_text("#range") == "{:,.0f} to {:,.0f}".format(*counts.ppf([0.05, 0.95]) + 1)
+
+
+def test_an_overdispersed_poisson_model_has_a_wider_likely_range(show):
+    cohort = build_cohort(TABLE, "stay ~ age + offset(log(days))", family="poisson")
+    tab = show(made_up(cohort, {}, intercept=0.0).updated(dispersion=6))
+    for mean in (0.7, 12, 2500):
+        enter(tab, {"days": mean})
+        counts = stats.nbinom(mean / 5, 1 / 6)
+        assert counts.stats() == pytest.approx((mean, 6 * mean))
+        assert tab.inner_text("#range") == "{:,.0f} to {:,.0f}".format(*counts.ppf([0.05, 0.95]))
+
+
+def test_the_likely_range_of_a_measurement_is_its_central_90_percent(show):
+    tab = show(made_up(build_cohort(TABLE, "score ~ age", family="gaussian"), {}, intercept=10, variance=4))
+    assert tab.inner_text("#range") == "{:.2f} to {:.2f}".format(*stats.norm(10, 2).ppf([0.05, 0.95]))
+
+
+def test_hostile_names_stay_text(show):
+    attack = "</script><img src=x onerror=alert(1)>\"'{{7*7}}<!--"
+    levels = [attack, "=1+1", "__proto__", "重度" * 40]
+    numbers = ["constructor", "__proto__", "elements", "horizon", "prediction", "ضغط الدم", "W" * 200]
+    table = pd.DataFrame({name: TABLE.age.to_numpy()[::-1] + k for k, name in enumerate(numbers)})
+    table = table.assign(**{attack: levels * 50, "y": levels[:3] * 66 + levels[:2]})
+    table["y"] = pd.Categorical(table.y, levels[:3], ordered=True)
+    model = made_up(build_cohort(table, "ordered(y) ~ ."))
+    tab = show(
+        model.updated(title=attack, outcome_label=attack, labels={"elements": attack}, units={"y": attack})
+    )
+    for row, values in enumerate(model.predict(table.head(4)).drop(columns="note").to_numpy()):
+        np.testing.assert_allclose(enter(tab, table.drop(columns="y").iloc[row]), values, rtol=1e-9)
+    assert tab.inner_text("h1") == attack
+    assert tab.locator("img").count() == 0
+    assert not scrolls_sideways(tab)
+
+
+def test_a_model_that_kept_nothing_has_no_fields_and_states_its_performance(show):
+    model = made_up(build_cohort(TABLE, "died ~ age + sex"), {})
+    assert "has not been validated" in render_calculator(model)
+    performance = Performance(scheme="nested", metric="auc", estimate=0.5, lower=0.41, upper=0.62)
+    tab = show(model.updated(performance=performance))
+    assert shown(tab) == predicted(model, age=1)
+    assert tab.locator("input, select").count() == 0
+    assert "was 0.50 (95% interval 0.41 to 0.62) in cross-validation" in tab.inner_text("footer")
+    assert "research tool" in tab.inner_text("header")
+
+
+def test_a_declared_code_is_a_gap(show):
+    model = model_of("binomial").updated(na={"age": ("999", "unknown")})
+    tab, patient = show(model), new_patients()[model.design.inputs].dropna().iloc[0].to_dict()
+    gap = enter(tab, patient | {"age": np.nan})
+    assert gap != enter(tab, patient | {"age": 998})
+    assert gap == enter(tab, patient | {"age": 999}) == predicted(model, **patient | {"age": 999})
+    assert "999 is the code for a missing value" in tab.inner_text("[data-column=age] .note")

@@ -1,0 +1,110 @@
+import errno
+import io
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from bedside import InputError
+from bedside.core.settings import FitSettings
+from bedside.study.store import check_folder, publish, read_study, study_text, to_csv, write_file
+
+FIRST = {"report.html": b"first", "tables/fit.csv": b"a", "figures/old.svg": b"old"}
+SECOND = {"report.html": b"second", "tables/fit.csv": b"b"}
+
+
+def contents(folder):
+    files = (p for p in folder.rglob("*") if p.is_file() and p.name != ".bedside-files")
+    return {p.relative_to(folder).as_posix(): p.read_bytes() for p in files}
+
+
+def test_earlier_results_are_replaced_only_on_request_and_other_files_stay(tmp_path):
+    out = tmp_path / "a" / "results"
+    publish(out, FIRST, overwrite=False)
+    (out / "tables" / "mine.csv").write_bytes(b"mine")
+    with pytest.raises(InputError, match="--overwrite"):
+        publish(out, SECOND, overwrite=False)
+    publish(out, SECOND, overwrite=True)
+    assert contents(out) == {**SECOND, "tables/mine.csv": b"mine"}
+
+
+def test_a_file_that_bedside_did_not_write_is_never_replaced(tmp_path):
+    (tmp_path / "report.html").write_bytes(b"mine")
+    with pytest.raises(InputError, match="did not write it"):
+        check_folder(tmp_path, overwrite=True)
+
+
+def test_an_input_is_neither_replaced_nor_removed(tmp_path):
+    publish(tmp_path, FIRST, overwrite=False)
+    with pytest.raises(InputError, match="input"):
+        publish(tmp_path, SECOND, overwrite=True, inputs=[tmp_path / "tables/fit.csv"])
+    with pytest.raises(InputError, match="input"):
+        write_file(tmp_path / "report.html", b"", overwrite=True, inputs=[tmp_path / "report.html"])
+    publish(tmp_path, SECOND, overwrite=True, inputs=[tmp_path / "figures/old.svg"])
+    assert contents(tmp_path) == FIRST | SECOND
+
+
+def test_an_edited_manifest_reaches_nothing_outside_the_folder(tmp_path):
+    publish(tmp_path / "out", FIRST, overwrite=False)
+    (tmp_path / "notes.txt").write_text("mine")
+    with (tmp_path / "out/.bedside-files").open("a") as manifest:
+        manifest.write("\n../notes.txt")
+    publish(tmp_path / "out", SECOND, overwrite=True)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("method", "calls"), [("write_bytes", 3), ("rename", 7)])
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
+def test_a_fault_at_any_step_leaves_the_earlier_results_whole(tmp_path, monkeypatch, method, calls, fault):
+    publish(tmp_path, FIRST, overwrite=False)
+    real = getattr(Path, method)
+    for failing in range(calls):
+        count = iter(range(100))
+
+        def flaky(*args, count=count, failing=failing):
+            if next(count) == failing:
+                raise fault
+            return real(*args)
+
+        monkeypatch.setattr(Path, method, flaky)
+        with pytest.raises((KeyboardInterrupt, InputError)):
+            publish(tmp_path, SECOND, overwrite=True)
+        assert contents(tmp_path) == FIRST
+
+
+def test_a_folder_that_cannot_be_written_is_found_out_first(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="Cannot write"):
+        check_folder(tmp_path / "file" / "results", overwrite=False)
+
+
+def test_text_never_becomes_a_spreadsheet_formula():
+    table = pd.DataFrame({"=a": ["=1+1", "@x", "-2", "+cmd", "plain"], "x": [-1 / 3, 1, 2, 3, 4]})
+    saved = pd.read_csv(io.StringIO(to_csv(table)))
+    assert saved["'=a"].tolist() == ["'=1+1", "'@x", "-2", "'+cmd", "plain"]
+    assert repr(-1 / 3) in to_csv(table)
+
+
+def test_settings_survive_the_study_file(tmp_path):
+    options = {"formula": 'y == "Ja" ~ `größe`', "alpha": "0.5,1", "labels": {"größe": "身長"}}
+    settings = FitSettings.of({**options, "data": str(tmp_path / "patients.csv")})
+    text = study_text(settings, tmp_path)
+    (tmp_path / "study.toml").write_text(text, encoding="utf-8")
+    assert 'data = "patients.csv"' in text
+    assert read_study(tmp_path / "study.toml") == settings
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('formula = "y ~ x"\npenalti = "lasso"', "Did you mean 'penalty'"),
+        ('formula = "y ~ x"\nformat = 3', "format 3"),
+        ('formula = "y ~ x"\nhorizon = -1', "horizon is -1"),
+        ("formula = y ~ x", "quotes"),
+        ('data = "a.csv"', "'formula' is needed"),
+    ],
+)
+def test_a_faulty_study_file_is_explained(tmp_path, text, message):
+    (tmp_path / "study.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_study(tmp_path / "study.toml")

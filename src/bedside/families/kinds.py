@@ -1,7 +1,49 @@
 """The kinds of outcome, in one table. Code asks a kind what it has, and never for its name."""
 
 from enum import StrEnum
-from typing import Self
+from typing import NamedTuple, Self
+
+
+class Words(NamedTuple):
+    """How a report speaks of a kind of outcome."""
+
+    predicts: str
+    measures: str  # "We measured …"
+    outcome: str = ""  # "The outcome was …"
+    pair: str = ""  # what a rank statistic counts: "Given two patients, … 70% of the time"
+    level: str = "intercept"  # what recalibration fits anew
+
+
+_BINARY = Words(
+    "risk",
+    "discrimination by the area under the ROC curve (AUC), overall accuracy by the Brier score, "
+    "calibration by its intercept, slope and a lowess curve, and usefulness by net benefit",
+    outcome="binary",
+    pair="one with the event and one without, the model gives the first the higher risk",
+)
+_SURVIVAL = Words(
+    "risk",
+    "discrimination by Harrell's C-index and, at the horizon, Uno's C-index, the AUC, the Brier score, "
+    "the ratio of observed to expected risk, the calibration slope and net benefit, "
+    "with inverse probability weights where censoring required them",
+    outcome="the time to an event",
+    pair="the model gives the higher risk to the one who has the event sooner",
+    level="baseline hazard",
+)
+_COUNT = Words(
+    "count",
+    "accuracy by R², the root mean square and mean absolute errors and the log-likelihood, "
+    "and calibration by the ratio of observed to expected, the slope and a lowess curve",
+)
+_CONTINUOUS = _COUNT._replace(predicts="value")
+_ORDINAL = Words(
+    "probability",
+    "discrimination by the C-index, overall accuracy by the ranked probability score, "
+    "and calibration at each cut of the scale",
+    outcome="ordinal",
+    pair="at different levels, the model puts them in the right order",
+    level="thresholds",
+)
 
 
 class Kind(StrEnum):
@@ -11,23 +53,27 @@ class Kind(StrEnum):
     has_time: bool  # with censoring, a horizon and perhaps strata
     has_levels: bool  # the prediction is a chance for each
     is_whole: bool  # a count
-    predicts: str
+    words: Words
 
     # fmt: off
-    #                          event  time   levels whole  predicts
-    BINARY     = "binary",     True,  False, False, False, "risk"
-    SURVIVAL   = "survival",   True,  True,  False, False, "risk"
-    COUNT      = "count",      False, False, False, True,  "count"
-    CONTINUOUS = "continuous", False, False, False, False, "value"
-    ORDINAL    = "ordinal",    False, False, True,  False, "probability"
+    #                          event  time   levels whole  words
+    BINARY     = "binary",     True,  False, False, False, _BINARY
+    SURVIVAL   = "survival",   True,  True,  False, False, _SURVIVAL
+    COUNT      = "count",      False, False, False, True,  _COUNT
+    CONTINUOUS = "continuous", False, False, False, False, _CONTINUOUS
+    ORDINAL    = "ordinal",    False, False, True,  False, _ORDINAL
     # fmt: on
 
-    def __new__(cls, name: str, event: bool, time: bool, levels: bool, whole: bool, predicts: str) -> Self:
+    def __new__(cls, name: str, event: bool, time: bool, levels: bool, whole: bool, words: Words) -> Self:
         kind = str.__new__(cls, name)
         kind._value_ = name
         kind.has_event, kind.has_time, kind.has_levels, kind.is_whole = event, time, levels, whole
-        kind.predicts = predicts
+        kind.words = words
         return kind
+
+    @property
+    def predicts(self) -> str:
+        return self.words.predicts
 
     @property
     def is_yes_or_no(self) -> bool:
@@ -43,6 +89,9 @@ class Kind(StrEnum):
     def is_measured(self) -> bool:
         return self.has_mean and not self.is_whole
 
+
+WITH_EVENT = tuple(kind for kind in Kind if kind.has_event)
+WITH_MEAN = tuple(kind for kind in Kind if kind.has_mean)
 
 KIND_OF: dict[str, Kind] = {
     "gaussian": Kind.CONTINUOUS,

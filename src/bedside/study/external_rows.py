@@ -21,7 +21,7 @@ from bedside.design.exclusions import exclude, left_out_sentence, outcome_faults
 from bedside.design.response import column_of
 from bedside.design.wording import refuse_rows
 from bedside.evaluation.metrics import Sample
-from bedside.evaluation.metrics.plain import require_horizon
+from bedside.evaluation.metrics.from_arrays import require_horizon
 from bedside.evaluation.metrics.sample import BOUND_NOTE, scored
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions

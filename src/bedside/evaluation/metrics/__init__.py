@@ -17,8 +17,8 @@ from bedside.evaluation.metrics.curves import (
     survival_by_risk_group,
 )
 from bedside.evaluation.metrics.estimates import Estimate
+from bedside.evaluation.metrics.from_arrays import auc, binary, c_index, continuous, counts, ordinal, survival
 from bedside.evaluation.metrics.paired import calibration_tests, paired_tests
-from bedside.evaluation.metrics.plain import auc, binary, c_index, continuous, counts, ordinal, survival
 from bedside.evaluation.metrics.registry import METRICS, Metric, evaluate, metric, metrics_for
 from bedside.evaluation.metrics.sample import Sample
 

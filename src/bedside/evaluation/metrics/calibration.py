@@ -14,6 +14,7 @@ from bedside.evaluation.metrics.sample import Sample
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import LinearPredictor
+from bedside.families.survival_curves import followed_to
 
 
 def observed_expected(sample: Sample) -> Statistic:
@@ -73,13 +74,6 @@ def calibration_slope(sample: Sample) -> Statistic:
     )
     influence[rows] = slope.influence
     return replace(slope, influence=influence)
-
-
-def followed_to(outcome: Outcome, horizon: float) -> Outcome:
-    """Survival, with everyone who outlasts the horizon censored there."""
-    assert outcome.status is not None
-    status = np.where(outcome.values > horizon, 0, outcome.status)
-    return replace(outcome, values=np.minimum(outcome.values, horizon), status=status)
 
 
 def _implied(sample: Sample) -> LinearPredictor:

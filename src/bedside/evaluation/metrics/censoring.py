@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from bedside.core.arrays import Floats
+from bedside.core.sums import from_the_end, totals
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic
-from bedside.evaluation.metrics.sums import from_the_end, totals
 from bedside.families.outcomes import Outcome
+from bedside.families.survival_curves import product_limit
 
 
 class Known:
@@ -48,7 +49,7 @@ class KnownByHorizon(Known):
         staying = from_the_end(totals(passed, weights, len(steps) + 1))[1:]
         if (staying == 0).any():
             raise NotEstimable(f"Nobody was followed as far as the horizon, {horizon:g}.")
-        followed = np.r_[1, np.cumprod(staying / (staying + leaving))][passed]
+        followed = product_limit(leaving, staying + leaving)[passed]
 
         self.cases, self.controls = died * weights / followed, past * weights / followed
         self.inflation: Floats = 1 / followed

@@ -7,10 +7,11 @@ import pandas as pd
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError
+from bedside.core.sums import from_the_end, totals
 from bedside.evaluation.metrics.estimates import NotEstimable, Sampling, Statistic, interval, quantile, wilson
 from bedside.evaluation.metrics.sample import Sample
-from bedside.evaluation.metrics.sums import from_the_end, totals
 from bedside.families.outcomes import Outcome
+from bedside.families.survival_curves import LifeTable
 
 POINTS = 300
 SPAN = 2 / 3  # the share of the patients in each of lowess's windows, as in R
@@ -67,16 +68,18 @@ def kaplan_meier(outcome: Outcome) -> pd.DataFrame:
 
     The band is Greenwood's, on the log(−log) scale, and takes patients as independent.
     """
-    times, at_risk, (deaths, _) = _life_table(outcome)
-    survival = np.cumprod(1 - deaths / at_risk, dtype=float)
+    table = LifeTable.of(outcome)
+    at_risk, deaths, survival = table.at_risk, table.events, table.kaplan_meier()
     weights = outcome.weights
     # Sampling weights count for as many patients as their effective number at risk.
-    squared = _life_table(replace(outcome, weights=weights**2 / Sampling.of(weights).copies.clip(1)))[1]
+    squared = LifeTable.of(replace(outcome, weights=weights**2 / Sampling.of(weights).copies.clip(1))).at_risk
     with np.errstate(divide="ignore", invalid="ignore"):
         variance = np.cumsum(deaths / (at_risk * (at_risk - deaths)) * squared / at_risk)
         reach = np.exp(quantile(np.inf) * np.sqrt(variance) / -np.log(survival))
         band = {"lower": survival**reach, "upper": survival ** (1 / reach)}
-    return _steps(pd.DataFrame({"time": times, "at_risk": at_risk, "survival": survival} | band), survival)
+    return _steps(
+        pd.DataFrame({"time": table.times, "at_risk": at_risk, "survival": survival} | band), survival
+    )
 
 
 def aalen_johansen(outcome: Outcome) -> pd.DataFrame:
@@ -84,11 +87,9 @@ def aalen_johansen(outcome: Outcome) -> pd.DataFrame:
 
     Columns: time, at_risk, incidence, competing (the other events' incidence), kaplan_meier.
     """
-    times, at_risk, (deaths, others) = _life_table(outcome)
-    free = np.r_[1, np.cumprod(1 - (deaths + others) / at_risk)[:-1]]
-    incidence, competing = np.cumsum(free * deaths / at_risk), np.cumsum(free * others / at_risk)
-    curve = {"time": times, "at_risk": at_risk, "incidence": incidence, "competing": competing}
-    risk = 1 - np.cumprod(1 - deaths / at_risk)
+    table = LifeTable.of(outcome)
+    (incidence, competing), risk = table.aalen_johansen(), 1 - table.kaplan_meier()
+    curve = {"time": table.times, "at_risk": table.at_risk, "incidence": incidence, "competing": competing}
     return _steps(pd.DataFrame(curve | {"kaplan_meier": risk}), -risk - competing)
 
 
@@ -169,17 +170,6 @@ def _at_or_above(sample: Sample) -> tuple[Floats, Floats, Floats]:
         for weights in (sample.known.cases, sample.known.controls)
     )
     return np.r_[risks, np.inf], cases, controls
-
-
-def _life_table(outcome: Outcome) -> tuple[Floats, Floats, tuple[Floats, Floats]]:
-    """Each distinct time, with the weight at risk, and of the events and the competing events."""
-    if outcome.kind != "survival":
-        raise InputError(f"This curve needs a survival outcome, and this one is {outcome.kind}.")
-    outcome = outcome.take(outcome.weights > 0)
-    times, position = np.unique(outcome.values, return_inverse=True)
-    at_risk = from_the_end(totals(position, outcome.weights))
-    deaths, others = (totals(position, outcome.weights * (outcome.status == code)) for code in (1, 2))
-    return times, at_risk, (deaths, others)
 
 
 def _steps(curve: pd.DataFrame, falling: Floats) -> pd.DataFrame:

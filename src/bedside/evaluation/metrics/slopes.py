@@ -14,8 +14,8 @@ from scipy.special import betaln, digamma, expit, log_expit, logit, polygamma
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import Family, Ties
+from bedside.core.sums import from_the_end, totals
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, ratio
-from bedside.evaluation.metrics.sums import from_the_end, totals
 from bedside.families.outcomes import Outcome
 
 SEPARATED = "The predictions separate the outcomes perfectly, so the slope has no finite value."

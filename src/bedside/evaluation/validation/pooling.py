@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from bedside.core.sums import totals
 from bedside.evaluation.metrics.estimates import NotEstimable, Sampling, Statistic
-from bedside.evaluation.metrics.sums import totals
 from bedside.evaluation.validation.fitting import Repeat
 
 

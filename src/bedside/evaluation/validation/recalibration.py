@@ -9,8 +9,8 @@ from bedside.core.phrases import some
 from bedside.design import require_variation
 from bedside.design.terms import spell_number
 from bedside.evaluation.metrics import Sample, metric
-from bedside.evaluation.metrics.calibration import followed_to
 from bedside.evaluation.metrics.estimates import NotEstimable
+from bedside.families.survival_curves import followed_to
 from bedside.models.inference import Fit, pearson_dispersion
 from bedside.models.portable import External, Model
 from bedside.solver.path import fit_path

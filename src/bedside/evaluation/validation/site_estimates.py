@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bedside.core.arrays import Floats
+from bedside.core.sums import totals
 from bedside.evaluation.metrics import Metric, Sample
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean
-from bedside.evaluation.metrics.sums import totals
 
 BORROWED_EVENTS = 100  # with this many events, a site's dispersion is half its own
 BORROWED_PATIENTS = 30  # with this many patients, so is the variance that its R² is measured against

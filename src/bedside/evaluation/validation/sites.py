@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bedside.core.arrays import Floats
+from bedside.core.sums import totals
 from bedside.evaluation.metrics import Estimate, Metric, Sample
 from bedside.evaluation.metrics.estimates import RANGE, NotEstimable, Statistic, interval, mean
 from bedside.evaluation.metrics.paired import Difference
 from bedside.evaluation.metrics.random_effects import InverseLink, RandomEffects
-from bedside.evaluation.metrics.sums import totals
 from bedside.evaluation.validation.site_estimates import Site, by_site, precisions, site_estimates
 
 PAIRED = "Paired within sites and pooled by random effects, allowing for the refitting."

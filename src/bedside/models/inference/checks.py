@@ -10,9 +10,8 @@ from scipy import stats
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.errors import FitError
-from bedside.evaluation.metrics import aalen_johansen
-from bedside.evaluation.metrics.calibration import followed_to
 from bedside.families.outcomes import Outcome
+from bedside.families.survival_curves import LifeTable, followed_to
 from bedside.models.inference.fit import Fit, row_counts
 from bedside.models.inference.newton import null_fit, refit
 from bedside.models.inference.planning import sample_size
@@ -192,7 +191,8 @@ def negbin_dispersion(fit: Fit) -> Check:
 def competing_events(outcome: Outcome, horizon: float | None = None) -> Check:
     assert outcome.status is not None
     time = outcome.values.max() if horizon is None else horizon
-    without, actual = aalen_johansen(followed_to(outcome, time)).iloc[-1][["kaplan_meier", "incidence"]]
+    table = LifeTable.of(followed_to(outcome, time))
+    without, actual = 1 - table.kaplan_meier()[-1], table.aalen_johansen()[0][-1]
     others = int(np.sum(outcome.status == 2))
     found = (
         f"The status has another code in {_plural(others, 'row')}, counted as censored, "

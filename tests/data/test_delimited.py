@@ -81,9 +81,9 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
         ("1,2\n3,4\n", "no header"),
         ("age,sex\n", "no rows"),
         ("\n\n", "empty"),
-        ("age,site\n61,Zürich\n".encode("cp1252"), "line 2.*CSV UTF-8.*--encoding"),
-        (CLEAN.encode("utf-16"), "--encoding"),
-        (CLEAN.encode("utf-16-le"), "--encoding"),
+        ("age,site\n61,Zürich\n".encode("cp1252"), "line 2.*CSV UTF-8.*encoding="),
+        (CLEAN.encode("utf-16"), "encoding="),
+        (CLEAN.encode("utf-16-le"), "encoding="),
     ],
 )
 def test_a_broken_file_is_refused_with_the_cause(read, text, message):
@@ -235,7 +235,7 @@ NOTES = ["ok", '"a, b"', '"say ""no"""', "5'11\"", '"two\nlines"', '"open', ' "p
 @given(
     st.lists(st.tuples(st.sampled_from(["1", "2.5", "", '"3"', "0x1"]), st.sampled_from(NOTES)), max_size=4),
     st.sampled_from(["\n", "\r\n"]),
-    st.integers(0, 40),
+    st.integers(1, 40),
 )
 def test_where_a_block_ends_changes_nothing(late, newline, size):
     rows = ["x,note", *["1,ok"] * 60, *map(",".join, late), "2,ok", ""]
@@ -250,7 +250,7 @@ def test_where_a_block_ends_changes_nothing(late, newline, size):
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         path.write_bytes(newline.join(rows).encode())
-        assert reading(_block_size=lambda _: size) == reading(_split_regular=lambda *_: None)
+        assert reading(_BLOCK_BYTES=size) == reading(_split_regular=lambda *_: None)
 
 
 @pytest.mark.parametrize("row", [' "Bern",Zürich', '   "Bern",Zürich', 'Bern,  "Zürich"'])

@@ -218,7 +218,7 @@ def test_a_workbook_with_notes_a_title_and_merged_cells(tmp_path):
 
     book.copy_worksheet(sheet).title = "2024"
     book.save(path)
-    with pytest.raises(InputError, match=r"'2023', '2024'.*--sheet"):
+    with pytest.raises(InputError, match=r"'2023', '2024'.*sheet="):
         read_table(path)
     with pytest.raises(InputError, match="no sheet '2025'"):
         read_table(path, sheet="2025")
@@ -237,10 +237,10 @@ def test_a_damaged_file_is_refused(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"sheet": "a"}, "--sheet applies only"),
-        ({"encoding": "cp1252"}, "--encoding does not apply"),
-        ({"decimal": ","}, "--decimal does not apply"),
-        ({"decimal": ";"}, "--decimal must be"),
+        ({"sheet": "a"}, "sheet= applies only"),
+        ({"encoding": "cp1252"}, "encoding= does not apply"),
+        ({"decimal": ","}, "decimal= does not apply"),
+        ({"decimal": ";"}, "decimal= must be"),
         ({"as_text": ["ag"]}, "Did you mean 'age'"),
     ],
 )

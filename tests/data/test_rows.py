@@ -288,7 +288,7 @@ def test_packed_text_is_read_unless_cut_short(tmp_path, suffix, module):
 @pytest.mark.parametrize(("usual", "late"), [("250", "042"), ("250", '"042"'), ("250.5", "042.0")])
 def test_a_leading_zero_late_in_a_file_is_kept(tmp_path, usual, late):
     (tmp_path / "t.csv").write_text("y,icd\n" + f"1,{usual}\n" * 200 + f"1,{late}\n")
-    cells = read_file(tmp_path / "t.csv", None, None, set()).columns["icd"]
+    cells = read_file(tmp_path / "t.csv", None, None).columns["icd"]
     assert cells[-1].as_py() == late.strip('"')
 
 

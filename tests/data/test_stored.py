@@ -20,7 +20,7 @@ SPSS_DAY = 13_797_216_000
 
 
 def stored(path, sheet=None):
-    return read_file(path, sheet, None, set())
+    return read_file(path, sheet, None)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_a_workspace_with_one_data_frame():
 
 
 def test_a_workspace_with_several_needs_a_choice():
-    with pytest.raises(InputError, match=r"several data frames: 'visits', 'sites'.*--sheet"):
+    with pytest.raises(InputError, match=r"several data frames: 'visits', 'sites'.*sheet="):
         read_table(CASES / "workspace.rda")
     with pytest.raises(InputError, match="Did you mean 'sites'"):
         stored(CASES / "workspace.rda", "site")

@@ -34,7 +34,7 @@ def save(tmp_path):
 
 
 def cells_of(path, name):
-    return read_file(path, None, None, set()).columns[name].to_pylist()
+    return read_file(path, None, None).columns[name].to_pylist()
 
 
 @pytest.mark.parametrize(

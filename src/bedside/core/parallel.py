@@ -8,12 +8,12 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
 import joblib
+import pyarrow as pa
 import scipy.linalg  # noqa: F401  (its BLAS escapes the thread limit unless it is loaded first)
 from threadpoolctl import threadpool_limits
 
 from bedside.core.errors import InputError
 from bedside.core.progress import track
-from bedside.core.threads import at_most
 
 if TYPE_CHECKING:
     from bedside.core.scheduler import Cluster
@@ -38,7 +38,8 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
         # Threaded BLAS would oversubscribe the cores, and would round differently for each `jobs`.
         stack.enter_context(threadpool_limits(1))
         if jobs and jobs != ALL_CORES:
-            stack.enter_context(at_most(jobs))
+            stack.callback(pa.set_cpu_count, pa.cpu_count())
+            pa.set_cpu_count(min(jobs, pa.cpu_count()))
         stack.callback(_workers.reset, _workers.set(jobs or _cluster(scheduler, stack) or ALL_CORES))
         yield
 

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,9 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.api import types
 
-from bedside.core.threads import map_columns
+from bedside.core.arrays import Floats
 from bedside.data.declared import Declared
-from bedside.data.files.layout import TextTable, is_text
+from bedside.data.files.layout import TextTable
 from bedside.data.levels import level_text, merge_spellings, tidy
 from bedside.data.meanings import interpret
 from bedside.data.numerals import (
@@ -43,13 +42,9 @@ def clean_text(
     table: TextTable, decimal: str | None, as_text: Collection[str], declared: Declared
 ) -> pd.DataFrame:
     """A file's cells as a table in which every column has one of the three forms."""
-    free = {name: cells for name, cells in table.columns.items() if name not in as_text}
-    numbers = {name: cells for name, cells in free.items() if not is_text(cells)}
-    texts = {name: cells for name, cells in free.items() if is_text(cells)}
-    shown = {"." for cells in numbers.values() if pa.types.is_floating(cells.type)}
-    reader = _TextReader(decimal, declared.categories, shown, commas_likely=table.separator == ";")
+    texts = {name: cells for name, cells in table.columns.items() if name not in as_text}
+    reader = _TextReader(decimal, declared.categories, commas_likely=table.separator == ";")
     columns = reader.read(texts)
-    columns |= _unpacked(numbers)
     columns |= {name: _as_typed(table.columns[name].to_pandas()) for name in as_text}
     result = pd.DataFrame({name: columns[name] for name in table.columns}, copy=False)
     result.attrs = {"rows": table.rows, "notes": table.notes}
@@ -73,7 +68,7 @@ def clean_frame(
                 texts[name] = column
             elif column is not given.array:
                 cleaned[name] = column
-    reader = _TextReader(decimal, declared.categories, set(), commas_likely=False)
+    reader = _TextReader(decimal, declared.categories, commas_likely=False)
     cleaned |= reader.read(texts)
     result = table
     if cleaned:
@@ -84,24 +79,8 @@ def clean_frame(
     return interpret(result, declared, reader.read_one, as_text)
 
 
-def _unpacked(numbers: dict[str, pa.ChunkedArray]) -> dict[str, Column]:
-    """The columns share one block, whose memory goes back to the system along with the table."""
-
-    def unpack(cells: pa.ChunkedArray, room: NDArray[np.float64]) -> Column:
-        values = cells.to_numpy()
-        values = _narrowed(values) if values.dtype.kind == "f" else values
-        column = room if values.dtype.kind == "f" else room.view(np.int64)
-        column[:] = values
-        return column
-
-    block = np.empty((len(numbers), max(map(len, numbers.values()), default=0)))
-    return dict(zip(numbers, map_columns(unpack, numbers.values(), block, rows=block.shape[1]), strict=True))
-
-
-def _narrowed(values: NDArray[np.float64]) -> NDArray[Any]:
+def _narrowed(values: Floats) -> NDArray[Any]:
     """Integers if all the values are whole, so that every format gives the same."""
-    if (values[:_GLANCE] != np.trunc(values[:_GLANCE])).any():
-        return values
     with np.errstate(invalid="ignore"):
         whole = values.astype(np.int64)
     return whole if np.array_equal(whole, values) and whole.max(initial=0) < EXACT_LIMIT else values
@@ -159,12 +138,11 @@ class _TextReader:
 
     decimal: str | None
     categories: Collection[str]
-    marks: set[str]  # those that the table's columns have shown
     commas_likely: bool
+    marks: set[str] = field(default_factory=set)  # those that the table's columns have shown
 
     def read(self, texts: dict[str, pa.ChunkedArray]) -> dict[str, Column]:
-        rows, known = max(map(len, texts.values()), default=0), [name in self.categories for name in texts]
-        readings = map_columns(partial(_read_text, decimal=self.decimal), texts.values(), known, rows=rows)
+        readings = [_read_text(cells, name in self.categories, self.decimal) for name, cells in texts.items()]
         self.marks |= {mark for _, mark in readings}
         in_doubt = "," in self.marks or (self.commas_likely and "." not in self.marks)
         return {
@@ -182,63 +160,51 @@ def _read_text(cells: pa.ChunkedArray, is_category: bool, decimal: str | None) -
     if glance and _ISO_DATE.match(glance[0]):
         with suppress(pa.ArrowInvalid):
             return pd.array(_without_gaps(cells).cast(pa.timestamp("us")).to_numpy()), ""
-    if _has_leading_zeros(cells):
+    is_plain = _PLAIN.fullmatch("".join(glance))
+    if not is_plain and not all(is_numeral(cell) or cell in MISSING for cell in map(tidy, glance)):
+        return _category(cells), ""
+    encoded = pc.dictionary_encode(cells.combine_chunks(), null_encoding="encode")
+    texts, places = encoded.dictionary, encoded.indices.to_numpy()  # each spelling is read once
+    if _any_match(texts, r"^\s*0[0-9][0-9.]*\s*$"):
         category = _category(cells)
         levels = category.categories.tolist()
         if is_category or (any(map(is_zero_led, levels)) and are_codes(levels, len(cells))):
             return category, ""
-    is_plain = _PLAIN.fullmatch("".join(glance))
-    if not is_plain and not all(is_numeral(cell) or cell in MISSING for cell in map(tidy, glance)):
-        return _category(cells), ""
     # Nearly every column of numbers is plain, and Arrow reads those many times faster than a pattern.
-    values = _plain_numbers(cells) if is_plain else None
-    if values is not None and not (values >= EXACT_LIMIT).any():
-        if shows_decimal_point(glance):
-            return _narrowed(values), "."
-        if not _may_hold_points(cells):
-            return _narrowed(values), ""
-    return _read_spellings(cells, decimal)
+    values = _plain_numbers(texts) if is_plain else None
+    mark = "." if shows_decimal_point(glance) else ""
+    if values is None or (values >= EXACT_LIMIT).any() or (not mark and _any_match(texts, r"\.")):
+        values, mark = _spelt_numbers(texts, decimal)
+    return _category(cells) if values is None else _narrowed(values)[places], mark
 
 
-def _has_leading_zeros(cells: pa.ChunkedArray) -> bool:
-    return bool(pc.any(pc.match_substring_regex(cells, r"^\s*0[0-9][0-9.]*\s*$")).as_py())
+def _any_match(texts: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(texts, pattern)).as_py())
 
 
-def _without_gaps(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    gaps = pc.is_in(cells, _GAPS)
-    return pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells
+def _without_gaps(texts: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(texts, _GAPS), None, texts)
 
 
-def _plain_numbers(cells: pa.ChunkedArray) -> NDArray[np.float64] | None:
+def _plain_numbers(texts: pa.Array) -> Floats | None:
     with suppress(pa.ArrowInvalid):
-        return np.array(cells.cast(pa.float64()), dtype=np.float64)
-    with suppress(pa.ArrowInvalid):
-        return np.array(_without_gaps(cells).cast(pa.float64()), dtype=np.float64)
+        return np.array(_without_gaps(texts).cast(pa.float64()), dtype=np.float64)
     return None
 
 
-def _may_hold_points(cells: pa.ChunkedArray) -> bool:
-    """One search through the bytes of all the cells, which is far quicker than one in each."""
-    return any(b"." in bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks)
-
-
-def _read_spellings(cells: pa.ChunkedArray, decimal: str | None) -> tuple[Column, str]:
-    encoded = pc.dictionary_encode(cells.combine_chunks(), null_encoding="encode")
-    texts = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "\u200b\u200e\u200f\u2060\ufeff")
-    texts = _without_gaps(texts)
+def _spelt_numbers(texts: pa.Array, decimal: str | None) -> tuple[Floats | None, str]:
+    """With any decimal and thousands marks. None if they are not all numbers, or read two ways."""
+    texts = _without_gaps(pc.utf8_trim(pc.utf8_trim_whitespace(texts), "\u200b\u200e\u200f\u2060\ufeff"))
     readings = {mark: parse_numerals(texts, mark) for mark in fitting_marks(texts)}
-    is_long_code = pc.any(pc.match_substring_regex(texts, "^[0-9]{16,}$")).as_py()
+    is_long_code = _any_match(texts, "^[0-9]{16,}$")
     if not readings or (is_long_code and any(np.nanmax(v) >= EXACT_LIMIT for v in readings.values())):
-        return _category(cells), ""
+        return None, ""
     if len(readings) == 1:
-        mark = shown = next(iter(readings))
-    elif decimal is not None or np.array_equal(readings["."], readings[","], equal_nan=True):
-        mark, shown = decimal or ".", ""
-    elif pc.any(pc.match_substring(texts, ",")).as_py():
-        return _category(cells), ""
-    else:
-        mark, shown = ".", "?"
-    return _narrowed(readings[mark][encoded.indices.to_numpy()]), shown
+        [(mark, values)] = readings.items()
+        return values, mark
+    if decimal is not None or np.array_equal(readings["."], readings[","], equal_nan=True):
+        return readings[decimal or "."], ""
+    return (None, "") if _any_match(texts, ",") else (readings["."], "?")
 
 
 def _category(cells: pa.ChunkedArray) -> pd.Categorical:

@@ -1,7 +1,7 @@
 """Numbers as people type them: decimal points or commas, thousands marks, and the words for a gap."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,6 @@ _SPELLING = {
     for mark, groups in _GROUP_MARKS.items()
 }
 _NUMERAL = re.compile("|".join(_SPELLING.values()))
-_PLAIN_NUMBERS = re.compile(r"((?!0[0-9])-?[0-9]{1,9}(\.[0-9]+)?([eE][-+]?[0-9]+)?(,|\Z))++")
 _THOUSANDS = r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 
@@ -38,17 +37,6 @@ def reads_two_ways(text: str) -> bool:
 
 def shows_decimal_point(texts: Iterable[str]) -> bool:
     return any("." in text and not reads_two_ways(text) for text in texts)
-
-
-def plain_type(cells: Sequence[str]) -> pa.DataType:
-    """The type that a column's first cells suggest: text, unless they are numbers that read only one way."""
-    present = [cell for cell in cells if cell not in MISSING]
-    joined = ",".join(present)
-    if joined.count(",") != len(present) - 1 or not _PLAIN_NUMBERS.fullmatch(joined):
-        return pa.string()
-    if shows_decimal_point(present):
-        return pa.float64()
-    return pa.string() if "." in joined or "e" in joined.lower() else pa.int32()
 
 
 def fitting_marks(texts: pa.Array) -> list[str]:

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bedside.core.errors import InputError, did_you_mean
+from bedside.core.spelling import option
 from bedside.data.cleaning import clean_frame, clean_text
 from bedside.data.declared import Declared
 from bedside.data.files import workbook
@@ -38,20 +39,22 @@ def read_table(
     `saved` is what a model knows of its columns.
     """
     if decimal not in (None, ".", ","):
-        raise InputError(f"--decimal must be '.' or ',', not {decimal!r}.")
+        raise InputError(f"{option('decimal')} must be '.' or ',', not {decimal!r}.")
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     suffix = path.suffix.lower() if path else None
     if sheet is not None and suffix not in HAS_SHEETS:
-        raise InputError("--sheet applies only to a workbook or an R workspace. Leave it out.")
+        raise InputError(f"{option('sheet')} applies only to a workbook or an R workspace. Leave it out.")
     if encoding is not None and suffix in (None, *workbook.SUFFIXES, *PARQUET):
-        raise InputError("--encoding does not apply to a workbook, a Parquet file or a frame. Leave it out.")
+        raise InputError(
+            f"{option('encoding')} does not apply to a workbook, a Parquet file or a frame. Leave it out."
+        )
     if path and "://" in str(source):
         raise InputError(
             f"'{source}' is a web address, and bedside fetches nothing. Download the file first."
         )
 
     kept = {as_text} if isinstance(as_text, str) else set(as_text)
-    table = read_file(path, sheet, encoding, kept) if path else read_frame(source)
+    table = read_file(path, sheet, encoding) if path else read_frame(source)
     for name in kept:
         if name not in table.columns:
             raise InputError(f"The table has no column '{name}'.{did_you_mean(name, table.columns)}")
@@ -65,5 +68,7 @@ def read_table(
     if path and table.empty:
         raise InputError(f"'{path}' has no rows of data.")
     if decimal is not None and all(dtype.kind != "O" for dtype in table.dtypes):
-        raise InputError("--decimal does not apply: this table stores its numbers as numbers. Leave it out.")
+        raise InputError(
+            f"{option('decimal')} does not apply: this table stores its numbers as numbers. Leave it out."
+        )
     return clean_frame(table, decimal, kept, declared)

@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from bedside.core.arrays import Bools, Floats, Ints
-from bedside.core.threads import map_columns
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
 from bedside.design.frozen import Frozen, require
@@ -123,7 +122,8 @@ class Design(Frozen):
                 scorable[~finite] = False
 
         with np.errstate(invalid="ignore", over="ignore"):
-            map_columns(fill, X.T, self.columns, rows=len(X))
+            for values, column in zip(X.T, self.columns, strict=True):
+                fill(values, column)
             offset = np.zeros(len(columns))
             for part in self.offsets:
                 offset += transform(columns.number(part.column), part.steps)

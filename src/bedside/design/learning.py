@@ -8,7 +8,6 @@ import numpy as np
 
 from bedside.core.errors import InputError
 from bedside.core.phrases import some
-from bedside.core.threads import map_columns
 from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design, distinct_rows
 from bedside.design.inputs import CategoryInput
@@ -38,7 +37,7 @@ class _Learner:
             variable = self.variables.get(name, Variable(name))
             return summarize_category(given[name], self.weights, variable, name in fillable)
 
-        self.categories = dict(zip(given, map_columns(summarize, given, rows=len(cohort)), strict=True))
+        self.categories = {name: summarize(name) for name in given}
         self.read = PartReader(cohort.columns, self.numbers, self.categories)
         self.notes: list[str] = []
         self._knots: dict[Variable, tuple[float, ...]] = {}

@@ -9,7 +9,6 @@ import pandas as pd
 from bedside.core.arrays import Floats
 from bedside.core.errors import InputError, Problems, did_you_mean
 from bedside.core.phrases import some
-from bedside.core.threads import map_columns
 from bedside.data import as_numbers, match_levels, quote_name, require_usable
 from bedside.data.checks import require_readable, unusable
 from bedside.design.cohort import count_columns
@@ -130,11 +129,9 @@ def _expand(formula: Formula, reserved: Collection[str], screen: Screen) -> tupl
     wanted = {variable.column for term in formula.expand(candidates).terms for variable in term}
     wanted -= {variable.column for term in written.terms for variable in term}
     judged = [name for name in candidates if name in wanted]
-    rows = len(screen.columns[formula.outcome.column])
-    objections = map_columns(lambda name: screen.objection(name, named=False), judged, rows=rows)
     by_reason: dict[str, list[str]] = {}
-    for name, reason in zip(judged, objections, strict=True):
-        if reason:
+    for name in judged:
+        if reason := screen.objection(name, named=False):
             by_reason.setdefault(reason, []).append(name)
     passed_over = {name for group in by_reason.values() for name in group}
     notes = [

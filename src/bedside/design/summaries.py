@@ -1,14 +1,10 @@
 """Weighted medians, ranges, knots and levels of the development rows."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bedside.core.arrays import Bools, Floats, Ints
-from bedside.core.threads import map_columns
+from bedside.core.arrays import Floats
 from bedside.data import level_key
 from bedside.design.columns import Category, Columns
 from bedside.design.inputs import CategoryInput, NumberInput
@@ -16,7 +12,6 @@ from bedside.design.terms import Variable
 
 UNKNOWN = "Unknown"
 POOL = "Other"
-_BLOCK_CELLS = 1 << 18  # columns are sorted a block at a time, which bounds the copy
 
 
 def are_frequencies(weights: Floats) -> bool:
@@ -47,38 +42,16 @@ def summarize_numbers(
 ) -> Iterator[tuple[str, NumberInput]]:
     """Every number that has a value in some row."""
     weighted = np.any(weights != 1)
-    statistics = {kind: _order_statistics(matrix) for kind, matrix in columns.matrices.items()}
-    for name, (kind, row) in columns.numbers.items():
-        low, median, high, count = statistics[kind][row]
-        if low <= high:
+    ordered = np.sort(columns.matrix)  # gaps go last
+    present = len(columns) - np.count_nonzero(np.isnan(ordered), axis=1)
+    distinct = 1 + np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
+    for name, values, n, count in zip(columns.numbers, ordered, present, distinct.tolist(), strict=True):
+        if n:
+            median = (values[(n - 1) // 2] + values[n // 2]) / 2
             if weighted:
                 median = quantiles(columns.number(name), weights, [0.5])[0]
+            low, high = values[0], values[n - 1]
             yield name, NumberInput(median=median, low=low, high=high, distinct=count, fills=name in fillable)
-
-
-def _order_statistics(matrix: NDArray[Any]) -> list[tuple[float, float, float, int]]:
-    """The least, median and greatest value in each row of the matrix, and how many values differ."""
-    length = matrix.shape[1]
-
-    def of_block(block: NDArray[Any]) -> Iterator[tuple[float, float, float, int]]:
-        block = block.astype(np.promote_types(block.dtype, np.int32))  # most processors sort int16 slowly
-        block.sort()  # gaps go last
-        present = length - _count(np.isnan(block))
-        distinct = 1 + _count(block[:, 1:] > block[:, :-1])
-        ranks = np.column_stack([0 * present, (present - 1) // 2, present // 2, present - 1])
-        low, lower, upper, high = np.take_along_axis(block, ranks, axis=1).T.astype(float)
-        return zip(
-            low.tolist(), ((lower + upper) / 2).tolist(), high.tolist(), distinct.tolist(), strict=True
-        )
-
-    step = max(1, _BLOCK_CELLS // length)
-    blocks = (matrix[start : start + step] for start in range(0, len(matrix), step))
-    return list(chain.from_iterable(map_columns(of_block, blocks, rows=length)))
-
-
-def _count(flags: Bools) -> Ints:
-    """For each row. NumPy counts bits several times as fast as it sums booleans along an axis."""
-    return np.asarray(np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1, dtype=np.int64))
 
 
 def place_knots(values: Floats, weights: Floats, variable: Variable, distinct: int) -> tuple[float, ...]:

@@ -18,9 +18,7 @@ _UNSUPPORTED = (".json", ".xml", ".pdf", ".docx", ".numbers", ".feather", ".pkl"
 _FORMATS = "CSV, Excel, SPSS (.sav), Stata (.dta), SAS (.sas7bdat, .xpt), R (.rds, .RData) or Parquet"
 
 
-def read_file(
-    path: Path, sheet: str | None, encoding: str | None, as_text: set[str]
-) -> TextTable | pd.DataFrame:
+def read_file(path: Path, sheet: str | None, encoding: str | None) -> TextTable | pd.DataFrame:
     suffix = path.suffix.lower()
     if suffix in _UNSUPPORTED:
         raise InputError(f"bedside does not read {suffix} files. Save the table as {_FORMATS}.")
@@ -28,7 +26,7 @@ def read_file(
     if inner in (*HAS_SHEETS, *labelled.READERS, *PARQUET, *_UNSUPPORTED, ".rds", ".tar"):
         raise InputError(f"'{path}' is a packed {inner} file, and only text is read packed. Unpack it first.")
     try:
-        table = _read(_existing(path.expanduser()), sheet, encoding, as_text)
+        table = _read(_existing(path.expanduser()), sheet, encoding)
         if isinstance(table, pd.DataFrame):
             refuse_stored_summaries(table)
         return table
@@ -41,7 +39,7 @@ def read_file(
         ) from error
 
 
-def _read(path: Path, sheet: str | None, encoding: str | None, as_text: set[str]) -> TextTable | pd.DataFrame:
+def _read(path: Path, sheet: str | None, encoding: str | None) -> TextTable | pd.DataFrame:
     suffix = path.suffix.lower()
     if suffix in workbook.SUFFIXES:
         return workbook.read_workbook(path, sheet)
@@ -51,7 +49,7 @@ def _read(path: Path, sheet: str | None, encoding: str | None, as_text: set[str]
         return rds.read_rds(path, encoding)
     if suffix in rds.WORKSPACES:
         return rds.read_workspace(path, sheet, encoding)
-    return read_parquet(path) if suffix in PARQUET else read_delimited(path, encoding, as_text)
+    return read_parquet(path) if suffix in PARQUET else read_delimited(path, encoding)
 
 
 def _existing(path: Path) -> Path:

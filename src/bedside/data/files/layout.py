@@ -18,16 +18,12 @@ from bedside.data.origin import Shared, file_rows
 
 
 class TextTable(NamedTuple):
-    """A file's cells as they were typed, or as numbers in a plain column. An empty cell may be null."""
+    """A file's cells as they were typed. An empty cell may be null."""
 
     columns: dict[str, pa.ChunkedArray]
     rows: Shared
     separator: str | None = None
     notes: tuple[str, ...] = ()  # what a reader of the results should know about the file
-
-
-def is_text(cells: pa.ChunkedArray) -> bool:
-    return not pa.types.is_primitive(cells.type)
 
 
 def assemble(names: Sequence[str], columns: Sequence[pa.ChunkedArray], first_row: int) -> TextTable:
@@ -38,7 +34,7 @@ def assemble(names: Sequence[str], columns: Sequence[pa.ChunkedArray], first_row
             row = int(np.argmin(blanks))
             raise too_many_cells(first_row + row, cells[row].as_py())
     is_repeat = repeated_headers(names, columns, first_row)
-    is_kept = ~(empty_rows(columns) | is_repeat)
+    is_kept = ~(_empty_rows(columns) | is_repeat)
     if not is_kept.any():
         raise InputError("The table has a header, but no rows of data.")
     numbers = first_row + np.flatnonzero(is_kept)
@@ -68,7 +64,7 @@ def row_list(numbers: Collection[int]) -> str:
     return f"rows {', '.join(most)} and {last}" if most else f"row {last}"
 
 
-def empty_rows(columns: Sequence[pa.ChunkedArray]) -> Bools:
+def _empty_rows(columns: Sequence[pa.ChunkedArray]) -> Bools:
     is_empty = _blanks(columns[0])
     for cells in columns[1:]:
         if not is_empty.any():
@@ -98,6 +94,4 @@ def too_many_cells(row: int, surplus: str) -> InputError:
 
 
 def _blanks(cells: pa.ChunkedArray) -> Bools:
-    if not is_text(cells):
-        return np.array(cells.is_null(), dtype=bool)
     return np.array(pc.equal(pc.utf8_trim_whitespace(cells), "").fill_null(True), dtype=bool)

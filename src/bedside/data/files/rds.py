@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.errors import InputError, did_you_mean
+from bedside.core.spelling import option
 from bedside.data.files.labelled import with_labels
 from bedside.data.files.layout import column_names
 from bedside.data.files.moments import R_CLOCKS
@@ -42,11 +43,11 @@ def read_workspace(path: Path, sheet: str | None, encoding: str | None) -> pd.Da
     if not frames:
         raise InputError(f"'{path}' holds no data frame. In R, use saveRDS(as.data.frame(x), file).")
     if sheet is None and len(frames) > 1:
-        raise InputError(f"'{path}' holds several data frames: {listed}. Choose one with --sheet.")
+        raise InputError(f"'{path}' holds several data frames: {listed}. Choose one with {option('sheet')}.")
     if sheet is not None and sheet not in frames:
         raise InputError(
             f"'{path}' has no data frame '{sheet}'.{did_you_mean(sheet, frames)} "
-            f"Give --sheet one of: {listed}."
+            f"Give {option('sheet')} one of: {listed}."
         )
     return _table(frames[sheet or next(iter(frames))], convert)
 

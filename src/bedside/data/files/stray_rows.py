@@ -37,7 +37,7 @@ def repeated_headers(names: Sequence[str], columns: Sequence[pa.ChunkedArray], f
     nowhere = np.zeros(len(columns[0]), dtype=bool)
     pairs = zip(map(tidy, names[:COLUMNS]), columns, strict=False)
     named = {name.lower().strip("# "): cells for name, cells in pairs if name and not is_numeral(name)}
-    if len(named) < 2 or any(pa.types.is_primitive(cells.type) for cells in named.values()):
+    if len(named) < 2:
         return nowhere
     is_repeat, is_moved, has_values = ~nowhere, nowhere, False
     for place, cells in enumerate(named.values()):

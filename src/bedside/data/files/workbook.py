@@ -7,6 +7,7 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from bedside.core.errors import InputError, did_you_mean
+from bedside.core.spelling import option
 from bedside.data.cleaning import cell_text
 from bedside.data.files.header import find_header, head_of
 from bedside.data.files.layout import TextTable, assemble, row_list
@@ -58,7 +59,7 @@ def _named_sheet(book: CalamineWorkbook, name: str) -> str:
     if name not in book.sheet_names:
         raise InputError(
             f"The workbook has no sheet '{name}'.{did_you_mean(name, book.sheet_names)} "
-            f"Give --sheet one of: {', '.join(map(repr, book.sheet_names))}."
+            f"Give {option('sheet')} one of: {', '.join(map(repr, book.sheet_names))}."
         )
     return name
 
@@ -79,5 +80,5 @@ def _only_sheet(book: CalamineWorkbook, path: Path) -> str:
         raise InputError(f"'{path}' has no sheet with a header and rows of data.")
     if len(tables) > 1:
         listed = ", ".join(repr(sheet.name) for sheet in tables)
-        raise InputError(f"'{path}' has data on several sheets: {listed}. Choose one with --sheet.")
+        raise InputError(f"'{path}' has data on several sheets: {listed}. Choose one with {option('sheet')}.")
     return tables[0].name

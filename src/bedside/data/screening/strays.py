@@ -8,7 +8,6 @@ import pandas as pd
 from bedside.core.errors import InputError
 from bedside.core.phrases import count_of, some
 from bedside.core.spelling import option
-from bedside.core.threads import map_columns
 from bedside.data.levels import level_text
 from bedside.data.origin import row_name
 from bedside.data.screening.sentinels import Strays, find_strays
@@ -20,8 +19,7 @@ def refuse_strays(
     columns: Mapping[str, pd.Series], is_real: Callable[[str, float], bool] = lambda name, value: False
 ) -> None:
     numbers = {name: _numbers_in(column) for name, column in columns.items() if column.dtype.kind in "ifO"}
-    rows = max(map(len, numbers.values()), default=0)
-    results = map_columns(find_strays, numbers, (column.to_numpy() for column in numbers.values()), rows=rows)
+    results = [find_strays(name, column.to_numpy()) for name, column in numbers.items()]
     found = {
         name: strays
         for name, strays in zip(numbers, results, strict=True)

@@ -16,19 +16,16 @@ _TIE = 1e-7  # tables whose log probabilities differ by less are equally likely
 
 
 def rank_test(samples: Sequence[Floats]) -> tuple[str, float]:
-    """Wilcoxon's test for two sorted samples, or Kruskal and Wallis's for more."""
-    sizes = np.array([len(sample) for sample in samples], dtype=np.float64)
-    values, ties = np.unique(np.concatenate(samples), return_counts=True)
-    if len(samples) == 2 and sizes.max() < 50 and ties.max() == 1:
-        return "Wilcoxon", float(stats.mannwhitneyu(*samples, method="exact").pvalue)
-    n = sizes.sum()
-    centred_ranks = np.cumsum(ties) - (ties - 1) / 2 - (n + 1) / 2
-    variance = ties @ centred_ranks**2 / (n - 1)
-    sums = np.array([centred_ranks[np.searchsorted(values, sample)].sum() for sample in samples])
-    if len(samples) == 2:
-        z = max(abs(sums[0]) - 0.5, 0) / np.sqrt(variance * sizes.prod() / n)
-        return "Wilcoxon", float(2 * stats.norm.sf(z))
-    return "Kruskal–Wallis", float(stats.chi2.sf((sums**2 / sizes).sum() / variance, len(samples) - 1))
+    """Wilcoxon's test for two samples, exact where R's is; Kruskal and Wallis's for more."""
+    if len(samples) > 2:
+        statistic = max(stats.kruskal(*samples).statistic, 0)  # for identical groups it can round below 0
+        return "Kruskal–Wallis", float(stats.chi2.sf(statistic, len(samples) - 1))
+    is_exact = max(map(len, samples)) < 50 and len(np.unique(np.concatenate(samples))) == sum(
+        map(len, samples)
+    )
+    return "Wilcoxon", float(
+        stats.mannwhitneyu(*samples, method="exact" if is_exact else "asymptotic").pvalue
+    )
 
 
 def mean_test(samples: Sequence[Floats]) -> tuple[str, float]:

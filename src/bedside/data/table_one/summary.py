@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bedside.core.errors import InputError, did_you_mean
+from bedside.core.spelling import option
 from bedside.data import level_text, read_table, reading_notes, require_usable, unusable_reason
 from bedside.data.checks import known_values, require_readable
 from bedside.data.identifiers import identified_by, numbers_the_rows
@@ -105,7 +106,7 @@ def _groups(column: pd.Series) -> Groups:
     if not 1 <= len(levels) <= _MAX_LEVELS:
         raise InputError(
             f"Column '{column.name}' has {len(levels):,} different values. "
-            f"Give --by a column that sorts the patients into at most {_MAX_LEVELS} groups."
+            f"Give {option('by')} a column that sorts the patients into at most {_MAX_LEVELS} groups."
         )
     return {level: np.flatnonzero(codes == code) for code, level in enumerate(levels)}
 

@@ -1,6 +1,4 @@
-"""Long columns are shared among threads, which changes no result."""
-
-import threading
+"""A long table reads as a short one does."""
 
 import numpy as np
 import pandas as pd
@@ -9,33 +7,16 @@ import pytest
 
 from bedside.core.errors import InputError
 from bedside.core.parallel import workers
-from bedside.core.threads import map_columns
 from bedside.design import build_cohort, learn_design
 
 ROWS = 60_000
 
 
-@pytest.fixture(autouse=True)
-def four_cores():
-    usual = pa.cpu_count()
-    pa.set_cpu_count(4)
-    yield
-    pa.set_cpu_count(usual)
-
-
-def threads_used():
-    return set(map_columns(lambda _: threading.get_ident(), range(20), rows=ROWS))
-
-
 def test_one_job_means_one_thread_until_the_work_ends():
+    usual = pa.cpu_count()
     with workers(1):
-        assert threads_used() == {threading.get_ident()}
-    assert threading.get_ident() not in threads_used()
-
-
-def test_numpy_treats_faults_in_a_thread_as_it_does_outside():
-    with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
-        map_columns(np.log, [np.zeros(1)], rows=ROWS)
+        assert pa.cpu_count() == 1
+    assert pa.cpu_count() == usual
 
 
 def test_a_long_file_gives_the_design_that_plain_pandas_does(tmp_path):

@@ -52,7 +52,7 @@ def importance(validation: Validation) -> pd.DataFrame:
 
 def _metric(outcome: Outcome) -> Metric:
     # R² swings wildly in a small fold.
-    return METRICS["rmse"] if outcome.kind in ("count", "continuous") else metrics_for(outcome)[0]
+    return METRICS["rmse"] if outcome.kind.has_mean else metrics_for(outcome)[0]
 
 
 def _shuffled(cohort: Cohort, name: str, rng: np.random.Generator) -> Cohort:

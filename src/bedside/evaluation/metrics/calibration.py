@@ -20,7 +20,7 @@ from bedside.families.survival_curves import followed_to
 def observed_expected(sample: Sample) -> Statistic:
     """The mean outcome, or the Kaplan–Meier risk, over the mean prediction."""
     outcome = sample.outcome
-    if outcome.kind == "survival":
+    if outcome.kind.has_time:
         observed = sample.known.correct(ratio(sample.known.cases, sample.known.weights))
     else:
         observed = mean(outcome.values, outcome.weights)
@@ -46,11 +46,11 @@ def calibration_slope(sample: Sample) -> Statistic:
     Follow-up counts as far as the horizon.
     """
     outcome = sample.outcome
-    if outcome.kind in ("binary", "survival"):
+    if outcome.kind.has_event:
         sample.require_cases()
-    if outcome.kind == "binary":
+    if outcome.kind.is_yes_or_no:
         sample.require_controls()
-    if outcome.kind == "survival" and sample.horizon is not None:
+    if outcome.kind.has_time and sample.horizon is not None:
         outcome = followed_to(outcome, sample.horizon)
     linear = sample.predictions.linear or _implied(sample)
     groups = sample.folds * (linear.strata.max() + 1) + linear.strata
@@ -67,7 +67,7 @@ def calibration_slope(sample: Sample) -> Statistic:
             f"The model predicts the same for everyone{apart}, so its predictions have no slope."
         )
     # One cut of an ordinal outcome is a binary one.
-    fit = slopes.BY_FAMILY["binomial" if outcome.kind == "binary" else linear.family]
+    fit = slopes.BY_FAMILY["binomial" if outcome.kind.is_yes_or_no else linear.family]
     slope, influence = (
         fit(slopes.Regression(outcome, x, linear.offset, groups, linear.ties)),
         np.zeros(len(rows)),
@@ -99,11 +99,11 @@ def _implied(sample: Sample) -> LinearPredictor:
 
 def _informative(outcome: Outcome, groups: Ints) -> Bools:
     """The rows of the groups whose outcomes say something about a slope."""
-    if outcome.kind == "continuous":
+    if outcome.kind.is_measured:
         return np.ones(len(outcome), bool)
-    if outcome.kind == "survival":
+    if outcome.kind.has_time:
         marked = outcome.event
-    elif outcome.kind == "count":
+    elif outcome.kind.is_whole:
         marked = outcome.values > 0
     else:
         marked = outcome.values < slopes.group_max(outcome.values, groups)

@@ -11,7 +11,7 @@ from bedside.families.outcomes import Outcome
 from bedside.families.survival_curves import product_limit
 
 
-class Known:
+class CasesAndControls:
     """A binary outcome, as each row's weight among the `cases` and among the `controls`."""
 
     def __init__(self, outcome: Outcome) -> None:
@@ -27,7 +27,7 @@ class Known:
         return statistic
 
 
-class KnownByHorizon(Known):
+class CensoringWeights(CasesAndControls):
     """Inverse probability of censoring weights: 1/G(t−) for a death by the horizon h, and 1/G(h) past it.
 
     G is the Kaplan–Meier curve of censoring. At a tied time, deaths leave before censorings.

@@ -110,7 +110,7 @@ def _lowess(sample: Sample) -> list[tuple[float, float, float, float]]:
     """Local linear regression with tricube weights. Robustness iterations would take events for outliers."""
     if len(sample) == 0:
         return []
-    risks = sample.outcome.kind in ("binary", "survival")
+    risks = sample.outcome.kind.has_event
     if risks:
         x, y, weights = sample.risk, (sample.known.cases > 0).astype(float), sample.known.weights
     else:
@@ -158,7 +158,7 @@ def _local_line(distance: Floats, weights: Floats, width: float) -> tuple[Floats
 
 def _at_or_above(sample: Sample) -> tuple[Floats, Floats, Floats]:
     """Each distinct risk and then ∞, with the weight of the cases and of the controls that reach it."""
-    if sample.outcome.kind not in ("binary", "survival"):
+    if not sample.outcome.kind.has_event:
         raise InputError(
             f"This curve needs a binary or survival outcome, and this one is {sample.outcome.kind}."
         )

@@ -28,14 +28,14 @@ def rps(sample: Sample) -> Statistic:
 def loglik(sample: Sample) -> Statistic:
     """The full log density for each patient, with θ or σ² as fitted."""
     y, predicted, dispersion = sample.outcome.values, sample.predictions.value, sample.predictions.dispersion
-    if sample.outcome.kind == "ordinal":
+    if sample.outcome.kind.has_levels:
         chance = predicted[np.arange(len(y)), y.astype(int)]
         density = np.log(np.where(chance > 0, chance, BOUND))
     elif not (dispersion > 0).all():
         raise NotEstimable(
             "These predictions give a mean but no spread around it, so they have no likelihood."
         )
-    elif sample.outcome.kind == "continuous":
+    elif sample.outcome.kind.is_measured:
         density = -(np.log(2 * np.pi * dispersion) + (y - predicted) ** 2 / dispersion) / 2
     else:
         density = _count_density(y, positive(predicted), dispersion)
@@ -44,7 +44,7 @@ def loglik(sample: Sample) -> Statistic:
 
 def deviance(sample: Sample) -> Statistic:
     """For each patient. Counts with no θ get Poisson's."""
-    if sample.outcome.kind == "continuous":
+    if sample.outcome.kind.is_measured:
         return _squared_error(sample)
     y, theta = sample.outcome.values, sample.predictions.dispersion
     gap = _count_density(y, y, theta) - _count_density(y, positive(sample.predictions.value), theta)

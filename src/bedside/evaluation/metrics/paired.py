@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
-from bedside.core.arrays import Bools, Floats
 from bedside.core.choices import DEFAULT_SEED
 from bedside.core.errors import InputError, require_choice
-from bedside.evaluation.metrics.decisions import positive_calls
+from bedside.evaluation.metrics.classical_tests import PairedTest
 from bedside.evaluation.metrics.estimates import NO_INTERVAL, NotEstimable, interval, wald_p
 from bedside.evaluation.metrics.registry import Metric, metrics_for
 from bedside.evaluation.metrics.sample import Sample
@@ -43,9 +41,12 @@ class Difference(NamedTuple):
         return cls(*interval(value, variance, df, "real")[:3], p, note)
 
 
+def as_sentence(phrase: str) -> str:
+    return f"{phrase[0].upper()}{phrase[1:]}."
+
+
 def comparable_metrics(outcome: Outcome, horizon: float | None, only: Sequence[str] = ()) -> list[Metric]:
-    """Deviances are left out: under two families, or two values of θ, they are on different scales."""
-    metrics = {metric.name: metric for metric in metrics_for(outcome, horizon) if metric.name != "deviance"}
+    metrics = {metric.name: metric for metric in metrics_for(outcome, horizon) if metric.comparable}
     for name in only:
         require_choice("metric", name, metrics)
     return [metrics[name] for name in only or metrics]
@@ -58,9 +59,8 @@ def paired_tests(
     if not np.array_equal(first.outcome.y, second.outcome.y):
         raise InputError("A paired test needs both models' predictions for the same patients, in one order.")
     metrics = comparable_metrics(first.outcome, first.horizon, only)
-    unnamed = [metric for metric in metrics if not _has_own_test(metric, first)]
-    small = 0 < len(first) <= BOOTSTRAP_ROWS
-    bootstrapped = _bootstrap_variances(unnamed, first, second, seed) if unnamed and small else {}
+    drawn = [metric for metric in metrics if _is_bootstrapped(metric, first)]
+    bootstrapped = _bootstrap_variances(drawn, first, second, seed) if drawn else {}
     rows = [(each.name, *_test(each, first, second, bootstrapped.get(each.name))) for each in metrics]
     return pd.DataFrame(rows, columns=["metric", *Difference._fields])
 
@@ -69,7 +69,7 @@ def calibration_tests(sample: Sample) -> dict[str, float]:
     """The p-values of Wald's tests that each calibration intercept is 0 and each slope is 1."""
     tests = {}
     for metric in metrics_for(sample.outcome, sample.horizon):
-        if metric.name.startswith("calibration"):
+        if metric.form in ("intercept", "slope"):
             with suppress(NotEstimable):
                 statistic = metric(sample)
                 gap = statistic.value - float(metric.better)
@@ -77,26 +77,21 @@ def calibration_tests(sample: Sample) -> dict[str, float]:
     return {name: p for name, p in tests.items() if np.isfinite(p)}
 
 
-def mcnemar(first: Bools, second: Bools, weights: Floats) -> float:
-    """The p-value, with continuity correction, that two tests are positive equally often."""
-    only_first, only_second = weights[first & ~second].sum(), weights[second & ~first].sum()
-    excess = abs(only_first - only_second) - 1
-    return float(chdtrc(1, excess**2 / (only_first + only_second))) if excess > 0 else 1.0
+def paired_method(metric: Metric, sample: Sample) -> str:
+    """The name of the test that `paired_tests` uses on such patients."""
+    if test := _classical(metric, sample):
+        return test.name
+    if _is_bootstrapped(metric, sample):
+        return f"paired bootstrap of {'patients' if sample.sampling.clusters is None else 'clusters'}"
+    return "paired bootstrap, in its large-sample form"
 
 
-def leisenring(first: Bools, second: Bools, outcome: Bools, weights: Floats) -> float:
-    """The p-value of Leisenring, Alonzo and Pepe's score test that two tests have the same PPV."""
-    calls = first.astype(float) + second
-    share = weights @ second / (weights @ calls)
-    rate = weights @ (calls * outcome) / (weights @ calls)
-    scores = (outcome - rate) * (second - calls * share)
-    variance = weights @ scores**2
-    return float(chdtrc(1, (weights @ scores) ** 2 / variance)) if variance > 0 else 1.0
+def _classical(metric: Metric, sample: Sample) -> PairedTest | None:
+    return metric.test if sample.outcome.kind.is_yes_or_no and sample.sampling.simple else None
 
 
-def _has_own_test(metric: Metric, sample: Sample) -> bool:
-    named = metric.name == "auc" or metric.scale == "proportion"
-    return named and sample.outcome.kind == "binary" and sample.sampling.simple
+def _is_bootstrapped(metric: Metric, sample: Sample) -> bool:
+    return not _classical(metric, sample) and 0 < len(sample) <= BOOTSTRAP_ROWS
 
 
 def _test(metric: Metric, first: Sample, second: Sample, bootstrapped: float | None) -> Difference:
@@ -106,21 +101,10 @@ def _test(metric: Metric, first: Sample, second: Sample, bootstrapped: float | N
         return Difference(note=str(reason))
     gap, sampling = own - other, first.sampling
     size = abs(own.value) + np.nan_to_num(np.linalg.norm(own.influence))  # a metric may itself be about 0
-    if bootstrapped is not None:
-        drawn = "patients" if sampling.clusters is None else "clusters"
-        return Difference.wald(gap.value, bootstrapped, sampling.df, f"Paired bootstrap of {drawn}.", size)
-    result = Difference.wald(gap.value, sampling.variance(gap), sampling.df, "DeLong's test.", size)
-    if not _has_own_test(metric, first):
-        return result._replace(note="Paired bootstrap, in its large-sample form.")
-    if metric.name == "auc":
-        return result
-
-    a, b, event, weights = positive_calls(first), positive_calls(second), first.outcome.event, sampling.copies
-    if metric.name in ("ppv", "npv"):
-        p = leisenring(a, b, event, weights) if metric.name == "ppv" else leisenring(~a, ~b, ~event, weights)
-        return result._replace(p=p, note="Leisenring's score test.")
-    among = {"accuracy": weights > 0, "sensitivity": event, "specificity": ~event}[metric.name]
-    return result._replace(p=mcnemar(a == event, b == event, weights * among), note="McNemar's test.")
+    variance = sampling.variance(gap) if bootstrapped is None else bootstrapped
+    note = as_sentence(paired_method(metric, first))
+    result, test = Difference.wald(gap.value, variance, sampling.df, note, size), _classical(metric, first)
+    return result._replace(p=test.p(first, second), note=note) if test and test.p else result
 
 
 def _bootstrap_variances(metrics: list[Metric], first: Sample, second: Sample, seed: int) -> dict[str, float]:

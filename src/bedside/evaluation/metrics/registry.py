@@ -1,19 +1,19 @@
-"""Every metric, with the outcomes that it suits and the direction in which it is better."""
+"""Every metric, with the outcomes that it suits, its direction, its range and what it needs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from bedside.core.errors import InputError, require_choice
-from bedside.evaluation.metrics import decisions, losses, ranks
+from bedside.evaluation.metrics import classification, concordance, losses
 from bedside.evaluation.metrics.calibration import calibration_intercept, calibration_slope, observed_expected
-from bedside.evaluation.metrics.estimates import Estimate, NotEstimable, Scale, Statistic, interval
+from bedside.evaluation.metrics.classical_tests import DELONG, PairedTest, leisenring, mcnemar
+from bedside.evaluation.metrics.estimates import RANGE, Estimate, NotEstimable, Scale, Statistic, interval
 from bedside.evaluation.metrics.sample import BOUND_NOTE, Sample
-from bedside.families.kinds import Kind
+from bedside.families.kinds import WITH_EVENT, WITH_MEAN, Kind
 from bedside.families.outcomes import Outcome
 
 WITHIN_CLUSTERS = "No two clusters were held out together, so it compares only patients of the same cluster."
@@ -27,6 +27,22 @@ class Metric:
     better: Literal["higher", "lower", 0, 1]  # a number is the ideal value
     scale: Scale
     compute: Callable[[Sample], Statistic]
+    # What sort of statistic it is, which decides how sites are pooled.
+    form: Literal["mean", "root", "explained", "over expected", "intercept", "slope"] = "mean"
+    needs_horizon: bool = True  # for survival
+    takes_logs: bool = False  # of the predictions, which must then be moved off 0 and 1
+    comparable: bool = True  # between models
+    test: PairedTest | None = None
+    cut: str | None = None  # for an ordinal outcome, it scores the chance of this level or a higher
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return RANGE[self.scale]
+
+    @property
+    def is_rank(self) -> bool:
+        """Whether it is a share of pairs in the right order, so that chance gives 0.5."""
+        return self.scale == "rank"
 
     def __call__(self, sample: Sample) -> Statistic:
         """Raises NotEstimable where these rows cannot give it."""
@@ -35,7 +51,7 @@ class Metric:
         if len(sample) == 0:
             raise NotEstimable("None of these patients has a prediction.")
         with np.errstate(over="ignore", invalid="ignore"):
-            statistic = self.compute(sample)
+            statistic = self.compute(self.as_binary(sample)[1])
         if not np.isfinite(statistic.value):
             raise NotEstimable("Some predictions are too extreme to score.")
         if statistic.value in (0, 1) and sample.sampling.clusters is not None:
@@ -55,86 +71,87 @@ class Metric:
         result = interval(statistic.value, variance, sample.sampling.df, self.scale, statistic.size)
         return result._replace(note=f"{result.note} {self.caution(sample)}".strip())
 
+    def at_cut(self, level: str) -> "Metric":
+        name, label = f"{self.name}[>={level}]", f"{self.label}, {level} or higher"
+        return replace(self, name=name, label=label, kinds=_LEVELS, cut=level)
+
     def as_binary(self, sample: Sample) -> tuple["Metric", Sample]:
         """An ordinal cut's metric and sample as binary ones. Any others are left as they are."""
-        base, _, level = self.name.partition("[>=")
-        if not level:
+        if self.cut is None:
             return self, sample
-        return METRICS[base], sample.at_least(sample.outcome.levels.index(level.removesuffix("]")))
+        return replace(self, kinds=_BINARY, cut=None), sample.at_least(sample.outcome.levels.index(self.cut))
 
     def caution(self, sample: Sample) -> str:
         """A sentence, if this metric had to move any predictions, or lacked pairs across clusters."""
         value, kind = sample.predictions.value, sample.outcome.kind
-        if self.scale == "rank" and sample.same_cluster == 0:
+        if self.is_rank and sample.same_cluster == 0:
             return WITHIN_CLUSTERS
-        if kind == "continuous" or not self.name.startswith(("log", "calibration", "deviance")):
+        if not self.takes_logs or kind.is_measured or (self.form == "slope" and sample.predictions.linear):
             return ""
-        if self.name.startswith("calibration_slope") and sample.predictions.linear:
-            return ""
-        if kind in ("binary", "survival"):
+        if kind.has_event:
             return BOUND_NOTE if ((value == 0) | (value == 1)).any() else ""
         return "Predictions of exactly 0 were read as 0.000001." if (value == 0).any() else ""
 
 
-_BINARY: tuple[Kind, ...] = (Kind.BINARY,)
-_RISKS: tuple[Kind, ...] = (Kind.BINARY, Kind.SURVIVAL)
-_MEANS: tuple[Kind, ...] = (Kind.COUNT, Kind.CONTINUOUS)
-_LEVELS = (Kind.ORDINAL,)
-_ALL: tuple[Kind, ...] = (*_RISKS, *_MEANS, Kind.ORDINAL)
+_BINARY, _TIMES, _LEVELS = (Kind.BINARY,), (Kind.SURVIVAL,), (Kind.ORDINAL,)
 
 # For each kind of outcome, the first that suits it is its headline.
 METRICS = {
     metric.name: metric
     for metric in [
-        Metric("c_index", "C-index", (Kind.SURVIVAL, Kind.ORDINAL), "higher", "rank", ranks.c_index),
-        Metric("uno_c", "Uno's C-index", (Kind.SURVIVAL,), "higher", "rank", ranks.uno_c),
-        Metric("auc", "AUC", _RISKS, "higher", "rank", ranks.auc),
-        Metric("r2", "R²", _MEANS, "higher", "real", losses.r2),
-        Metric("rmse", "Root mean square error", _MEANS, "lower", "ratio", losses.rmse),
-        Metric("mae", "Mean absolute error", _MEANS, "lower", "ratio", losses.mae),
-        Metric("brier", "Brier score", _RISKS, "lower", "loss", losses.brier),
-        Metric("log_loss", "Log loss", _BINARY, "lower", "loss", losses.log_loss),
-        Metric("rps", "Ranked probability score", (Kind.ORDINAL,), "lower", "loss", losses.rps),
-        Metric("loglik", "Log-likelihood per patient", _MEANS + _LEVELS, "higher", "real", losses.loglik),
-        Metric("deviance", "Deviance per patient", _MEANS, "lower", "ratio", losses.deviance),
-        Metric("observed_expected", "Observed / expected", _RISKS + _MEANS, 1, "ratio", observed_expected),
-        Metric("calibration_intercept", "Calibration intercept", _BINARY, 0, "real", calibration_intercept),
-        Metric("calibration_slope", "Calibration slope", _ALL, 1, "real", calibration_slope),
-        Metric("accuracy", "Accuracy", _BINARY, "higher", "proportion", decisions.accuracy),
-        Metric("sensitivity", "Sensitivity", _BINARY, "higher", "proportion", decisions.sensitivity),
-        Metric("specificity", "Specificity", _BINARY, "higher", "proportion", decisions.specificity),
-        Metric("ppv", "Positive predictive value", _BINARY, "higher", "proportion", decisions.ppv),
-        Metric("npv", "Negative predictive value", _BINARY, "higher", "proportion", decisions.npv),
-        Metric("net_benefit", "Net benefit", _RISKS, "higher", "real", decisions.net_benefit),
+        Metric("c_index", "C-index", _TIMES + _LEVELS, "higher", "rank", concordance.c_index,
+               needs_horizon=False),
+        Metric("uno_c", "Uno's C-index", _TIMES, "higher", "rank", concordance.uno_c),
+        Metric("auc", "AUC", WITH_EVENT, "higher", "rank", concordance.auc, test=DELONG),
+        Metric("r2", "R²", WITH_MEAN, "higher", "real", losses.r2, "explained"),
+        Metric("rmse", "Root mean square error", WITH_MEAN, "lower", "ratio", losses.rmse, "root"),
+        Metric("mae", "Mean absolute error", WITH_MEAN, "lower", "ratio", losses.mae),
+        Metric("brier", "Brier score", WITH_EVENT, "lower", "loss", losses.brier),
+        Metric("log_loss", "Log loss", _BINARY, "lower", "loss", losses.log_loss, takes_logs=True),
+        Metric("rps", "Ranked probability score", _LEVELS, "lower", "loss", losses.rps),
+        Metric("loglik", "Log-likelihood per patient", WITH_MEAN + _LEVELS, "higher", "real", losses.loglik,
+               takes_logs=True),
+        # Under two families, or two values of θ, deviances are on different scales.
+        Metric("deviance", "Deviance per patient", WITH_MEAN, "lower", "ratio", losses.deviance,
+               takes_logs=True, comparable=False),
+        Metric("observed_expected", "Observed / expected", WITH_EVENT + WITH_MEAN, 1, "ratio",
+               observed_expected, "over expected"),
+        Metric("calibration_intercept", "Calibration intercept", _BINARY, 0, "real", calibration_intercept,
+               "intercept", takes_logs=True),
+        Metric("calibration_slope", "Calibration slope", tuple(Kind), 1, "real", calibration_slope, "slope",
+               takes_logs=True),
+        Metric("accuracy", "Accuracy", _BINARY, "higher", "proportion", classification.accuracy,
+               test=mcnemar(0, 1)),
+        Metric("sensitivity", "Sensitivity", _BINARY, "higher", "proportion", classification.sensitivity,
+               test=mcnemar(1)),
+        Metric("specificity", "Specificity", _BINARY, "higher", "proportion", classification.specificity,
+               test=mcnemar(0)),
+        Metric("ppv", "Positive predictive value", _BINARY, "higher", "proportion", classification.ppv,
+               test=leisenring(positive=True)),
+        Metric("npv", "Negative predictive value", _BINARY, "higher", "proportion", classification.npv,
+               test=leisenring(positive=False)),
+        Metric("net_benefit", "Net benefit", WITH_EVENT, "higher", "real", classification.net_benefit),
     ]
 }  # fmt: skip
-AT_EACH_CUT = ("observed_expected", "calibration_intercept", "calibration_slope")
 
 
 def metrics_for(outcome: Outcome, horizon: float | None = None) -> list[Metric]:
-    """The metrics that suit an outcome, the headline first. An ordinal cut's reads `name[>=level]`."""
-    if outcome.kind == "survival" and horizon is None:
-        return [METRICS["c_index"]]
-    cuts = [metric(f"{name}[>={level}]") for level in outcome.levels[1:] for name in AT_EACH_CUT]
-    return [each for each in METRICS.values() if outcome.kind in each.kinds] + cuts
+    """The metrics that suit an outcome, the headline first, and then calibration at each ordinal cut."""
+    suited = [m for m in METRICS.values() if outcome.kind in m.kinds]
+    if outcome.kind.has_time and horizon is None:
+        return [m for m in suited if not m.needs_horizon]
+    calibration = [m for m in METRICS.values() if m.better in (0, 1)]
+    return suited + [m.at_cut(level) for level in outcome.levels[1:] for m in calibration]
 
 
 def metric(name: str) -> Metric:
-    """The metric behind a name in a table of results."""
+    """The metric behind a name in a table of results. An ordinal cut's reads `name[>=level]`."""
     base, _, level = name.partition("[>=")
     require_choice("metric", base, METRICS)
-    if not level:
-        return METRICS[base]
-    binary, level = METRICS[base], level.removesuffix("]")
-    label, compute = f"{binary.label}, {level} or higher", partial(_at_cut, binary, level)
-    return replace(binary, name=name, label=label, kinds=(Kind.ORDINAL,), compute=compute)
+    return METRICS[base].at_cut(level.removesuffix("]")) if level else METRICS[base]
 
 
 def evaluate(sample: Sample) -> pd.DataFrame:
     """Every metric that suits the outcome, with the columns metric, estimate, lower, upper and note."""
     rows = [(each.name, *each.estimate(sample)) for each in metrics_for(sample.outcome, sample.horizon)]
     return pd.DataFrame(rows, columns=["metric", *Estimate._fields])
-
-
-def _at_cut(binary: Metric, level: str, sample: Sample) -> Statistic:
-    return binary.compute(sample.at_least(sample.outcome.levels.index(level)))

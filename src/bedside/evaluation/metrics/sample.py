@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from bedside.core.arrays import Bools, Floats, Ints
-from bedside.evaluation.metrics.censoring import Known, KnownByHorizon
+from bedside.evaluation.metrics.censoring import CasesAndControls, CensoringWeights
 from bedside.evaluation.metrics.estimates import NotEstimable, Sampling, mean, ratio
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
@@ -73,7 +73,7 @@ class Sample:
 
     @property
     def risk(self) -> Floats:
-        if self.outcome.kind == "survival" and self.horizon is None:
+        if self.outcome.kind.has_time and self.horizon is None:
             raise NotEstimable("This needs a horizon.")
         if np.isnan(self.predictions.value).any():
             raise NotEstimable("The model gave some of these patients no risk by the horizon.")
@@ -94,9 +94,9 @@ class Sample:
         """What limits precision: the events, the rarer class or the patients, and at most the clusters."""
         outcome, copies = self.outcome, self.sampling.copies
         count = copies.sum()
-        if outcome.kind == "binary":
+        if outcome.kind.is_yes_or_no:
             count = min(copies[outcome.event].sum(), copies[~outcome.event].sum())
-        elif outcome.kind == "survival":
+        elif outcome.kind.has_time:
             count = copies[outcome.event & (outcome.values <= (self.horizon or np.inf))].sum()
         return float(min(count, self.sampling.df + 1))
 
@@ -113,13 +113,13 @@ class Sample:
         return self.sampling.variance(gap) / independent if independent > 0 else np.nan
 
     @cached_property
-    def known(self) -> Known:
+    def known(self) -> CasesAndControls:
         """The cases and controls: for survival, by the horizon."""
-        if self.outcome.kind != "survival":
-            return Known(self.outcome)
+        if not self.outcome.kind.has_time:
+            return CasesAndControls(self.outcome)
         if self.horizon is None:
             raise NotEstimable("This needs a horizon.")
-        return KnownByHorizon(self.outcome, self.horizon)
+        return CensoringWeights(self.outcome, self.horizon)
 
     def require_cases(self) -> None:
         if not self.known.cases.any():
@@ -131,7 +131,7 @@ class Sample:
 
     @property
     def _when(self) -> str:
-        return " by the horizon" if self.outcome.kind == "survival" else ""
+        return " by the horizon" if self.outcome.kind.has_time else ""
 
 
 def scored(predictions: Predictions) -> Bools:

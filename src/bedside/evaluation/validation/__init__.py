@@ -6,7 +6,7 @@ performance(validation)
 comparisons(validation, against=["simple"])
 """
 
-from bedside.evaluation.validation.differences import comparisons
+from bedside.evaluation.validation.differences import comparison_method, comparisons
 from bedside.evaluation.validation.fitting import (
     Inspect,
     Validation,
@@ -23,6 +23,7 @@ __all__ = [
     "Validation",
     "apparent",
     "by_resample",
+    "comparison_method",
     "comparisons",
     "heterogeneity",
     "performance",

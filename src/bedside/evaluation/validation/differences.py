@@ -8,10 +8,11 @@ import pandas as pd
 from bedside.core.errors import require_choice
 from bedside.evaluation.metrics import Metric, Sample, paired_tests
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic
-from bedside.evaluation.metrics.paired import Difference, comparable_metrics
+from bedside.evaluation.metrics.paired import Difference, as_sentence, comparable_metrics, paired_method
 from bedside.evaluation.validation.fitting import Repeat, Validation
-from bedside.evaluation.validation.pooling import Pooled
-from bedside.evaluation.validation.sites import difference_over_sites
+from bedside.evaluation.validation.plan import Plan
+from bedside.evaluation.validation.repeats import OverRepeats
+from bedside.evaluation.validation.sites import PAIRED, difference_over_sites
 
 COLUMNS = ["model", "against", "metric", *Difference._fields]
 
@@ -28,6 +29,17 @@ def comparisons(validation: Validation, against: Sequence[str], only: Sequence[s
         for row in _differences(validation, model, reference, only)
     ]
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def comparison_method(plan: Plan | None, metric: Metric, sample: Sample) -> str:
+    """The test between two models. `sample` is one's held-out rows. New patients have no plan."""
+    if plan is None or (plan.scheme in ("split", "bootstrap") and plan.repeats == 1):
+        return paired_method(metric, sample)
+    if plan.scheme == "site":
+        return PAIRED
+    unit = "patient" if sample.sampling.clusters is None else "cluster"
+    rows = " on the rows that each bootstrap sample left out" if plan.scheme == "bootstrap" else ""
+    return f"paired{rows}, counting each {unit} once and allowing for the refitting"
 
 
 def _differences(
@@ -56,11 +68,9 @@ def _across_resamples(
         if scheme == "site":
             first, second = repeats[0].samples
             return difference_over_sites(metric, first, second, refitting)
-        pooled = Pooled.of(gap, repeats, sampling)
+        pooled = OverRepeats.of(gap, repeats, sampling)
     except NotEstimable as reason:
         return Difference(note=str(reason))
-    unit = "cluster" if validation.cohort.clustered else "patient"
-    rows = " on the rows that each bootstrap sample left out" if scheme == "bootstrap" else ""
-    note = f"Paired{rows}, counting each {unit} once and allowing for the refitting. {pooled.note}"
+    note = f"{as_sentence(comparison_method(validation.plan, metric, repeats[0].samples[0]))} {pooled.note}"
     size = np.nan_to_num(abs(metric.estimate(repeats[0].samples[0]).estimate), nan=1.0)
     return Difference.wald(pooled.mean, pooled.once * refitting, sampling.df, note.strip(), size)

@@ -13,6 +13,7 @@ import pandas as pd
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import FitError, InputError
 from bedside.core.parallel import run_tasks
+from bedside.core.spelling import option
 from bedside.design import Cohort
 from bedside.evaluation.metrics import Estimate, Sample, metrics_for
 from bedside.evaluation.metrics.estimates import Sampling
@@ -194,7 +195,7 @@ def require_suitable(recipes: Sequence[Recipe], plan: Plan) -> None:
         if plan.scheme == "bootstrap" and not recipe.allows_optimism:
             raise InputError(
                 f"The bootstrap cannot validate '{recipe.name}': a model that can memorize its rows would "
-                "score well even on noise. Use --validation nested or split."
+                f"score well even on noise. Use {option('validation', 'nested')} or split."
             )
 
 

@@ -66,14 +66,14 @@ def _findings(sample: Sample, inflation: float, spread: float, level: float) -> 
     for position, name in enumerate(sample.outcome.levels[1:], start=1):
         for finding in _findings(sample.at_least(position), inflation, spread, level):
             yield finding._replace(text=f"{name} or higher: {finding.text}")
-    if kind == "ordinal" or sample.sampling.df == 0:
+    if kind.has_levels or sample.sampling.df == 0:
         return
     # Few clusters show their own likeness poorly, which Korn and Graubard charge to the sample's size.
     few = (stdtrit(min(sample.sampling.df, 1e9), level / 4) / ndtri(level / 4)) ** 2
     with suppress(NotEstimable):
-        if kind == "continuous":
+        if kind.is_measured:
             yield _mean_residual(sample, inflation, spread)
-        elif kind == "count":
+        elif kind.is_whole:
             yield _mean_count(sample, inflation * few, spread)
         else:
             yield _mean_risk(sample, inflation * few)
@@ -132,11 +132,11 @@ def _spread(groups: Mapping[str, Sample]) -> float:
     squares = total = 0.0
     for sample in groups.values():
         outcome, predicted = sample.outcome, sample.predictions.value
-        if outcome.kind not in ("count", "continuous"):
+        if not outcome.kind.has_mean:
             return np.nan
         residuals = outcome.values - predicted
         squares += float(outcome.weights @ (residuals - np.average(residuals, weights=outcome.weights)) ** 2)
-        total += float(outcome.weights @ predicted if outcome.kind == "count" else outcome.weights.sum())
+        total += float(outcome.weights @ predicted if outcome.kind.is_whole else outcome.weights.sum())
     return squares / total if total > 0 else np.nan
 
 

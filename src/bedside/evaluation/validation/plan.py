@@ -16,13 +16,13 @@ from bedside.core.resampling import (
     round_robin,
     rounds_for,
 )
+from bedside.core.spelling import option
 from bedside.design import Cohort
 
 # Up to this many cells (rows × design columns): the repeats of cross-validation, and the bootstrap samples.
 EFFORT = [(10_000, 3, 200), (200_000, 3, 100), (1_000_000, 2, 50), (np.inf, 1, 25)]
 PAIRED_FITS = 15  # what a repeat's ten fits become when clusters are held out in pairs: ten then all meet
 MANY_HELD_OUT = 20  # from this many clusters in a test set, balancing them does not bias a ranking
-RANKED = ("binary", "survival", "ordinal")
 
 
 class Resample(NamedTuple):
@@ -100,12 +100,12 @@ class Plan:
 
     def _balances(self, cohort: Cohort) -> bool:
         """Balancing a few clusters would set a high-risk one beside a low-risk one, and flatter a ranking."""
-        if not (cohort.clustered and cohort.outcome.kind in RANKED):
+        if not cohort.clustered or cohort.outcome.kind.has_mean:
             return True
         stratifier = cohort.outcome.stratifier
         _, first, unit = np.unique(cohort.units, return_index=True, return_inverse=True)
         # With one outcome to a cluster, every pair is of unlike clusters already.
-        uniform = cohort.outcome.kind != "survival" and bool((stratifier == stratifier[first][unit]).all())
+        uniform = not cohort.outcome.kind.has_time and bool((stratifier == stratifier[first][unit]).all())
         return uniform or len(first) * (1 - self.training_share) >= MANY_HELD_OUT
 
 
@@ -124,17 +124,21 @@ def plan_for(
     """A plan for this cohort. Without `repeats`, the larger the table the fewer: see `EFFORT`."""
     units = len(np.unique(cohort.units))
     # Patients are ranked against those of other clusters too, so two clusters are held out at a time.
-    together = 2 if cohort.clustered and cohort.outcome.kind in RANKED and units >= 4 else 1
+    together = 2 if cohort.clustered and not cohort.outcome.kind.has_mean and units >= 4 else 1
     test_share = test_share or (max(Plan.test_share, 2 / units) if together == 2 else Plan.test_share)
     noun = "clusters" if cohort.clustered else "rows"
     if scheme != "none" and units < 2:
-        raise InputError(f"Validation needs at least two {noun}, and there is one. Use --validation none.")
+        raise InputError(
+            f"Validation needs at least two {noun}, and there is one. Use {option('validation', 'none')}."
+        )
     if scheme == "split" and units * min(test_share, 1 - test_share) < 1:
         raise InputError(f"A test share of {test_share:g} leaves a part of these {units} {noun} empty.")
     if scheme == "site":
         folds = 0 if cohort.sites is None else len(np.unique(cohort.sites.codes))
         if folds < 2:
-            raise InputError("Validation by site needs a --site column with at least two different sites.")
+            raise InputError(
+                f"Validation by site needs a {option('site')} column with at least two different sites."
+            )
     else:
         folds = max(2, min(folds, units // together, len(cohort) // 2))  # one row has no pair to rank
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from bedside.design import Cohort
 from bedside.evaluation.metrics import Estimate, Metric, Sample, metrics_for
-from bedside.evaluation.metrics.estimates import RANGE, NotEstimable, interval, quantile
+from bedside.evaluation.metrics.estimates import NotEstimable, interval, quantile
 from bedside.evaluation.validation.fitting import Attempt, Repeat, Validation, sample_of
 from bedside.evaluation.validation.plan import Plan
-from bedside.evaluation.validation.pooling import Pooled
+from bedside.evaluation.validation.repeats import OverRepeats
 from bedside.evaluation.validation.sites import OverSites, over_sites
 from bedside.families.predictions import Predictions
 
@@ -19,7 +19,7 @@ COLUMNS = ["model", "scheme", "group", "metric", *Estimate._fields]
 # The folds train on fewer rows than the final model does, so its true AUC tends to lie above the estimate.
 UPPER_STRETCH = 1.5
 OPTIMISTIC = "Optimistic: scored on the rows that the model learned from."
-BLENDED = "By the .632+ rule, from the clusters that each bootstrap sample left out."
+RULE_632 = "By the .632+ rule, from the clusters that each bootstrap sample left out."
 
 Rows: TypeAlias = Iterator[tuple[str, str, str, Estimate]]  # scheme, group, metric, estimate
 
@@ -83,8 +83,8 @@ def overall(validation: Validation, model: str, metrics: Sequence[Metric]) -> li
         return [Estimate() for _ in metrics]
     if scheme == "bootstrap":
         return [
-            _blended(metric, validation, model)
-            if validation.cohort.clustered and metric.scale == "rank"
+            _bootstrap_632_plus(metric, validation, model)
+            if validation.cohort.clustered and metric.is_rank
             else _less_optimism(metric, validation.whole[model], attempts)
             for metric in metrics
         ]
@@ -114,13 +114,13 @@ def _rows(validation: Validation, model: str) -> Rows:
 def _over_repeats(metric: Metric, repeats: list[Repeat], validation: Validation, model: str) -> Estimate:
     plan, sampling = validation.plan, validation.sampling
     try:
-        pooled = Pooled.of(metric, repeats, sampling)
+        pooled = OverRepeats.of(metric, repeats, sampling)
     except NotEstimable as reason:
         return Estimate(note=str(reason))
     # A cluster's influence in one repeat owes much to the few clusters beside it, which averaging removes.
-    if plan.scheme != "nested" or (validation.cohort.clustered and metric.scale == "rank"):
+    if plan.scheme != "nested" or (validation.cohort.clustered and metric.is_rank):
         variance = pooled.once * (1 + validation.instability(model))
-    elif len(repeats) == 1 and metric.scale == "rank":
+    elif len(repeats) == 1 and metric.is_rank:
         # One repeat shows no spread from refitting, and even a faint chance pattern moves a rank fully.
         variance = pooled.within * (1 + validation.instability(model))
     else:
@@ -132,14 +132,14 @@ def _over_repeats(metric: Metric, repeats: list[Repeat], validation: Validation,
 def _qualify_slopes(metrics: Sequence[Metric], estimates: list[Estimate]) -> list[Estimate]:
     """A cross-validated slope is about the recipe, and is noise unless the model discriminates."""
     headline = estimates[0]
-    chance = metrics[0].scale == "rank" and headline.lower <= 0.5 <= headline.upper
+    chance = metrics[0].is_rank and headline.lower <= 0.5 <= headline.upper
     withheld = Estimate(
         note=f"Withheld: the {metrics[0].label}'s interval includes 0.5, so a slope means little."
     )
     about = "It describes the way of modelling; in small samples the final model's own slope can differ much."
     return [
         (withheld if chance else _noted(estimate, about))
-        if metric.name.startswith("calibration_slope") and np.isfinite(estimate.estimate)
+        if metric.form == "slope" and np.isfinite(estimate.estimate)
         else estimate
         for metric, estimate in zip(metrics, estimates, strict=True)
     ]
@@ -160,12 +160,12 @@ def _less_optimism(metric: Metric, whole: Attempt, attempts: list[Attempt]) -> E
     reach = quantile(len(optimism) - 1) * optimism.std(ddof=1) if len(optimism) > 1 else 0
     value = seen.estimate - optimism.mean()
     below, above = np.maximum(reach, [seen.estimate - seen.lower, seen.upper - seen.estimate])
-    bounds = np.clip([value, value - below, value + above], *RANGE[metric.scale])
+    bounds = np.clip([value, value - below, value + above], *metric.range)
     partial = f"From {len(optimism)} of {len(fits)} bootstrap samples." if len(optimism) < len(fits) else ""
     return _noted(Estimate(*bounds.tolist()), seen.note, partial)
 
 
-def _blended(metric: Metric, validation: Validation, model: str) -> Estimate:
+def _bootstrap_632_plus(metric: Metric, validation: Validation, model: str) -> Estimate:
     """Efron and Tibshirani's .632+ rule, which leans on the left-out clusters the more the model overfits.
 
     A model can learn the clusters that it sees, so the usual optimism would leave noise well above 0.5.
@@ -181,7 +181,7 @@ def _blended(metric: Metric, validation: Validation, model: str) -> Estimate:
     below = np.fmax(seen.estimate - seen.lower, left_out.estimate - left_out.lower)
     above = np.fmax(seen.upper - seen.estimate, left_out.upper - left_out.estimate)
     bounds = np.clip([value, value - below, value + above], 0, 1)
-    return _noted(Estimate(*bounds.tolist()), left_out.note, BLENDED)
+    return _noted(Estimate(*bounds.tolist()), left_out.note, RULE_632)
 
 
 def _on_training(metric: Metric, attempts: list[Attempt]) -> Estimate:

@@ -18,9 +18,7 @@ from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean
 
 BORROWED_EVENTS = 100  # with this many events, a site's dispersion is half its own
 BORROWED_PATIENTS = 30  # with this many patients, so is the variance that its R² is measured against
-STEADY_EVENTS = (
-    20  # with this many, its information on a slope may stray twofold from its share of the events
-)
+STEADY_EVENTS = 20  # with this many, its information on a slope may stray twofold from its share of events
 
 
 class Site(NamedTuple):
@@ -46,7 +44,7 @@ def by_site(sample: Sample) -> dict[int, Sample]:
 def site_estimates(metric: Metric, sample: Sample) -> dict[int, Site]:
     """The sites that say something about the metric, by fold. Raises NotEstimable if none does."""
     sites = by_site(sample)
-    if metric.name == "calibration_slope":
+    if metric.form == "slope":
         return _slopes(metric, sample, sites)
     found, reason = {}, "None of these patients has a prediction."
     for k, site in sites.items():
@@ -56,12 +54,12 @@ def site_estimates(metric: Metric, sample: Sample) -> dict[int, Site]:
             reason = f"No site gives it. At the last: {error}" if len(sites) > 1 else str(error)
             continue
         size = statistic.size if np.isfinite(statistic.size) else site.patients
-        if metric.name == "observed_expected":
+        if metric.form == "over expected":
             size *= mean(site.risk, site.outcome.weights).value
         found[k] = Site(site, statistic, size)
     if not found:
         raise NotEstimable(reason)
-    return _explained(sites) if metric.name == "r2" else found
+    return _explained(sites) if metric.form == "explained" else found
 
 
 def precisions(sites: Sequence[Site], dispersions: Floats) -> Floats:

@@ -9,12 +9,12 @@ from scipy.special import expit, logit
 from bedside.core.arrays import Floats
 from bedside.core.sums import totals
 from bedside.evaluation.metrics import Estimate, Metric, Sample
-from bedside.evaluation.metrics.estimates import RANGE, NotEstimable, Statistic, interval, mean
-from bedside.evaluation.metrics.paired import Difference
+from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, interval, mean
+from bedside.evaluation.metrics.paired import Difference, as_sentence
 from bedside.evaluation.metrics.random_effects import InverseLink, RandomEffects
 from bedside.evaluation.validation.site_estimates import Site, by_site, precisions, site_estimates
 
-PAIRED = "Paired within sites and pooled by random effects, allowing for the refitting."
+PAIRED = "paired within sites and pooled by random effects, allowing for the refitting"
 ONE_SITE = "Only one site gives it, so nothing shows how it differs between sites."
 
 
@@ -29,7 +29,7 @@ def over_sites(metric: Metric, sample: Sample, instability: float = 0) -> OverSi
     """Pool by random effects, where each of the sample's folds is a site."""
     metric, sample = metric.as_binary(sample)
     try:
-        if metric.name == "calibration_intercept":
+        if metric.form == "intercept":
             sites = _event_rates(metric, sample)
         else:
             sites = list(site_estimates(metric, sample).values())
@@ -38,20 +38,16 @@ def over_sites(metric: Metric, sample: Sample, instability: float = 0) -> OverSi
     except NotEstimable as reason:
         return OverSites(Estimate(note=str(reason)))
     values = {site.statistic.value for site in sites}
-    if (
-        metric.scale in ("rank", "proportion", "ratio")
-        and len(values) == 1
-        and values <= {*RANGE[metric.scale]}
-    ):
+    if metric.scale in ("rank", "proportion", "ratio") and len(values) == 1 and values <= {*metric.range}:
         # Every site is at the same end of the range, where the link is infinite.
         size = sum(metric(site.sample).size for site in sites)
         return OverSites(interval(values.pop(), 0, np.inf, metric.scale, size))
 
     fit, back = _pool(metric, sites)
     # Each site trains the models that score the others, and even a faint chance pattern moves a rank fully.
-    inflation = 1 + instability * (metric.scale == "rank")
+    inflation = 1 + instability * metric.is_rank
     ends = np.r_[fit.mean, fit.confidence(inflation), fit.prediction(inflation)]
-    value, lower, upper, *predicted = np.clip(back(ends), *RANGE[metric.scale]).tolist()
+    value, lower, upper, *predicted = np.clip(back(ends), *metric.range).tolist()
     return OverSites(Estimate(value, lower, upper, _coverage(len(sites), sample)), fit.tau, *predicted)
 
 
@@ -69,7 +65,7 @@ def difference_over_sites(metric: Metric, first: Sample, second: Sample, refitti
         return Difference(gaps[0].statistic.value, note=ONE_SITE)
     fit = _unlinked(gaps)
     variance, df = fit.error()
-    note = f"{PAIRED} {_coverage(len(gaps), first)}".strip()
+    note = f"{as_sentence(PAIRED)} {_coverage(len(gaps), first)}".strip()
     if not any(gap.statistic.value for gap in gaps):
         return Difference(0, 0, 0, 1, note)
     return Difference.wald(fit.mean, variance * refitting, df, note)
@@ -77,13 +73,13 @@ def difference_over_sites(metric: Metric, first: Sample, second: Sample, refitti
 
 def _pool(metric: Metric, sites: list[Site]) -> tuple[RandomEffects, Callable[[Floats], Floats]]:
     """The fit, and the way back to the metric's own scale."""
-    if metric.name == "calibration_intercept":
+    if metric.form == "intercept":
         return _intercepts(sites), np.asarray
     if metric.scale in ("rank", "proportion"):
         return _linked(sites, logit, _expit), expit
     if metric.scale != "ratio":
         return _unlinked(sites), np.asarray
-    if metric.name != "rmse":
+    if metric.form != "root":
         return _linked(sites, np.log, lambda x: (np.exp(x), np.exp(x))), _exp
     # A small site's mean square is unbiased, and its root is not.
     squares = [site._replace(statistic=_squared(site.statistic)) for site in sites]

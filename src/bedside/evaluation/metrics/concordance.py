@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from bedside.core.arrays import Floats, Ints
-from bedside.evaluation.metrics.censoring import KnownByHorizon
+from bedside.evaluation.metrics.censoring import CensoringWeights
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic
 from bedside.evaluation.metrics.sample import Sample
 
@@ -21,7 +21,7 @@ def auc(sample: Sample) -> Statistic:
     sample.require_controls()
     known, copies = sample.known, sample.sampling.copies
     case = known.cases > 0
-    score = sample.risk if sample.outcome.kind == "survival" else sample.predictions.score
+    score = sample.risk if sample.outcome.kind.has_time else sample.predictions.score
     statistic = known.correct(
         _concordance(sample, (~case).astype(int), score, known.cases, known.controls)[0]
     )
@@ -34,7 +34,7 @@ def auc(sample: Sample) -> Statistic:
 def c_index(sample: Sample) -> Statistic:
     """Harrell's C for survival. For an ordinal outcome, any two patients at different levels are a pair."""
     outcome, score = sample.outcome, sample.predictions.score
-    if outcome.kind == "ordinal":
+    if outcome.kind.has_levels:
         return _concordance(sample, -outcome.values.astype(int), score, outcome.weights, outcome.weights)[0]
     return _concordance(sample, _exits(sample), score, outcome.weights * outcome.event, outcome.weights)[0]
 
@@ -43,7 +43,7 @@ def uno_c(sample: Sample) -> Statistic:
     """Pairs whose first death is by the horizon, each weighing 1/G(t−)²."""
     sample.require_cases()
     known = sample.known
-    assert isinstance(known, KnownByHorizon)
+    assert isinstance(known, CensoringWeights)
     first = known.cases * known.inflation
     statistic, as_first = _concordance(sample, _exits(sample), sample.risk, first, sample.outcome.weights)
     return known.correct(statistic, 2 * as_first)

@@ -12,7 +12,7 @@ from bedside.evaluation.validation.fitting import Repeat
 
 
 @dataclass(frozen=True)
-class Pooled:
+class OverRepeats:
     """A statistic over the repeats in which it could be estimated."""
 
     mean: float

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bedside
+from bedside.core.numbers import number, with_range
 from bedside.report import render_report, summarize
-from bedside.report.display.numbers import number, with_range
 from bedside.report.display.ratios import ratios
 from bedside.report.sections.methods import methods
 from tests.report import studies

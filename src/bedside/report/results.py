@@ -1,9 +1,11 @@
 """Everything that a study found. The terminal, the CSV files and the report are views of it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
+from bedside.core.findings import Check, Verdict
 from bedside.core.settings import Settings
 from bedside.design import Cohort, Response
 from bedside.design.census import Census
@@ -11,7 +13,6 @@ from bedside.evaluation.metrics import Sample
 from bedside.evaluation.validation import Plan
 from bedside.families.outcomes import Outcome
 from bedside.models.analysis import Analysis
-from bedside.models.inference import Check
 from bedside.models.portable import Model
 
 
@@ -25,7 +26,7 @@ class Results:
     tables: dict[str, pd.DataFrame]  # saved as tables/NAME.csv
     samples: dict[str, Sample]  # each model's predictions under that scheme, for drawing curves
     notes: list[str]
-    checks: dict[str, list[Check]]  # by model; one that is not `ok` is a caution
+    checks: Mapping[str, Sequence[Check]]  # by model; one that is not `ok` is a caution
     models: dict[str, Model] = field(default_factory=dict)  # those to save; the first is the main one
 
     # The rest is for studies that fit models.
@@ -34,4 +35,4 @@ class Results:
     analyses: dict[str, Analysis] = field(default_factory=dict)  # of each regression
     tuning: dict[str, str] = field(default_factory=dict)  # how each other learner was tuned
     failed: dict[str, str] = field(default_factory=dict)  # why a model could not be fitted
-    verdict: str = ""  # whether anything beat the simplest model
+    verdict: Verdict | str | None = None  # whether anything beat the simplest model

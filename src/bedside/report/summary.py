@@ -7,29 +7,23 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from bedside.core.findings import PatientCheck
+from bedside.core.numbers import fixed, number, percent, with_range
 from bedside.core.phrases import count_of, some
 from bedside.design.exclusions import left_out_sentence
 from bedside.evaluation.metrics import metric
 from bedside.report.blocks import Table
 from bedside.report.display import names
 from bedside.report.display.names import only_if
-from bedside.report.display.numbers import fixed, number, percent, with_range
 from bedside.report.display.performance import at_new_site, by_group, estimate_of, headline, spelled
 from bedside.report.display.ratios import ratios, strongest
+from bedside.report.findings import distinct_checks, verdict_sentence
 from bedside.report.results import Results
 from bedside.report.templating import template
 from bedside.report.wording import READINGS, SHARED, fault, model_kind, title_of, validation_sentence
 
 MOST_LISTED = 16
 _SLOPE_CAVEAT = "This slope describes the way of modelling; in small samples the final model's may differ."
-_ABOUT_THE_PATIENTS = (
-    "events",
-    "follow-up",
-    "competing events",
-    "clusters",
-    "rows left out",
-    "divided patients",
-)
 
 
 class Answer(NamedTuple):
@@ -85,15 +79,11 @@ def summarize(results: Results) -> Summary:
 
 def _cautions(results: Results) -> _Reply:
     """Failed models, then failed checks. In a comparison, one that is about some models names them."""
-    models: dict[tuple[str, str], list[str]] = {}
-    for name, checks in results.checks.items():
-        for check in checks:
-            if check.ok is not None and not check.ok:
-                models.setdefault((check.name, check.message), []).append(name)
     cautions = [f"{name} could not be fitted, and is left out: {why}" for name, why in results.failed.items()]
-    for (about, message), among in models.items():
-        general = about in _ABOUT_THE_PATIENTS or len(among) == len(results.checks)
-        cautions.append(message if general else f"{some(among)}: {message}")
+    for text, (check, among) in distinct_checks(results.checks).items():
+        general = isinstance(check, PatientCheck) or len(among) == len(results.checks)
+        if check.ok is not None and not check.ok:
+            cautions.append(text if general else f"{some(among)}: {text}")
     return "", cautions
 
 
@@ -159,7 +149,7 @@ def _performance(results: Results) -> _Reply:
         names.SCHEMES["apparent"],
     ]
     lead, *rest = [
-        *filter(None, [results.verdict or _first_difference(results)]),
+        *filter(None, [verdict_sentence(results.verdict) if results.verdict else _first_difference(results)]),
         validation_sentence(results),
     ]
     return lead, rest, Table("", head, rows).trimmed()

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import stats
 
+from bedside.core import findings
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.errors import FitError
 from bedside.families.outcomes import Outcome
@@ -28,13 +29,15 @@ FEWEST_CLUSTERS = 5  # for one level of a category
 Terms: TypeAlias = Mapping[str, Sequence[int] | Ints]
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    ok: bool | None  # None: it could not be told
+@dataclass(frozen=True, init=False)
+class Check(findings.Check):
     message: str
-    p: float | None = None
-    by_term: dict[str, Test] = field(default_factory=dict)
+    by_term: dict[str, Test]
+
+    def __init__(
+        self, name: str, ok: bool | None, message: str, p: float | None = None, by_term: object = None
+    ) -> None:
+        vars(self).update(name=name, ok=ok, message=message, p=p, by_term=by_term or {})
 
 
 def run_checks(

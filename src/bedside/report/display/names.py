@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from bedside.core.numbers import number
+from bedside.core.phrases import capital as capital
+from bedside.core.phrases import only_if as only_if
 from bedside.design import Column, Design, Part
 from bedside.design.terms import spell
-from bedside.report.display.numbers import number
 from bedside.report.results import Results
 
 SCHEMES = {
@@ -18,14 +20,6 @@ SCHEMES = {
     "site": "Sites left out",
     "external": "External",
 }
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def only_if(condition: object, text: str) -> str:
-    return text if condition else ""
 
 
 def in_sentence(label: str) -> str:

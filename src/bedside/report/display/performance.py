@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from bedside.core.numbers import number, with_range
 from bedside.evaluation.metrics import Estimate, Metric, metrics_for
-from bedside.report.display.numbers import number, with_range
 from bedside.report.results import Results
 
 

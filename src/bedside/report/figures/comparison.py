@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bedside.core.errors import require_choice
+from bedside.core.numbers import number, with_range
 from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Metric
 from bedside.report.display import names
-from bedside.report.display.numbers import number, with_range
 from bedside.report.display.performance import by_group, estimate_of, headline, spelled
 from bedside.report.figures import choosing
 from bedside.report.figures.rows import MOST_ROWS, beside, intervals, listing

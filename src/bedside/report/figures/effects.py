@@ -5,10 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bedside.core.errors import require_choice
+from bedside.core.numbers import number, with_range
 from bedside.report.display import names
 from bedside.report.display.curves import effect_curves
 from bedside.report.display.names import only_if
-from bedside.report.display.numbers import number, with_range
 from bedside.report.display.ratios import ratios, strongest
 from bedside.report.figures import choosing
 from bedside.report.figures.rows import MOST_ROWS, beside, intervals, listing

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 
 from bedside.core.arrays import Floats
 from bedside.core.errors import require_choice
+from bedside.core.numbers import number, percent
 from bedside.evaluation import metrics
 from bedside.report.display import names
-from bedside.report.display.numbers import number, percent
 from bedside.report.figures import choosing
 from bedside.report.figures.rows import MOST_ROWS, beside, listing
 from bedside.report.figures.style import (

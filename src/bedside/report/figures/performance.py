@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from bedside.core.arrays import Floats
+from bedside.core.numbers import fixed, number, percent
 from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Sample
 from bedside.report.display import names
-from bedside.report.display.numbers import fixed, number, percent
 from bedside.report.display.performance import estimate_of
 from bedside.report.figures import choosing
 from bedside.report.figures.patients import beyond, bin_edges, over_time

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from bedside.report.display.numbers import number
+from bedside.core.numbers import number
 from bedside.report.display.points import Scale, obstacle, points, round_values
 from bedside.report.figures import choosing
 from bedside.report.figures.style import ACCENT, INK, RULE, Undrawable, panel, plain, styled

@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from bedside.core.numbers import number, percent
 from bedside.report.display import names
-from bedside.report.display.numbers import number, percent
 from bedside.report.figures import choosing
 from bedside.report.figures.rows import beside, listing
 from bedside.report.figures.style import (

@@ -15,8 +15,8 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLoca
 from matplotlib.transforms import ScaledTranslation
 
 from bedside.core.errors import InputError
+from bedside.core.numbers import number
 from bedside.report.display.names import only_if
-from bedside.report.display.numbers import number
 
 INK, MUTED, RULE, ACCENT, CAUTION = "#1b2733", "#5b6875", "#dde3e9", "#0b6aa2", "#b45309"
 FAINT = "#b4bec8"

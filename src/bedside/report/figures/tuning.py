@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from bedside.core.errors import require_choice
+from bedside.core.numbers import number
 from bedside.report.display import names
 from bedside.report.display.names import only_if
-from bedside.report.display.numbers import number
 from bedside.report.display.ratios import spreads
 from bedside.report.figures import choosing
 from bedside.report.figures.style import (

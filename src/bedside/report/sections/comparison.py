@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from bedside.core.numbers import fixed, number, p_value, with_range
 from bedside.evaluation.metrics import metric
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
 from bedside.report.display import names
 from bedside.report.display.names import only_if
-from bedside.report.display.numbers import fixed, number, p_value, with_range
 from bedside.report.display.performance import headline
 from bedside.report.display.ratios import NOT_SELECTED, Ratio, ratios, strongest
+from bedside.report.findings import verdict_sentence
 from bedside.report.results import Results
 from bedside.report.sections.performance import reading_notes
 from bedside.report.wording import SHARED, model_kind
@@ -29,7 +30,7 @@ FIT = {
 
 def differences(results: Results) -> Blocks:
     if results.verdict:
-        yield Paragraph(results.verdict)
+        yield Paragraph(verdict_sentence(results.verdict))
     if (table := results.tables.get("comparisons")) is None or table.empty:
         return
     caption = (

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bedside import __version__
+from bedside.core.numbers import number, percent
 from bedside.core.phrases import count_of, some
 from bedside.core.settings import ModelSettings, ValidateSettings
 from bedside.design import Cohort
@@ -15,7 +16,7 @@ from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
 from bedside.report.blocks import Blocks, Equation, Paragraph
 from bedside.report.display import names
 from bedside.report.display.names import only_if
-from bedside.report.display.numbers import number, percent
+from bedside.report.findings import verdict_sentence
 from bedside.report.results import Results
 from bedside.report.wording import is_flexible, model_kind, tuning_rule
 
@@ -253,5 +254,5 @@ def _scoring(results: Results) -> Iterator[str]:
         how = first["note"].partition(". ")[0].rstrip(".").replace("Paired", "paired")
         label = names.in_sentence(metric(first["metric"]).label)
         yield f"Differences in the {label} were tested on the same held-out patients ({how})."
-        if "allowing for the number" in results.verdict:
+        if results.verdict and "allowing for the number" in verdict_sentence(results.verdict):
             yield "The tests against the simplest model were adjusted by Holm's method."

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from bedside.core.numbers import fixed, number, p_value, with_range
 from bedside.core.phrases import some
 from bedside.models.analysis import Analysis
 from bedside.report import figures
@@ -11,7 +12,6 @@ from bedside.report.blocks import Blocks, Equation, Heading, Paragraph, Plot, Ta
 from bedside.report.display import names
 from bedside.report.display.curves import curved_effects
 from bedside.report.display.names import only_if
-from bedside.report.display.numbers import fixed, number, p_value, with_range
 from bedside.report.display.points import obstacle, points
 from bedside.report.display.ratios import CURVE, Ratios, ratios, strongest
 from bedside.report.equation import MOST_TERMS, equation_key, equation_lines

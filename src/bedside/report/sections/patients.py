@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
+from bedside.core.numbers import number, percent
 from bedside.data.table_one import format_table_one, table_one_notes
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Plot, Table
 from bedside.report.display import names
 from bedside.report.display.names import only_if
-from bedside.report.display.numbers import number, percent
 from bedside.report.results import Results
 
 MOST_GAPS = 30

@@ -2,17 +2,19 @@
 
 from functools import partial
 
+from bedside.core.numbers import number, percent
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Plot, Table
 from bedside.report.display import names
 from bedside.report.display.names import only_if
-from bedside.report.display.numbers import number, percent
+from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
 from bedside.report.sections.comparison import FIT, fit_cells
 from bedside.report.sections.model import chi_squared_table
 from bedside.report.wording import tuning_rule
 
 MOST_TERMS = 60
+_RESULTS = {True: "Passed", False: "Caution", None: "Not known"}
 
 
 def tuning(results: Results) -> Blocks:
@@ -97,21 +99,21 @@ def stability(results: Results) -> Blocks:
 
 
 def checks(results: Results) -> Blocks:
-    models: dict[tuple[str, str, str], list[str]] = {}
-    for name, own in results.checks.items():
-        for check in own:
-            verdict = "Not known" if check.ok is None else "Passed" if check.ok else "Caution"
-            models.setdefault((names.capital(check.name), verdict, check.message), []).append(name)
-    if models:
-        rows = [
-            [check, only_if(len(results.checks) > 1, ", ".join(among)), verdict, message]
-            for (check, verdict, message), among in models.items()
+    rows = [
+        [
+            names.capital(check.name),
+            only_if(len(results.checks) > 1, ", ".join(among)),
+            _RESULTS[check.ok],
+            text,
         ]
+        for text, (check, among) in distinct_checks(results.checks).items()
+    ]
+    if rows:
         yield Table(
             "The amount of data, and the assumptions.", ["Check", "Model", "Result", "Finding"], rows, words=4
         )
     if main := names.main_regression(results):
         of = only_if(len(results.checks) > 1, f", in {main}")
-        for check in (check for check in results.checks[main] if check.by_term):
+        for check in (check for check in results.checks[main] if getattr(check, "by_term", None)):
             caption = f"{names.capital(check.name)}, term by term{of}"
-            yield chi_squared_table(results, main, caption, check.by_term, folded=True)
+            yield chi_squared_table(results, main, caption, getattr(check, "by_term", {}), folded=True)

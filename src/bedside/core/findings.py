@@ -1,0 +1,176 @@
+"""What a study can find, as values that carry their figures. `report/findings.py` has the words for each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+LEVEL = 0.05  # of every test behind a finding
+
+
+@dataclass(frozen=True)
+class Check:
+    """About one model, unless it is a `PatientCheck`. One that is not `ok` is a caution."""
+
+    name: str  # as in checks.csv
+    ok: bool | None  # None: it could not be told
+    p: float | None = field(default=None, kw_only=True)
+
+
+class PatientCheck(Check):
+    """It holds whichever model is fitted to these patients."""
+
+
+@dataclass(frozen=True)
+class RowsLeftOut(PatientCheck):
+    lost: Mapping[str, int]  # by reason
+    of: int
+    fillable: bool
+
+
+@dataclass(frozen=True)
+class DividedPatients(PatientCheck):
+    column: str
+
+
+@dataclass(frozen=True)
+class Clusters(PatientCheck):
+    count: int
+    needed: int
+    confined: Sequence[str]  # terms with a level that fewer than `needed_by_level` clusters have
+    needed_by_level: int
+
+
+@dataclass(frozen=True)
+class Events(PatientCheck):
+    events: float
+    others: float
+    censored: float | None  # those of the others who were lost before the horizon, if there is one
+    needed: int
+
+
+@dataclass(frozen=True)
+class FollowUp(PatientCheck):
+    horizon: float
+    at_risk: float
+    patients: float
+
+
+@dataclass(frozen=True)
+class CompetingEvents(PatientCheck):
+    rows: int
+    time: float
+    kaplan_meier: float
+    aalen_johansen: float
+
+
+@dataclass(frozen=True)
+class EventsPerParameter(Check):
+    count: float
+    counted: str  # events, non-events or rows
+    parameters: int
+    needed: int
+
+
+@dataclass(frozen=True)
+class RequiredRows(Check):
+    parameters: int
+    rows: int
+    clusters: int | None
+    needed: int | None  # None where the criteria do not apply
+
+
+@dataclass(frozen=True)
+class ConstantEffects(Check):
+    over: Literal["time", "cuts"]
+    by_term: Mapping[str, Any]  # each term's statistic, df and p
+    suspects: Sequence[str]  # the clearest first
+
+
+@dataclass(frozen=True)
+class Overdispersion(Check):
+    dispersion: float
+    sandwich: bool = False  # whether the intervals allow for it
+
+
+@dataclass(frozen=True)
+class FittedDispersion(Check):
+    theta: float
+
+
+@dataclass(frozen=True)
+class Untested(Check):
+    error: str
+
+
+class Flag(NamedTuple):
+    """The patients with a flag, or without it, who all had the event or all escaped it."""
+
+    patients: int
+    event: bool
+    present: bool
+    column: str
+
+
+@dataclass(frozen=True)
+class Giveaways(Check):
+    flags: Sequence[Flag]
+
+
+@dataclass(frozen=True)
+class NearGiveaways(Check):
+    terms: Sequence[tuple[float, str, str]]  # the agreement with the outcome, the term, and the measure
+
+
+@dataclass(frozen=True)
+class Separated(Check):
+    causes: Sequence[str]
+    others: Sequence[str]  # columns that have no finite estimate because of those
+
+
+class LocalSolution(Check):
+    """The penalty is not convex at the chosen tuning."""
+
+
+@dataclass(frozen=True)
+class FailedBootstraps(Check):
+    failed: int
+    drawn: int
+
+
+@dataclass(frozen=True)
+class FailedValidation(Check):
+    errors: Sequence[str]  # one for each fit that failed
+    fits: int
+    unscored: int
+    held_out: int
+
+
+@dataclass(frozen=True)
+class Calibration(Check):
+    value: float
+    ideal: float  # 0 for an intercept, and 1 for a slope
+
+
+class Miscalibration(NamedTuple):
+    """A slope has no `predicted`."""
+
+    measure: Literal["risk", "count", "mean", "slope"]
+    observed: float
+    predicted: float = float("nan")
+    cut: str = ""  # of an ordinal outcome: this level or higher
+
+
+@dataclass(frozen=True)
+class CalibrationByGroup(Check):
+    noun: str  # site or subgroup
+    groups: int
+    clear: Mapping[str, Miscalibration]  # by group, the clearest first
+
+
+class Verdict(NamedTuple):
+    """Whether any model of a comparison beat the simplest."""
+
+    simplest: str
+    metric: str  # its name
+    tests: int  # how many models could be tested against it; several are adjusted by Holm's method
+    gains: Mapping[str, float]  # of those that clearly did better

@@ -1,0 +1,255 @@
+"""The words for each finding: what was found and, if it is a caution, what to do."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from bedside.core import findings as found
+from bedside.core.numbers import p_equals
+from bedside.core.phrases import capital, count_of, only_if, some
+from bedside.core.spelling import option
+from bedside.design.exclusions import reasons
+from bedside.evaluation.metrics import metric
+from bedside.models.inference import Check as Worded
+from bedside.report.display.names import in_sentence
+
+MOST_NAMED = 5
+_RECALIBRATE = "Recalibrate them before they are used on such patients."
+_NOT_REAL = "the performance is not real: take it out of the formula."
+_CHANGES = {
+    "time": (
+        "with time",
+        "Each hazard ratio is then an average over the follow-up. Put a category in strata(…), "
+        "or end the follow-up at the horizon of interest.",
+    ),
+    "cuts": (
+        "from one cut of the scale to another",
+        "Each odds ratio is then an average over the cuts. Look at each cut's calibration, "
+        "and if one cut matters most, fit a binary model for it.",
+    ),
+}
+
+
+def checks_table(checks: Mapping[str, Sequence[found.Check]]) -> pd.DataFrame:
+    rows = [(model, c.name, c.ok, c.p, message(c)) for model, own in checks.items() for c in own]
+    return pd.DataFrame(rows, columns=["model", "check", "ok", "p", "message"])
+
+
+def distinct_checks(checks: Mapping[str, Sequence[found.Check]]) -> dict[str, tuple[found.Check, list[str]]]:
+    """Each message once, with its check and the models that share it."""
+    distinct: dict[str, tuple[found.Check, list[str]]] = {}
+    for model, own in checks.items():
+        for check in own:
+            distinct.setdefault(message(check), (check, []))[1].append(model)
+    return distinct
+
+
+def message(check: found.Check) -> str:
+    if isinstance(check, Worded):
+        return check.message
+    finding, remedy = _of_patients(check) if isinstance(check, found.PatientCheck) else _of_model(check)
+    return f"{finding} {only_if(check.ok is not None and not check.ok, remedy)}".strip()
+
+
+def verdict_sentence(verdict: found.Verdict | str) -> str:
+    if isinstance(verdict, str):
+        return verdict
+    simplest, label = verdict.simplest, in_sentence(metric(verdict.metric).label)
+    level = f"at p < {found.LEVEL}" + only_if(verdict.tests > 1, ", allowing for the number of models")
+    if not verdict.tests:
+        return f"The models could not be tested against the simplest, {simplest}, on the {label}."
+    if gains := ", ".join(f"{model} (by {gain:.3f})" for model, gain in verdict.gains.items()):
+        return f"The simplest model, {simplest}, was beaten on the {label} by {gains} ({level})."
+    return f"Nothing clearly beat the simplest model, {simplest}, on the {label} ({level})."
+
+
+def _of_patients(check: found.PatientCheck) -> tuple[str, str]:
+    match check:
+        case found.RowsLeftOut(lost=lost, of=rows):
+            return (
+                f"{sum(lost.values()) / rows:.0%} of the {rows:,} rows were left out ({reasons(lost)}). "
+                "If they differ from the rest, the results do not hold for all such patients.",
+                only_if(check.fillable, f"{option('missing', 'fill')} keeps rows that lack a predictor."),
+            )
+        case found.DividedPatients(column=column):
+            return (
+                f"Some patients ({column}) have rows in several clusters, so a model may be scored on "
+                "patients that it learned from.",
+                f"Give {option('cluster', column)} to keep them together.",
+            )
+        case found.Clusters(count=count, needed=needed) if count < needed:
+            return (
+                f"With only {count_of(count, 'cluster')}, fewer than {needed}, intervals tend to be too "
+                "narrow and p-values too small.",
+                "Read them with caution, or collect data from more clusters.",
+            )
+        case found.Clusters(count=count, confined=[]):
+            return f"There are {count:,} clusters, enough for cluster-robust errors.", ""
+        case found.Clusters(count=count, confined=terms):
+            return (
+                f"There are {count:,} clusters, but a level of {', '.join(terms[:MOST_NAMED])} occurs in "
+                f"fewer than {check.needed_by_level} of them, so its interval may be too narrow.",
+                "Merge rare levels.",
+            )
+        case found.Events(events=events, others=others, censored=censored):
+            return (
+                f"Patients with the event: {events:,.0f}; without: {others:,.0f}."
+                if censored is None
+                else f"Patients with the event by the horizon: {events:,.0f}; free of it at the horizon: "
+                f"{others - censored:,.0f}; censored before it: {censored:,.0f}.",
+                f"A validation needs at least {check.needed} {'of each' if censored is None else 'events'} "
+                "to be precise, so read the intervals.",
+            )
+        case found.FollowUp():
+            return (
+                f"At the horizon, {check.horizon:g}, the number still at risk is {check.at_risk:,.0f} of "
+                f"{check.patients:,.0f}.",
+                "Risks and scores at that time rest on these few patients. "
+                f"Choose an earlier time with {option('horizon')}.",
+            )
+        case found.CompetingEvents():
+            return (
+                f"The status has another code in {count_of(check.rows, 'row')}, counted as censored, so the "
+                f"model gives the risk if that other event could not happen. By time {check.time:g} that "
+                f"risk is {check.kaplan_meier:.1%} overall (1 − Kaplan–Meier); allowing for the other event "
+                f"it is {check.aalen_johansen:.1%} (Aalen–Johansen).",
+                "If the other event rules this one out, as death does, the predictions are too high: "
+                "model the first of the two events, or use a model for competing risks.",
+            )
+    raise NotImplementedError(f"{type(check).__name__} has no words.")
+
+
+def _of_model(check: found.Check) -> tuple[str, str]:
+    p = "" if check.p is None else p_equals(check.p)
+    match check:
+        case found.EventsPerParameter(count=count, parameters=parameters):
+            return (
+                f"With {count:,.0f} {check.counted} and {count_of(parameters, 'candidate parameter')}, there "
+                f"are {math.floor(count / parameters * 10) / 10:,.1f} for each"
+                f"{only_if(not check.ok, f', short of the customary {check.needed}')}.",
+                "The model is likely to be unstable, with or without a penalty. Use fewer candidate "
+                "predictors, chosen on clinical grounds, or collect more data.",
+            )
+        case found.RequiredRows(needed=None):
+            return "The criteria of Riley et al. for sample size do not cover this outcome.", ""
+        case found.RequiredRows(parameters=parameters, clusters=clusters):
+            but = f" But rows from {clusters or 0:,} clusters count for less than as many separate patients."
+            return (
+                f"By the criteria of Riley et al., a model of {count_of(parameters, 'candidate parameter')} "
+                f"needs {check.needed:,} patients if it explains a cautious 15% of the variation, and the "
+                f"data have {check.rows:,} rows.{only_if(check.ok is None, but)}",
+                "A stronger model needs fewer: `bedside sample-size` takes the R² of an earlier study. "
+                "Otherwise use fewer candidate predictors or more data, and validate on new patients before "
+                "use.",
+            )
+        case found.ConstantEffects(p=None):
+            return "With two levels, the odds are proportional by definition.", ""
+        case found.ConstantEffects(by_term=tests, suspects=suspects):
+            change, remedy = _CHANGES[check.over]
+            named = ", ".join(f"{term} ({p_equals(tests[term].p)})" for term in suspects[:MOST_NAMED])
+            if check.ok:
+                but = only_if(named, f", except for {named}. {remedy}") or "."
+                return f"There is no clear sign that the effects change {change} (overall {p}){but}", ""
+            most = only_if(named, f", most clearly for {named}")
+            return f"The effects change {change} (overall {p}){most}.", remedy
+        case found.Overdispersion():
+            vary = f"The counts vary {check.dispersion:.2f} times as much as a Poisson model expects"
+            if check.ok:
+                return f"{vary}: no clear sign of overdispersion ({p}).", ""
+            errors = only_if(check.sandwich, " Meanwhile, its intervals and tests use sandwich errors.")
+            return (
+                f"{vary} ({p}), so it understates how far patients differ.",
+                f"Use the family negbin.{errors}",
+            )
+        case found.FittedDispersion(theta=theta) if math.isfinite(theta):
+            return f"The negative binomial model allows for overdispersion, with θ = {theta:.3g}.", ""
+        case found.FittedDispersion():
+            return "The counts show no overdispersion, so θ = ∞ and the fit is the same as Poisson's.", ""
+        case found.Untested():
+            return f"{capital(check.name)} could not be tested: {check.error}.", ""
+        case found.Giveaways():
+            flags = [
+                f"{'all' if event else 'none'} of the {count:,} {'with' if present else 'without'} {column}"
+                for count, event, present, column in check.flags
+            ]
+            return (
+                f"A predictor may give the outcome away. The event occurred in {some(flags, MOST_NAMED)}.",
+                f"If it is recorded, or left blank, only once the outcome is known, {_NOT_REAL}",
+            )
+        case found.NearGiveaways():
+            terms = [f"{term} ({measure} {value:.2f})" for value, term, measure in check.terms]
+            return (
+                f"One predictor alone nearly gives the outcome: {some(terms, MOST_NAMED)}.",
+                f"If it is known only after the time of prediction, {_NOT_REAL}",
+            )
+        case found.Separated(causes=causes, others=others):
+            return (
+                f"Separation: {some(causes)} predicts some patients' outcomes perfectly, so there is no "
+                f"finite estimate and no ratio is given{only_if(others, f', nor for {some(others)}')}. "
+                "Predictions that rest on it are too extreme.",
+                "Merge rare levels, or let a lasso or ridge penalty shrink it.",
+            )
+        case found.LocalSolution():
+            return (
+                "The penalty is not convex at the chosen tuning, so other predictors may fit about as well.",
+                f"Compare with the lasso or elastic net, or give a larger γ with {option('gamma')}.",
+            )
+        case found.FailedBootstraps():
+            return (
+                f"{check.failed} of {check.drawn} bootstrap samples could not be fitted and were left out, "
+                "so the ranges may be too narrow.",
+                "Rare events or levels are the usual cause: merge levels, or use fewer predictors.",
+            )
+        case found.FailedValidation():
+            remedy = "The validated figures rest on the rest. Merge rare levels, or use a simpler model."
+            return _losses(check), remedy
+        case found.Calibration(value=value, ideal=ideal):
+            return f"{capital(check.name)}: {value:.2f}, against an ideal {ideal:g} ({p}).", _fault(check)
+        case found.CalibrationByGroup(clear=clear):
+            among = f"of the {check.groups:,} {check.noun}s"
+            if check.ok is None:
+                return f"None {among} is large enough for a test of its calibration.", ""
+            if check.ok:
+                return f"None {among} is clearly miscalibrated, allowing for their number.", ""
+            named = some([f"{group} ({_gap(gap)})" for group, gap in clear.items()], MOST_NAMED)
+            lead = f"The predictions are clearly miscalibrated in {len(clear):,} {among}"
+            return f"{lead}, allowing for their number: {named}.", _RECALIBRATE
+    raise NotImplementedError(f"{type(check).__name__} has no words.")
+
+
+def _losses(check: found.FailedValidation) -> str:
+    sentences = []
+    if errors := Counter(check.errors):
+        lead = "The reason" if len(errors) == 1 else "The commonest reason"
+        reason = errors.most_common(1)[0][0].rstrip(".")
+        sentences.append(f"{errors.total()} of {check.fits} validation fits failed. {lead}: {reason}.")
+    if check.unscored:
+        sentences.append(
+            f"{check.unscored:,} of {check.held_out:,} held-out predictions could not be made, as when the "
+            "training rows lack a patient's stratum, and were left out of the scores."
+        )
+    return " ".join(sentences)
+
+
+def _fault(check: found.Calibration) -> str:
+    if check.ideal == 0:
+        return f"The predictions are too {'low' if check.value > 0 else 'high'} on average. {_RECALIBRATE}"
+    # A slope speaks of the predictors' part alone, and not of an offset or a stratum.
+    if check.value < 0:
+        return "The predictors' effects run backwards. Check that they are for this outcome, as it is coded."
+    return f"The predictors' effects are too {'extreme' if check.value < 1 else 'weak'}. {_RECALIBRATE}"
+
+
+def _gap(gap: found.Miscalibration) -> str:
+    measure, observed, predicted, cut = gap
+    if measure == "risk":
+        text = f"{observed:.1%} observed, {predicted:.1%} predicted"
+    elif measure == "count":
+        text = f"observed / expected {observed / predicted:.2f}"
+    elif measure == "mean":
+        text = f"{abs(observed - predicted):.3g} too {'low' if observed > predicted else 'high'} on average"
+    else:
+        text = f"calibration slope {observed:.2f}"
+    return only_if(cut, f"{cut} or higher: ") + text

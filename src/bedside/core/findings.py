@@ -167,7 +167,7 @@ class CalibrationByGroup(Check):
     clear: Mapping[str, Miscalibration]  # by group, the clearest first
 
 
-class Verdict(NamedTuple):
+class Winners(NamedTuple):
     """Whether any model of a comparison beat the simplest."""
 
     simplest: str

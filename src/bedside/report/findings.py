@@ -53,14 +53,12 @@ def message(check: found.Check) -> str:
     return f"{finding} {only_if(check.ok is not None and not check.ok, remedy)}".strip()
 
 
-def verdict_sentence(verdict: found.Verdict | str) -> str:
-    if isinstance(verdict, str):
-        return verdict
-    simplest, label = verdict.simplest, in_sentence(metric(verdict.metric).label)
-    level = f"at p < {found.LEVEL}" + only_if(verdict.tests > 1, ", allowing for the number of models")
-    if not verdict.tests:
+def verdict_sentence(winners: found.Winners) -> str:
+    simplest, label = winners.simplest, in_sentence(metric(winners.metric).label)
+    level = f"at p < {found.LEVEL}" + only_if(winners.tests > 1, ", allowing for the number of models")
+    if not winners.tests:
         return f"The models could not be tested against the simplest, {simplest}, on the {label}."
-    if gains := ", ".join(f"{model} (by {gain:.3f})" for model, gain in verdict.gains.items()):
+    if gains := ", ".join(f"{model} (by {gain:.3f})" for model, gain in winners.gains.items()):
         return f"The simplest model, {simplest}, was beaten on the {label} by {gains} ({level})."
     return f"Nothing clearly beat the simplest model, {simplest}, on the {label} ({level})."
 

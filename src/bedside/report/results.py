@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from bedside.core.findings import Check, Verdict
+from bedside.core.findings import Check, Winners
 from bedside.core.settings import Settings
 from bedside.design import Cohort, Response
 from bedside.design.census import Census
@@ -35,4 +35,5 @@ class Results:
     analyses: dict[str, Analysis] = field(default_factory=dict)  # of each regression
     tuning: dict[str, str] = field(default_factory=dict)  # how each other learner was tuned
     failed: dict[str, str] = field(default_factory=dict)  # why a model could not be fitted
-    verdict: Verdict | str | None = None  # whether anything beat the simplest model
+    winners: Winners | None = None
+    verdict: str = ""  # whether anything beat the simplest model

@@ -149,7 +149,7 @@ def _performance(results: Results) -> _Reply:
         names.SCHEMES["apparent"],
     ]
     lead, *rest = [
-        *filter(None, [verdict_sentence(results.verdict) if results.verdict else _first_difference(results)]),
+        *filter(None, [results.verdict or _first_difference(results)]),
         validation_sentence(results),
     ]
     return lead, rest, Table("", head, rows).trimmed()

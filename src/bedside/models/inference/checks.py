@@ -1,7 +1,7 @@
 """Are there enough data, and do the model's assumptions hold? Each answer is a plain sentence."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 

@@ -30,7 +30,7 @@ FIT = {
 
 def differences(results: Results) -> Blocks:
     if results.verdict:
-        yield Paragraph(verdict_sentence(results.verdict))
+        yield Paragraph(results.verdict)
     if (table := results.tables.get("comparisons")) is None or table.empty:
         return
     caption = (

@@ -254,5 +254,5 @@ def _scoring(results: Results) -> Iterator[str]:
         how = first["note"].partition(". ")[0].rstrip(".").replace("Paired", "paired")
         label = names.in_sentence(metric(first["metric"]).label)
         yield f"Differences in the {label} were tested on the same held-out patients ({how})."
-        if results.verdict and "allowing for the number" in verdict_sentence(results.verdict):
+        if "allowing for the number" in results.verdict:
             yield "The tests against the simplest model were adjusted by Holm's method."

@@ -1,19 +1,28 @@
-"""The likelihoods. Each family is one file, and compiles when it is first used."""
+"""All that is particular to a kind of outcome. Each family is one file, and compiles when first used."""
 
-from bedside.core.choices import Family
-from bedside.families.base import Likelihood
+from bedside.core.errors import require_choice
+from bedside.families.base import Family
 from bedside.families.binomial import Binomial
 from bedside.families.cox import Cox
 from bedside.families.gaussian import Gaussian
+from bedside.families.kinds import Kind
 from bedside.families.negbin import NegativeBinomial
 from bedside.families.ordinal import Ordinal
 from bedside.families.poisson import Poisson
 
-FAMILIES: dict[Family, type[Likelihood]] = {
-    "gaussian": Gaussian,
-    "binomial": Binomial,
-    "poisson": Poisson,
-    "negbin": NegativeBinomial,
-    "ordinal": Ordinal,
-    "cox": Cox,
+__all__ = ["FAMILIES", "Family", "family", "usual_family"]
+
+FAMILIES: dict[str, Family] = {
+    each.name: each() for each in (Gaussian, Binomial, Poisson, NegativeBinomial, Ordinal, Cox)
 }
+
+
+def family(name: str) -> Family:
+    require_choice("family", name, FAMILIES)
+    return FAMILIES[name]
+
+
+def usual_family(kind: Kind, dispersed: bool = False) -> Family:
+    """The first for this kind of outcome. If `dispersed`, one that estimates a spread is preferred."""
+    suited = [each for each in FAMILIES.values() if each.kind == kind]
+    return next((each for each in suited if dispersed and each.dispersion), suited[0])

@@ -5,8 +5,11 @@ import numpy as np
 from bedside.core.arrays import Bools, Floats
 from bedside.core.compiling import entry, ordered
 from bedside.core.elementary import exp, log1p
-from bedside.families.base import Likelihood, NothingToFit
+from bedside.families.base import Family
 from bedside.families.contract import EVALUATE, Response
+from bedside.families.kinds import Kind
+from bedside.families.likelihood import Likelihood, NothingToFit
+from bedside.families.links import LOGIT
 
 
 @ordered
@@ -32,7 +35,7 @@ def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_s
     return loss
 
 
-class Binomial(Likelihood):
+class BinomialLikelihood(Likelihood):
     evaluate = _evaluate
 
     @staticmethod
@@ -48,3 +51,13 @@ class Binomial(Likelihood):
     @property
     def stratifier(self) -> Floats:
         return 1 - self.y if self.y.mean() > 0.5 else self.y
+
+
+class Binomial(Family):
+    name, kind, link, likelihood = "binomial", Kind.BINARY, LOGIT, BinomialLikelihood
+    title, measure = "logistic regression", "odds ratio"
+    reading = "An odds ratio above 1 means a higher risk."
+    tuning_measures = ("deviance", "misclassification")
+
+    def log_density(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
+        return np.log(np.where(y == 1, predicted, 1 - predicted))

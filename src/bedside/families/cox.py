@@ -13,8 +13,11 @@ from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.compiling import compiled, entry
 from bedside.core.elementary import exp, log
 from bedside.core.vectors import fill
-from bedside.families.base import Likelihood, NothingToFit
+from bedside.families.base import Family
 from bedside.families.contract import CURVE, EVALUATE, Response
+from bedside.families.kinds import Kind
+from bedside.families.likelihood import Likelihood, NothingToFit
+from bedside.families.links import CLOGLOG
 
 _BEFORE, _AFTER, _STRATUM_ENDS = range(3)  # the lists in `rows`
 _SHARE, _WEIGHT = range(2)  # the table's, with a value for each death
@@ -116,7 +119,7 @@ def _curve(response: Response, step: Floats, own_step: Floats, out: Floats, own_
         out[i] = risk[i] * (hazard[i] * step[i] - out[i])
 
 
-class Cox(Likelihood):
+class CoxLikelihood(Likelihood):
     evaluate = _evaluate
     curve = _curve
 
@@ -194,3 +197,10 @@ class Cox(Likelihood):
 
     def loglik(self, loss: Floats, dispersion: Floats) -> Floats:
         return -self.total * (loss + float(self.response.table[_WEIGHT].sum() * np.log(self.total)))
+
+
+class Cox(Family):
+    name, kind, link, likelihood = "cox", Kind.SURVIVAL, CLOGLOG, CoxLikelihood
+    title, measure = "Cox regression", "hazard ratio"
+    reading = "A hazard ratio above 1 means a higher risk."
+    assumption = "proportional hazards"

@@ -4,8 +4,11 @@ import numpy as np
 
 from bedside.core.arrays import Floats
 from bedside.core.compiling import entry
-from bedside.families.base import Likelihood, NothingToFit
+from bedside.families.base import Family
 from bedside.families.contract import EVALUATE, Response
+from bedside.families.kinds import Kind
+from bedside.families.likelihood import Likelihood, NothingToFit
+from bedside.families.links import IDENTITY
 
 
 @entry(EVALUATE)
@@ -21,7 +24,7 @@ def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_s
     return loss
 
 
-class Gaussian(Likelihood):
+class GaussianLikelihood(Likelihood):
     evaluate = _evaluate
     nuisance = 1
 
@@ -37,3 +40,16 @@ class Gaussian(Likelihood):
     def loglik(self, loss: Floats, dispersion: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return -self.total * (loss / dispersion + 0.5 * np.log(2 * np.pi * dispersion))
+
+
+class Gaussian(Family):
+    name, kind, link, likelihood = "gaussian", Kind.CONTINUOUS, IDENTITY, GaussianLikelihood
+    title, measure, exponentiated = "linear regression", "difference", False
+    reading = "A difference above 0 means a higher outcome."
+    dispersion = "variance"
+
+    def log_density(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
+        return -(np.log(2 * np.pi * dispersion) + (y - predicted) ** 2 / dispersion) / 2
+
+    def deviance(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
+        return (y - predicted) ** 2

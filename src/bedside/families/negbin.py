@@ -11,13 +11,14 @@ log φ further out, whatever the size of the counts.
 from functools import cached_property
 
 import numpy as np
+from scipy.special import betaln, xlogy
 
 from bedside.core.arrays import Floats
 from bedside.core.compiling import compiled, entry, ordered
 from bedside.core.elementary import exp, log1p
-from bedside.families.base import NO_ROWS, curve_with_intercept
 from bedside.families.contract import CURVE, EVALUATE, Response
-from bedside.families.poisson import Poisson
+from bedside.families.likelihood import NO_ROWS, curve_with_intercept
+from bedside.families.poisson import Poisson, PoissonLikelihood
 from bedside.solver.kernel.columns import NO_COLUMNS
 from bedside.solver.kernel.scoring import score_fits
 
@@ -88,7 +89,7 @@ def _curve(response: Response, step: Floats, own_step: Floats, out: Floats, own_
     own_out[1] = response.memory[1, 0] * own_step[1]
 
 
-class NegativeBinomial(Poisson):
+class NegativeBinomialLikelihood(PoissonLikelihood):
     evaluate = _evaluate
     curve = _curve
 
@@ -133,3 +134,19 @@ class NegativeBinomial(Poisson):
         eta, no_coef = np.log(self.y.clip(min=1e-100)), np.empty((len(own), 0))
         perfect, _ = score_fits(self.evaluate, self.response, NO_COLUMNS, eta, own * [0, 1], no_coef)
         return np.asarray(2 * self.total * (loss - perfect))
+
+
+class NegativeBinomial(Poisson):
+    name, title, likelihood = "negbin", "negative binomial regression", NegativeBinomialLikelihood
+    dispersion, may_overdisperse = "theta", False
+    tuning_measures = (
+        "loglik",
+    )  # the deviance moves with θ along the path, and can rise as the model improves
+
+    def log_density(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
+        """Poisson's where θ is not finite."""
+        finite = np.isfinite(dispersion)
+        mu, theta = predicted, np.where(finite, dispersion, 1)
+        ways = -betaln(theta, y + 1) - np.log(theta + y)
+        density = ways + xlogy(y, mu / (theta + mu)) - theta * np.log1p(mu / theta)
+        return density if finite.all() else np.where(finite, density, super().log_density(y, mu, dispersion))

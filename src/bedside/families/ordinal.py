@@ -7,13 +7,18 @@ on the two levels beside it, and the last factor keeps the thresholds apart. Row
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.compiling import compiled, entry
 from bedside.core.vectors import fill, total
-from bedside.families.base import NO_TABLE, Likelihood, NothingToFit
+from bedside.families.base import Family
 from bedside.families.binomial import logistic
 from bedside.families.contract import CURVE, EVALUATE, Response
+from bedside.families.kinds import Kind
+from bedside.families.likelihood import NO_TABLE, Likelihood, NothingToFit
+from bedside.families.links import LOGIT
+from bedside.families.predictions import Predictions
 
 _GAPS = 2  # the memory's rows: curvature at the threshold above each row, at the one below, and of the gaps
 
@@ -79,7 +84,7 @@ def _curve(response: Response, step: Floats, own_step: Floats, out: Floats, own_
         own_out[k - 1] -= product
 
 
-class Ordinal(Likelihood):
+class OrdinalLikelihood(Likelihood):
     evaluate = _evaluate
     curve = _curve
 
@@ -110,3 +115,21 @@ class Ordinal(Likelihood):
 
     def own(self, intercept: Floats, dispersion: Floats, shift: Floats) -> Floats:
         return intercept - shift[:, None]
+
+
+class Ordinal(Family):
+    name, kind, link, likelihood = "ordinal", Kind.ORDINAL, LOGIT, OrdinalLikelihood
+    title, measure = "proportional odds regression", "odds ratio"
+    reading = "An odds ratio above 1 means higher odds of a higher level."
+    assumption = "proportional odds"
+
+    def predict(
+        self, eta: Floats, dispersion: float = np.nan, thresholds: tuple[float, ...] = ()
+    ) -> Predictions:
+        """Each level's chance, as a product: a difference of cumulative chances loses the small ones."""
+        below, above = np.array([-np.inf, *thresholds]), np.array([*thresholds, np.inf])
+        chances = expit(above - eta[:, None]) * expit(eta[:, None] - below) * -np.expm1(below - above)
+        return Predictions.of(chances, eta)
+
+    def log_density(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
+        return np.asarray(np.log(predicted[np.arange(len(y)), y.astype(int)]))

@@ -8,8 +8,11 @@ from scipy.special import gammaln, xlogy
 from bedside.core.arrays import Bools, Floats
 from bedside.core.compiling import entry
 from bedside.core.elementary import exp
-from bedside.families.base import Likelihood, NothingToFit
+from bedside.families.base import Family
 from bedside.families.contract import EVALUATE, Response
+from bedside.families.kinds import Kind
+from bedside.families.likelihood import Likelihood, NothingToFit
+from bedside.families.links import LOG
 
 
 @entry(EVALUATE)
@@ -26,7 +29,7 @@ def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_s
     return loss
 
 
-class Poisson(Likelihood):
+class PoissonLikelihood(Likelihood):
     evaluate = _evaluate
 
     @staticmethod
@@ -45,3 +48,14 @@ class Poisson(Likelihood):
 
     def loglik(self, loss: Floats, dispersion: Floats) -> Floats:
         return -self.total * loss - float(self.weights @ gammaln(self.y + 1))
+
+
+class Poisson(Family):
+    name, kind, link = "poisson", Kind.COUNT, LOG
+    likelihood = PoissonLikelihood
+    title, measure = "Poisson regression", "rate ratio"
+    reading = "A rate ratio above 1 means a higher count."
+    assumption, may_overdisperse = "overdispersion", True
+
+    def log_density(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
+        return np.asarray(xlogy(y, predicted) - predicted - gammaln(y + 1))

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from bedside.core.arrays import Bools, Floats, Ints
-from bedside.core.choices import Family, Ties
+from bedside.core.choices import Ties
 
 
 @dataclass(frozen=True)
 class LinearPredictor:
     """A regression's η, as the part that its coefficients give and the parts that no slope multiplies."""
 
-    family: Family
+    family: str
     fitted: Floats
     offset: Floats
     strata: Ints

@@ -13,7 +13,7 @@ from scipy.linalg import solve_banded
 from scipy.special import betaln, digamma, expit, log_expit, logit, polygamma
 
 from bedside.core.arrays import Floats, Ints
-from bedside.core.choices import Family, Ties
+from bedside.core.choices import Ties
 from bedside.core.sums import from_the_end, totals
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, ratio
 from bedside.families.outcomes import Outcome
@@ -255,7 +255,7 @@ class _RiskSets:
         return np.cumsum(totals(self.time, terms))[self.last] - missed
 
 
-BY_FAMILY: dict[Family, Callable[[Regression], Statistic]] = {
+BY_FAMILY: dict[str, Callable[[Regression], Statistic]] = {
     "gaussian": _linear,
     "binomial": _logistic,
     "poisson": _poisson,

@@ -11,7 +11,7 @@ from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import Family, Ties
 from bedside.core.errors import InputError, require_choice
 from bedside.families import FAMILIES
-from bedside.families.base import Likelihood
+from bedside.families.likelihood import Likelihood
 from bedside.solver.kernel.packing import Packed
 from bedside.solver.kernel.scoring import score_fits
 from bedside.solver.kernel.standardizing import Standardized
@@ -48,7 +48,7 @@ class Sample:
                 f"strata and ties belong to the family 'cox', not to '{family}'. Leave them out."
             )
         X = checks.matrix(data.X)
-        n, kind = X.shape[0], FAMILIES[family]
+        n, kind = X.shape[0], FAMILIES[family].likelihood
         y = checks.time_and_event(data.y, n) if family == "cox" else checks.vector("y", data.y, n)
         wrong, rule = kind.invalid(y)
         checks.refuse(wrong, y, rule)

@@ -17,7 +17,7 @@ from bedside.report.display import names
 from bedside.report.display.names import only_if
 from bedside.report.display.performance import at_new_site, by_group, estimate_of, headline, spelled
 from bedside.report.display.ratios import ratios, strongest
-from bedside.report.findings import distinct_checks, verdict_sentence
+from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
 from bedside.report.templating import template
 from bedside.report.wording import READINGS, SHARED, fault, model_kind, title_of, validation_sentence

@@ -12,7 +12,6 @@ from bedside.report.display import names
 from bedside.report.display.names import only_if
 from bedside.report.display.performance import headline
 from bedside.report.display.ratios import NOT_SELECTED, Ratio, ratios, strongest
-from bedside.report.findings import verdict_sentence
 from bedside.report.results import Results
 from bedside.report.sections.performance import reading_notes
 from bedside.report.wording import SHARED, model_kind

@@ -16,7 +16,6 @@ from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
 from bedside.report.blocks import Blocks, Equation, Paragraph
 from bedside.report.display import names
 from bedside.report.display.names import only_if
-from bedside.report.findings import verdict_sentence
 from bedside.report.results import Results
 from bedside.report.wording import is_flexible, model_kind, tuning_rule
 

@@ -5,25 +5,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bedside.core.numbers import p_value
 from bedside.data.table_one.summary import EVERYONE
 
 _SUMMARIES = {"median": "median [quartiles]", "mean": "mean (SD)", "count": "n (% of known values)"}
 _YES_OR_NO = (["no", "yes"], ["false", "true"], ["0", "1"])
-_INDENT = "  "
 
 
-def format_table_one(described: pd.DataFrame) -> pd.DataFrame:
-    """The result of `describe` as rounded text. In the first column, levels are indented by two spaces."""
+def format_table_one(described: pd.DataFrame, typeset: bool = False) -> pd.DataFrame:
+    """The result of `describe` as rounded text. In the first column, levels are indented.
+
+    If `typeset`, the spaces are ones that neither a browser nor a word processor will drop or break at.
+    """
+    indent, equals = ("\u2003", "\u00a0=\u00a0") if typeset else ("  ", " = ")
     by = described.attrs.get("by")
     sizes = described.drop_duplicates("group")
     headings = [
-        f"{'Overall' if group == EVERYONE else f'{by}: {group}'} (n = {rows:,})"
+        f"{'Overall' if group == EVERYONE else f'{by}: {group}'} (n{equals}{rows:,})"
         for group, rows in zip(sizes["group"], sizes["rows"], strict=True)
     ]
     variables: dict[str, list[dict[str, Any]]] = {}
     for record in described.to_dict("records"):
         variables.setdefault(record["variable"], []).append(record)
-    lines = [line for records in variables.values() for line in _lines(records, len(headings))]
+    lines = [line for records in variables.values() for line in _lines(records, len(headings), indent)]
     table = pd.DataFrame(lines, columns=["Characteristic", *headings, "SMD", "p"], dtype="str")
     return table if by else table.iloc[:, :-2]
 
@@ -43,10 +47,10 @@ def table_one_notes(described: pd.DataFrame) -> list[str]:
     return [*notes, *described.attrs.get("notes", [])]
 
 
-def _lines(records: list[dict[str, Any]], groups: int) -> list[list[str]]:
+def _lines(records: list[dict[str, Any]], groups: int, indent: str) -> list[list[str]]:
     first = records[0]
     label = first["label"]
-    comparison = [_number(first["smd"], 2), "<0.001" if first["p"] < 0.001 else _number(first["p"], 3)]
+    comparison = [_number(first["smd"], 2), p_value(first["p"])]
     if first["summary"] != "count":
         decimals = _decimals(first)
         lines = [[label, *(_quantity(record, decimals) for record in records), *comparison]]
@@ -60,10 +64,10 @@ def _lines(records: list[dict[str, Any]], groups: int) -> list[list[str]]:
             lines = [[f"{label} = 1" if levels[1] == "1" else label, *cells[levels[1]], *comparison]]
         else:
             lines = [[label, *[""] * groups, *comparison]]
-            lines += [[_INDENT + level, *row, "", ""] for level, row in cells.items()]
+            lines += [[indent + level, *row, "", ""] for level, row in cells.items()]
     if first["missing"]:
         lines.append(
-            [_INDENT + "(missing)", *(f"{record['missing']:,}" for record in records[:groups]), "", ""]
+            [indent + "(missing)", *(f"{record['missing']:,}" for record in records[:groups]), "", ""]
         )
     return lines
 

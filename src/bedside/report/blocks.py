@@ -65,15 +65,15 @@ Writer: TypeAlias = Callable[[Results], Blocks]
 
 
 class Footnotes:
-    """Gives each different note a raised number."""
+    """Gives each different note a raised number, unless the table's heading already says it."""
 
-    def __init__(self) -> None:
-        self._marks: dict[str, str] = {}
+    def __init__(self, in_heading: str = "") -> None:
+        self._marks = {"": "", in_heading: ""}
 
     def mark(self, note: str) -> str:
-        raised = str(len(self._marks) + 1).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
-        return self._marks.setdefault(note, f"⁽{raised}⁾") if note else ""
+        raised = str(len(self.lines) + 1).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+        return self._marks.setdefault(note, f"⁽{raised}⁾")
 
     @property
     def lines(self) -> list[str]:
-        return [f"{mark} {note}" for note, mark in self._marks.items()]
+        return [f"{mark} {note}" for note, mark in self._marks.items() if mark]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from bedside import families
 from bedside.core.findings import Check, Winners
 from bedside.core.settings import Settings
 from bedside.design import Cohort, Response
@@ -37,3 +38,10 @@ class Results:
     failed: dict[str, str] = field(default_factory=dict)  # why a model could not be fitted
     winners: Winners | None = None
     verdict: str = ""  # whether anything beat the simplest model
+
+    @property
+    def has_several_models(self) -> bool:
+        return len(self.checks) > 1
+
+    def family_of(self, regression: str) -> families.Family:
+        return families.family(self.analyses[regression].model.family)

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from bedside.core.phrases import capital
 from bedside.core.findings import PatientCheck
 from bedside.core.numbers import fixed, number, percent, with_range
 from bedside.core.phrases import count_of, some
@@ -14,13 +15,13 @@ from bedside.design.exclusions import left_out_sentence
 from bedside.evaluation.metrics import metric
 from bedside.report.blocks import Table
 from bedside.report.display import names
-from bedside.report.display.names import only_if
+from bedside.core.phrases import only_if
 from bedside.report.display.performance import at_new_site, by_group, estimate_of, headline, spelled
 from bedside.report.display.ratios import ratios, strongest
 from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
 from bedside.report.templating import template
-from bedside.report.wording import READINGS, SHARED, fault, model_kind, title_of, validation_sentence
+from bedside.report.wording import SHARED, fault, model_kind, title_of, validation_sentence
 
 MOST_LISTED = 16
 _SLOPE_CAVEAT = "This slope describes the way of modelling; in small samples the final model's may differ."
@@ -90,10 +91,9 @@ def _cautions(results: Results) -> _Reply:
 def _prediction(results: Results) -> _Reply:
     response, outcome, what = results.response, names.outcome_name(results), names.prediction_name(results)
     if response.event:
-        labelled = results.settings.outcome_label
-        lead = (
-            f"{labelled}: the {what}." if labelled else f"The {what.replace('risk', 'risk of the event', 1)}."
-        )
+        lead = f"The {names.prediction_name(results, ' of the event')}."
+        if results.settings.outcome_label:
+            lead = f"{outcome}: the {what}."
         detail = f"The event is: {response.event}."
     elif response.levels:
         lead = f"{outcome}: the chance of each level."
@@ -120,7 +120,7 @@ def _patients(results: Results) -> _Reply:
     if results.response.event:
         events = int(outcome.event.sum())
         which = count_of(events, "row") if census.patients else f"{events:,}"
-        during = only_if(outcome.kind == "survival", " during follow-up")
+        during = only_if(outcome.kind.has_time, " during follow-up")
         used += f"; {which} ({percent(events / len(outcome))}) had the event{during}"
     detail = left_out_sentence(census.left_out) if census.left_out else "No row was left out."
     detail += only_if(
@@ -192,12 +192,7 @@ def _one_model(results: Results, name: str) -> list[str]:
 
 def _reading(results: Results, name: str, value: float) -> str:
     """What the headline figure means."""
-    task = {
-        "binary": "one with the event and one without, the model gives the first the higher risk",
-        "survival": "the model gives the higher risk to the one who has the event sooner",
-        "ordinal": "at different levels, the model puts them in the right order",
-    }.get(results.outcome.kind)
-    if task:
+    if task := results.outcome.kind.words.pair:
         return f"Given two patients, {task} {percent(value)} of the time; chance would give 50%."
     miss = f"a prediction misses by {number(estimate_of(results, name, 'mae').estimate, 2)} on average"
     if value <= 0:
@@ -238,13 +233,13 @@ def _predictors(results: Results) -> _Reply:
     lead = f"The model uses {count_of(used, 'predictor')}."
     if analysis.fitted.penalized and candidates:
         lead = f"The model kept {f'{used:,}' if used else 'none'} of {count_of(candidates, 'predictor')}."
-    if len(results.checks) > 1:
+    if results.has_several_models:
         lead = lead.replace("The model", f"The main model, {name},")
     kind = [f"It is a {model_kind(results, name)}."]
     if not (shown := strongest(found.selected, MOST_LISTED)):
         return lead, kind
     notes = [
-        READINGS[analysis.model.family] + only_if(found.interval, f" In brackets: {found.interval}."),
+        results.family_of(name).reading + only_if(found.interval, f" In brackets: {found.interval}."),
         only_if(any(row.shared for row in shown), SHARED),
         only_if(
             len(shown) < len(found.selected),
@@ -252,7 +247,7 @@ def _predictors(results: Results) -> _Reply:
         ),
     ]
     rows = [[row.marked_name, row.text] for row in shown]
-    table = Table("", ["Predictor", names.capital(found.measure)], rows, notes)
+    table = Table("", ["Predictor", capital(found.measure)], rows, notes)
     return lead, kind, table.trimmed()
 
 

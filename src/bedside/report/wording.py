@@ -3,17 +3,10 @@
 import numpy as np
 
 from bedside.core.settings import CompareSettings, ModelSettings, ValidateSettings
+from bedside.models.learners.flexible import FittedFlexible
 from bedside.report.display.names import outcome_name
 from bedside.report.results import Results
 
-FAMILIES = {
-    "gaussian": "linear regression",
-    "binomial": "logistic regression",
-    "poisson": "Poisson regression",
-    "negbin": "negative binomial regression",
-    "ordinal": "proportional odds regression",
-    "cox": "Cox regression",
-}
 PENALTIES = {
     "ridge": "ridge",
     "lasso": "lasso",
@@ -24,14 +17,6 @@ PENALTIES = {
     "mnet": "Mnet (MCP with ridge)",
     "snet": "Snet (SCAD with ridge)",
 }
-READINGS = {
-    "gaussian": "A difference above 0 means a higher outcome.",
-    "binomial": "An odds ratio above 1 means a higher risk.",
-    "ordinal": "An odds ratio above 1 means higher odds of a higher level.",
-    "cox": "A hazard ratio above 1 means a higher risk.",
-    "poisson": "A rate ratio above 1 means a higher count.",
-    "negbin": "A rate ratio above 1 means a higher count.",
-}
 SHARED = "† One part of an effect that has several terms. Read the effect curves, not this figure alone."
 
 
@@ -39,22 +24,12 @@ def fault(part: str, error: Exception) -> str:
     return f"Left out after an error in bedside: {part} ({type(error).__name__}: {error})."
 
 
-def penalty_of(results: Results, name: str) -> str:
-    """A regression's name is its method, perhaps after its family."""
-    method = name.rpartition(":")[2]
-    return method if results.analyses[name].fitted.penalized else "none"
-
-
-def is_flexible(name: str) -> bool:
-    return name.rpartition(":")[2] == "flexible"
-
-
 def model_kind(results: Results, name: str) -> str:
     """Such as `Cox regression with the lasso penalty`."""
-    family, penalty = FAMILIES[results.analyses[name].model.family], penalty_of(results, name)
-    if is_flexible(name):
-        return f"flexible {family}"
-    return f"{family} with the {PENALTIES[penalty]} penalty" if penalty in PENALTIES else family
+    family, fitted = results.family_of(name).title, results.analyses[name].fitted
+    if fitted.penalized:
+        return f"{family} with the {PENALTIES[fitted.tuned.path.shape.name]} penalty"
+    return f"flexible {family}" if isinstance(fitted, FittedFlexible) else family
 
 
 def title_of(results: Results) -> str:
@@ -63,10 +38,23 @@ def title_of(results: Results) -> str:
     return results.settings.title or f"{kind}: {outcome_name(results)}"
 
 
-def validation_sentence(results: Results) -> str:
-    if results.plan is None:
+def validation_sentence(
+    results: Results, validated: str = "Validated", unvalidated: str = "Not validated"
+) -> str:
+    """What was done, after one of two openings."""
+    if (plan := results.plan) is None:
         return "The predictions were scored as they stand, with nothing refitted to these patients."
-    return results.plan.sentence
+    if plan.scheme == "none":
+        return f"{unvalidated}: performance was measured on the development rows, and is optimistic."
+    repeated = {1: "", 2: ", repeated twice"}.get(plan.repeats, f", repeated {plan.repeats} times")
+    splits = "one random split" if plan.repeats == 1 else f"{plan.repeats} random splits"
+    method = {
+        "nested": f"{plan.folds}-fold cross-validation{repeated}",
+        "bootstrap": f"correcting for the optimism in {plan.repeats} bootstrap samples",
+        "split": f"{splits}, {1 - plan.test_share:.0%} for training and {plan.test_share:.0%} for testing",
+        "site": f"leaving out each of {plan.folds} sites in turn",
+    }[plan.scheme]
+    return f"{validated} by {method}. Every step that learns from data was repeated on the training rows."
 
 
 def tuning_rule(results: Results) -> str:

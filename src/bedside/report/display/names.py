@@ -98,12 +98,11 @@ def time_axis(results: Results) -> str:
     return f"Follow-up ({unit})" if unit else "Follow-up time"
 
 
-def prediction_name(results: Results) -> str:
+def prediction_name(results: Results, of: str = "") -> str:
     """What one prediction is: `risk by 96 months`."""
-    if results.outcome.kind == "survival" and results.settings.horizon is not None:
-        return f"risk by {time_name(results, results.settings.horizon)}"
-    names = {"count": "count", "continuous": "value", "ordinal": "probability"}
-    return names.get(results.outcome.kind, "risk")
+    horizon = results.settings.horizon
+    by = "" if horizon is None else f" by {time_name(results, horizon)}"
+    return f"{results.outcome.kind.words.predicts}{of}{by}"
 
 
 def model_names(results: Results) -> list[str]:

@@ -1,10 +1,13 @@
 """Finding in a study what a figure shows, or the reason why it is not there."""
 
+from collections.abc import Callable
+
 import pandas as pd
 
 from bedside.core.errors import require_choice
 from bedside.design import Cohort
 from bedside.evaluation.metrics import Sample
+from bedside.families.kinds import Kind
 from bedside.report.display.names import model_names
 from bedside.report.figures.style import Undrawable
 from bedside.report.results import Results
@@ -45,8 +48,7 @@ def cohort(study: Results) -> Cohort:
     return study.cohort
 
 
-def require_kind(study: Results, *kinds: str) -> None:
-    if study.outcome.kind not in kinds:
-        raise Undrawable(
-            f"This figure is for {' or '.join(kinds)} outcomes, and this one is {study.outcome.kind}."
-        )
+def require_kind(study: Results, suits: Callable[[Kind], bool]) -> None:
+    if not suits(study.outcome.kind):
+        suited = " or ".join(filter(suits, Kind))
+        raise Undrawable(f"This figure is for {suited} outcomes, and this one is {study.outcome.kind}.")

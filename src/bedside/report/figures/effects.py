@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bedside.core.phrases import capital
 from bedside.core.errors import require_choice
 from bedside.core.numbers import number, with_range
 from bedside.report.display import names
 from bedside.report.display.curves import effect_curves
-from bedside.report.display.names import only_if
+from bedside.core.phrases import only_if
 from bedside.report.display.ratios import ratios, strongest
 from bedside.report.figures import choosing
 from bedside.report.figures.rows import MOST_ROWS, beside, intervals, listing
@@ -38,7 +39,7 @@ def forest(study: Results, ax: Axes | None = None, *, model: str | None = None) 
     ax = listing(ax, f"The strongest is {first.name}, with a {found.measure} of {first.text}.", labels)
     intervals(ax, [row.ends for row in rows], found.null, log=found.null == 1)
     beside(ax, [row.text for row in rows])
-    ax.set_xlabel(plain(names.capital(found.measure)) + only_if(found.interval, f"\n({found.interval})"))
+    ax.set_xlabel(plain(capital(found.measure)) + only_if(found.interval, f"\n({found.interval})"))
     return ax
 
 
@@ -80,7 +81,7 @@ def effect(
     axis, scale = (ax.xaxis, "x") if levels else (ax.yaxis, "y")
     guide(ax, **{scale: found.null})
     axis.set_label_text(
-        f"{plain(names.capital(found.measure))}\n{plain(f'against {found.reference}', 48, 1)}"
+        f"{plain(capital(found.measure))}\n{plain(f'against {found.reference}', 48, 1)}"
     )
     if found.null:
         # A band that flares at the ends must not flatten the curve.
@@ -112,8 +113,7 @@ def marginal(study: Results, ax: Axes | None = None, *, model: str | None = None
     found = found[found["model"] == found["model"].iloc[0]].dropna(subset="estimate")
     if found.empty:
         raise Undrawable("No predictor has a finite marginal effect.")
-    measure = found["measure"].iloc[0]
-    log = measure.endswith("ratio")
+    measure, log = found["measure"].iloc[0], study.family_of(found["model"].iloc[0]).exponentiated
     if len(found) > MOST_ROWS:
         found = _outermost(found)
         size = (np.log(found["estimate"]) if log else found["estimate"]).abs()
@@ -124,7 +124,7 @@ def marginal(study: Results, ax: Axes | None = None, *, model: str | None = None
     ax = listing(ax, f"The {measure}s run from {span}.", labels)
     intervals(ax, values, float(log), log)
     beside(ax, [with_range(a, b, c, ratio=log) for a, b, c in values])
-    ax.set_xlabel(f"{names.capital(measure)}\n({found['interval'].iloc[0]})")
+    ax.set_xlabel(f"{capital(measure)}\n({found['interval'].iloc[0]})")
     return ax
 
 

@@ -34,9 +34,9 @@ MOST_GROUPS = 7
 def outcome(study: Results, ax: Axes | None = None) -> Axes:
     """The outcome's distribution: a histogram, the share at each level, or the Kaplan–Meier curve."""
     observed, name = study.outcome, names.outcome_name(study)
-    if observed.kind == "survival":
+    if observed.kind.has_time:
         return _kaplan_meier(study, ax)
-    if observed.kind in ("binary", "ordinal"):
+    if not observed.kind.has_mean:
         levels = list(observed.levels or ("No event", "Event"))
         return _shares(
             ax, name, levels, np.bincount(observed.values.astype(int), observed.weights, len(levels))

@@ -47,12 +47,12 @@ def calibration(study: Results, ax: Axes | None = None, *, model: str | None = N
     An ordinal outcome has a curve for each cut, and so shows one model at a time.
     """
     chosen, kind, shift = choosing.samples(study, model), study.outcome.kind, study.response.shift
-    if kind == "ordinal":
+    if kind.has_levels:
         sample = next(iter(chosen.values()))
         chosen = {f"≥ {level}": sample.at_least(k) for k, level in enumerate(study.outcome.levels) if k}
     curves = _curves(chosen, metrics.calibration_curve)
     first, what = next(iter(curves.values())), names.prediction_name(study)
-    risks = kind not in ("count", "continuous")
+    risks = not kind.has_mean
     spell = percent if risks else number
     ends = [
         f"where {spell(row['predicted'] + shift)} is predicted, {spell(row['observed'] + shift)} is observed"
@@ -92,7 +92,7 @@ def calibration(study: Results, ax: Axes | None = None, *, model: str | None = N
 @styled()
 def roc(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """Sensitivity against 1 − specificity; for survival, by the horizon."""
-    choosing.require_kind(study, "binary", "survival")
+    choosing.require_kind(study, lambda kind: kind.has_event)
     curves = _curves(choosing.samples(study, model), metrics.roc_curve)
     labels = [
         f"{name}, AUC {fixed(estimate_of(study, name, 'auc').estimate) or 'unknown'}" for name in curves
@@ -112,7 +112,7 @@ def roc(study: Results, ax: Axes | None = None, *, model: str | None = None) -> 
 @styled()
 def decision(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """Net benefit at each threshold of risk, beside treating everyone and nobody."""
-    choosing.require_kind(study, "binary", "survival")
+    choosing.require_kind(study, lambda kind: kind.has_event)
     chosen = choosing.samples(study, model)
     curves = _curves(chosen, metrics.decision_curve)
     name, first = next(iter(curves.items()))
@@ -142,7 +142,7 @@ def decision(study: Results, ax: Axes | None = None, *, model: str | None = None
 @styled()
 def risk_groups(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """Kaplan–Meier curves for thirds of the patients, by one model's predicted risk."""
-    choosing.require_kind(study, "survival")
+    choosing.require_kind(study, lambda kind: kind.has_time)
     sample = next(iter(choosing.samples(study, model).values()))
     curves = [curve for _, curve in metrics.survival_by_risk_group(sample).groupby("group")]
     if len(curves) < 2:
@@ -164,7 +164,7 @@ def risk_groups(study: Results, ax: Axes | None = None, *, model: str | None = N
 @styled()
 def counts(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """How often each count was observed, and how often each model expects it."""
-    choosing.require_kind(study, "count")
+    choosing.require_kind(study, lambda kind: kind.is_whole)
     chosen, shift = choosing.samples(study, model), study.response.shift
     observed = next(iter(chosen.values())).outcome
     edges = bin_edges(observed.values)

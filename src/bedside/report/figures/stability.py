@@ -50,7 +50,7 @@ def selection(study: Results, ax: Axes | None = None, *, model: str | None = Non
 def instability(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """For each patient, the range of the predictions from models built on bootstrap samples."""
     patients = choosing.table(study, "instability", _NOT_REPEATED, choosing.regression(study, model))
-    risks = study.outcome.kind in ("binary", "survival")
+    risks = study.outcome.kind.has_event
     what = "level, counted from 1" if study.outcome.levels else names.prediction_name(study)
     change = patients["mean_change"].mean()
     moves = f"{number(100 * change, 2)} percentage points" if risks else number(change, 2)

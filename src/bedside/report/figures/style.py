@@ -16,7 +16,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from bedside.core.errors import InputError
 from bedside.core.numbers import number
-from bedside.report.display.names import only_if
+from bedside.core.phrases import only_if
 
 INK, MUTED, RULE, ACCENT, CAUTION = "#1b2733", "#5b6875", "#dde3e9", "#0b6aa2", "#b45309"
 FAINT = "#b4bec8"

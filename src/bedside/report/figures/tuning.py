@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from bedside.core.errors import require_choice
 from bedside.core.numbers import number
 from bedside.report.display import names
-from bedside.report.display.names import only_if
+from bedside.core.phrases import only_if
 from bedside.report.display.ratios import spreads
 from bedside.report.figures import choosing
 from bedside.report.figures.style import (
@@ -90,11 +90,12 @@ def cross_validation(
     `measure` is "deviance", "misclassification" or "loglik". The negative binomial's usual one is the
     log-likelihood, since its deviance moves with θ.
     """
-    tuned = study.analyses[_tuned(study, model)].fitted.tuned
-    measure = measure or ("loglik" if tuned.path.family == "negbin" else "deviance")
+    name = _tuned(study, model)
+    tuned, family = study.analyses[name].fitted.tuned, study.family_of(name)
+    measure = measure or family.tuning_measures[0]
     require_choice("measure", measure, MEASURES)
     if measure == "misclassification":
-        choosing.require_kind(study, "binary")
+        choosing.require_kind(study, lambda kind: kind.is_yes_or_no)
     best = next(
         curve
         for curve in tuned.curves
@@ -107,7 +108,7 @@ def cross_validation(
     )
     (line,) = ax.plot(best.lambdas, scores, color=ACCENT, zorder=3)
     # Only where the deviance is −2 × the log-likelihood and a constant does the one's error give the other's.
-    if measure == "loglik" or (measure == "deviance" and tuned.path.family not in ("gaussian", "negbin")):
+    if measure == "loglik" or (measure == "deviance" and family.dispersion is None):
         se = best.se if measure == "loglik" else 2 * best.se / study.outcome.weights.sum()
         band(ax, best.lambdas, scores - se, scores + se)
     ax.set_ylim(ax.get_ylim())

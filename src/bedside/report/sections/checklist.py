@@ -1,7 +1,8 @@
 """What a paper should report, after TRIPOD+AI, and what this report gives towards it."""
 
+from bedside.core.spelling import option
 from bedside.report.blocks import Blocks, Paragraph, Table
-from bedside.report.display.names import only_if
+from bedside.core.phrases import only_if
 from bedside.report.display.performance import by_group
 from bedside.report.results import Results
 
@@ -62,7 +63,7 @@ def checklist(results: Results) -> Blocks:
         ),
         (
             "Rare outcomes",
-            only_if(results.outcome.kind == "binary", "Rows were not rebalanced"),
+            only_if(results.outcome.kind.is_yes_or_no, "Rows were not rebalanced"),
             "Any sampling by outcome, which makes the risks wrong for other patients.",
         ),
         (
@@ -80,7 +81,7 @@ def checklist(results: Results) -> Blocks:
             "Sites and subgroups",
             only_if(grouped, "Performance"),
             "Whether it serves each sex, age and ethnic group alike."
-            + only_if(not grouped, " Use --site, or validate --by."),
+            + only_if(not grouped, f" Use {option('site')}, or validate with {option('by')}."),
         ),
         (
             "New patients",

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from bedside.core.numbers import fixed, number, p_value, with_range
+from bedside.core.phrases import capital
+from bedside.core.numbers import fixed, number, p_value, signed, with_range
 from bedside.evaluation.metrics import metric
+from bedside.models.analysis import Analysis
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
 from bedside.report.display import names
-from bedside.report.display.names import only_if
+from bedside.core.phrases import only_if
 from bedside.report.display.performance import headline
 from bedside.report.display.ratios import NOT_SELECTED, Ratio, ratios, strongest
 from bedside.report.results import Results
@@ -86,7 +88,7 @@ def fit_cells(values: dict[str, Any]) -> dict[str, str]:
 
 
 def _decimal(value: float) -> str:
-    return "" if np.isnan(value) else f"{value:,.1f}".replace("-", "−")
+    return "" if np.isnan(value) else signed(f"{value:,.1f}")
 
 
 def _ratios(results: Results) -> Table:
@@ -96,18 +98,19 @@ def _ratios(results: Results) -> Table:
         chosen |= {row.column: row for row in strongest(own.selected, MOST_TERMS)}
     cells = [{row.column: row for row in own.rows} for own in found.values()]
     order = dict.fromkeys(column for own in cells for column in own if column in chosen)
+    shown = list(order)[:MOST_TERMS]
     rows = [
         [
             chosen[key].name,
             *(own[key].text + only_if(own[key].shared, " †") if key in own else "–" for own in cells),
         ]
-        for key in list(order)[:MOST_TERMS]
+        for key in shown
     ]
     intervals: dict[str, list[str]] = {}
     for name, own in found.items():
         intervals.setdefault(own.interval, []).append(name)
     return Table(
-        f"{names.capital(max(own.measure for own in found.values()))} in each regression.",
+        f"{capital(max(own.measure for own in found.values()))} in each regression.",
         ["Predictor", *found],
         rows,
         [
@@ -116,17 +119,18 @@ def _ratios(results: Results) -> Table:
                 for interval, among in intervals.items()
                 if interval
             ),
-            only_if(any("†" in cell for row in rows for cell in row[1:]), SHARED),
+            only_if(any(own[key].shared for own in cells for key in shown if key in own), SHARED),
             only_if(len(order) > MOST_TERMS, f"Of {len(order):,} effects, {MOST_TERMS} are shown."),
-            only_if(any("–" in row for row in rows), "A dash marks a term that the model does not have."),
+            only_if(any(key not in own for own in cells for key in shown), "A dash marks a term that the model does not have."),
         ],
     )
 
 
 def _coefficients(results: Results) -> Table:
     analyses = results.analyses.values()
-    cells = [{row.term: _coefficient(row) for row in each.coefficients.itertuples()} for each in analyses]
-    terms = list(dict.fromkeys(term for own in cells for term, cell in own.items() if cell != NOT_SELECTED))
+    cells = [{row.term: _coefficient(row, each) for row in each.coefficients.itertuples()} for each in analyses]
+    used = (row.term for each in analyses for row in each.coefficients.itertuples() if row.estimate != 0)
+    terms = list(dict.fromkeys(used))
     fits = [fit_cells(each.goodness_of_fit) for each in analyses]
     rows = [[term, *(own.get(term, "–") for own in cells)] for term in terms[:MOST_TERMS]]
     rows += [
@@ -149,9 +153,11 @@ def _coefficients(results: Results) -> Table:
     )
 
 
-def _coefficient(row: Any) -> str:
-    if row.note.startswith(("separated", "redundant")):
-        return str(row.note.partition(":")[0])
+def _coefficient(row: Any, analysis: Analysis) -> str:
+    if row.term in analysis.fitted.redundant:
+        return "redundant"
+    if row.term in analysis.model.separated:
+        return "separated"
     if row.estimate == 0:
         return NOT_SELECTED
     return fixed(row.estimate, 3) + only_if(np.isfinite(row.se), f" ({fixed(row.se, 3)})")

@@ -12,12 +12,13 @@ from bedside.design import Cohort
 from bedside.design.exclusions import reasons
 from bedside.design.terms import spell
 from bedside.evaluation.metrics import metric
+from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
 from bedside.report.blocks import Blocks, Equation, Paragraph
 from bedside.report.display import names
-from bedside.report.display.names import only_if
+from bedside.core.phrases import only_if
 from bedside.report.results import Results
-from bedside.report.wording import is_flexible, model_kind, tuning_rule
+from bedside.report.wording import model_kind, tuning_rule, validation_sentence
 
 MOST_LISTED = 25
 _LEARNERS = {
@@ -25,19 +26,6 @@ _LEARNERS = {
     "forest": "a random forest",
     "boosting": "gradient-boosted trees with four splits each",
 }
-_MEASURES = {
-    "binary": "We measured discrimination by the area under the ROC curve (AUC), overall accuracy by the "
-    "Brier score, calibration by its intercept, slope and a lowess curve, and usefulness by net benefit.",
-    "survival": "We measured discrimination by Harrell's C-index and, at the horizon, Uno's C-index, the "
-    "AUC, the Brier score, the ratio of observed to expected risk, the calibration slope and net benefit, "
-    "with inverse probability weights where censoring required them.",
-    "ordinal": "We measured discrimination by the C-index, overall accuracy by the ranked probability "
-    "score, and calibration at each cut of the scale.",
-} | dict.fromkeys(
-    ["count", "continuous"],
-    "We measured accuracy by R², the root mean square and mean absolute errors and the log-likelihood, and "
-    "calibration by the ratio of observed to expected, the slope and a lowess curve.",
-)
 
 
 def methods(results: Results) -> Blocks:
@@ -60,14 +48,11 @@ def _data(results: Results) -> Iterator[str]:
     settings, response, rows = results.settings, results.response, len(results.outcome)
     name = names.outcome_name(results)
     defined = f" ({response.event})" if response.event and response.event != name else ""
-    yield {
-        "survival": f"The outcome was the time to an event: {name}{defined}.",
-        "binary": f"The outcome was binary: {name}{defined}.",
-        "ordinal": f"The outcome was ordinal: {name}, in {len(response.levels)} levels.",
-    }.get(
-        response.kind,
-        f"The outcome was {name}" + only_if(response.shift, f", modelled as {response.text}") + ".",
-    )
+    if kind := response.kind.words.outcome:
+        levels = only_if(response.kind.has_levels, f", in {len(response.levels)} levels")
+        yield f"The outcome was {kind}: {name}{defined}{levels}."
+    else:
+        yield f"The outcome was {name}{only_if(response.shift, f', modelled as {response.text}')}."
     if settings.horizon is not None:
         yield f"Risks were predicted by {names.time_name(results, settings.horizon)}."
     if response.competing:
@@ -142,8 +127,9 @@ def _models(results: Results, settings: ModelSettings) -> Iterator[str]:
         yield f"We also tried {some(list(results.failed))}, which could not be fitted."
     if settings.ties:
         yield f"Tied times were handled by {settings.ties.title()}'s method."
-    if flexible := [name for name in results.analyses if is_flexible(name)]:
-        chosen = count_of(len(results.analyses[flexible[0]].fitted.stepwise), "interaction")
+    fits = [each.fitted for each in results.analyses.values()]
+    if flexible := [fitted for fitted in fits if isinstance(fitted, FittedFlexible)]:
+        chosen = count_of(len(flexible[0].stepwise), "interaction")
         yield (
             f"The flexible model gave each linear predictor with at least {CONTINUOUS} different values a "
             "restricted cubic spline with knots at the deciles, and added pairwise interactions stepwise by "
@@ -190,7 +176,7 @@ def _inference(results: Results, settings: ModelSettings) -> Iterator[str]:
             sandwich = "the sandwich estimator (HC3), since the counts were overdispersed"
             alone = len(overdispersed) == sum(bool(each.covariance) for each in analyses)
             errors = sandwich if alone else f"{errors}, or for {some(overdispersed)} from {sandwich}"
-        which = "Unpenalized estimates" if len(results.checks) > 1 else "Estimates"
+        which = "Unpenalized estimates" if results.has_several_models else "Estimates"
         yield f"{which} have 95% Wald confidence intervals, with standard errors from {errors}."
         if any(each.fitted.stepwise for each in analyses):
             yield "These intervals ignore the stepwise selection."
@@ -207,11 +193,7 @@ def _inference(results: Results, settings: ModelSettings) -> Iterator[str]:
 
 
 def _validation(results: Results, settings: ModelSettings) -> Iterator[str]:
-    assert results.plan is not None
-    sentence = results.plan.sentence
-    yield sentence.replace("Validated by", "Performance was validated by").replace(
-        "Not validated", "There was no validation"
-    )
+    yield validation_sentence(results, "Performance was validated", "There was no validation")
     if results.scheme == "site":
         yield (
             f"Sites were defined by {settings.site}. Their results were pooled by random effects (REML, with "
@@ -232,26 +214,20 @@ def _external(results: Results, settings: ValidateSettings) -> Iterator[str]:
     if results.census.cluster:
         yield f"Intervals allow for clustering by {results.census.cluster}."
     if settings.recalibrate:
-        level = {"survival": "baseline hazard", "ordinal": "thresholds"}.get(
-            results.outcome.kind, "intercept"
-        )
-        yield (
-            "We then recalibrated the model's "
-            f"{level}{only_if(settings.recalibrate == 'slope', ' and slope')} to these patients."
-        )
+        slope = only_if(settings.recalibrate == "slope", " and slope")
+        yield f"We then recalibrated the model's {results.outcome.kind.words.level}{slope} to these patients."
 
 
 def _scoring(results: Results) -> Iterator[str]:
-    yield _MEASURES[results.outcome.kind]
-    if results.outcome.kind == "binary":
+    yield f"We measured {results.outcome.kind.words.measures}."
+    if results.outcome.kind.is_yes_or_no:
         threshold = percent(results.settings.threshold or 0.5)
         yield (
             f"Sensitivity, specificity and predictive values count a risk of {threshold} or more as positive."
         )
     if (tests := results.tables.get("comparisons")) is not None and len(tests := tests.dropna(subset="p")):
         first = tests.iloc[0]
-        how = first["note"].partition(". ")[0].rstrip(".").replace("Paired", "paired")
         label = names.in_sentence(metric(first["metric"]).label)
-        yield f"Differences in the {label} were tested on the same held-out patients ({how})."
+        yield f"Differences in the {label} were tested on the same held-out patients. ({first['note']})"
         if "allowing for the number" in results.verdict:
             yield "The tests against the simplest model were adjusted by Holm's method."

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from bedside.core.phrases import capital
 from bedside.core.numbers import fixed, number, p_value, with_range
 from bedside.core.phrases import some
 from bedside.models.analysis import Analysis
@@ -11,12 +12,12 @@ from bedside.report import figures
 from bedside.report.blocks import Blocks, Equation, Heading, Paragraph, Plot, Table
 from bedside.report.display import names
 from bedside.report.display.curves import curved_effects
-from bedside.report.display.names import only_if
+from bedside.core.phrases import only_if
 from bedside.report.display.points import obstacle, points
 from bedside.report.display.ratios import CURVE, Ratios, ratios, strongest
 from bedside.report.equation import MOST_TERMS, equation_key, equation_lines
 from bedside.report.results import Results
-from bedside.report.wording import READINGS, SHARED, model_kind
+from bedside.report.wording import SHARED, model_kind
 
 MOST_RATIOS = 80
 MOST_CURVES = 8
@@ -31,13 +32,13 @@ def effects(results: Results) -> Blocks:
     if (name := names.main_regression(results)) is None:
         return
     analysis, found = results.analyses[name], ratios(results, name)
-    subject = f"The main model, {name}," if len(results.checks) > 1 else "The model"
+    subject = f"The main model, {name}," if results.has_several_models else "The model"
     opening = f"{subject} is a {model_kind(results, name)}, fitted to all the rows used."
     if not found.selected:
         yield Paragraph(f"{opening} It kept no predictor.")
         return
     yield Paragraph(
-        f"{opening} {READINGS[analysis.model.family]} Each effect holds the other predictors fixed. "
+        f"{opening} {results.family_of(name).reading} Each effect holds the other predictors fixed. "
         "It serves prediction, and does not show what changing that predictor would do."
     )
     yield _ratio_table(analysis, found)
@@ -71,7 +72,7 @@ def _errors(analysis: Analysis) -> str:
 
 def _ratio_table(analysis: Analysis, found: Ratios) -> Table:
     shown = found.rows if len(found.rows) <= MOST_RATIOS else strongest(found.selected, MOST_RATIOS)
-    dropped, measure = len(found.rows) - len(found.selected), names.capital(found.measure)
+    dropped, measure = len(found.rows) - len(found.selected), capital(found.measure)
     notes = {
         _SHRUNKEN: analysis.fitted.penalized and found.interval,
         "A coefficient is for one unit of a number, or for a level against its reference.": True,
@@ -106,7 +107,7 @@ def curves(results: Results) -> Blocks:
         title = "The effect of " + ", by ".join(names.label(results, each) for each in (column, by) if each)
         yield Plot(f"effect-{k}", title, caption, partial(figures.effect, column=column, by=by))
     if rest := [" by ".join(filter(None, pair)) for pair in curved[MOST_CURVES:]]:
-        yield Paragraph(f"bedside.report.figures.effect draws the others: {some(rest)}.", "aside")
+        yield Paragraph(f"bedside.figures.effect draws the others: {some(rest)}.", "aside")
 
 
 def marginal_effects(results: Results) -> Blocks:
@@ -114,7 +115,7 @@ def marginal_effects(results: Results) -> Blocks:
         return
     for k, (name, own) in enumerate(table.groupby("model", sort=False), start=1):
         measure, interval = own.iloc[0][["measure", "interval"]]
-        title = f"{names.capital(measure)}s" + only_if(len(results.checks) > 1, f" of {name}")
+        title = f"{capital(measure)}s" + only_if(results.has_several_models, f" of {name}")
         caption = (
             "Every patient is given one value of a predictor and then another, and the model's two averages "
             f"are compared. A number with many values is shown at its percentiles. With the {interval}."
@@ -124,7 +125,7 @@ def marginal_effects(results: Results) -> Blocks:
             [
                 names.label(results, row.predictor),
                 names.compared(row),
-                row.note or with_range(row.estimate, row.lower, row.upper, ratio=measure.endswith("ratio")),
+                row.note or with_range(row.estimate, row.lower, row.upper, ratio=results.family_of(name).exponentiated),
             ]
             for row in own.head(MOST_MARGINAL).itertuples()
         ]
@@ -133,7 +134,7 @@ def marginal_effects(results: Results) -> Blocks:
             only_if(len(own) > MOST_MARGINAL, "tables/marginal.csv has the rest."),
         ]
         yield Table(
-            f"{title}, as a table", ["Predictor", "Comparison", names.capital(measure)], rows, notes, 2, True
+            f"{title}, as a table", ["Predictor", "Comparison", capital(measure)], rows, notes, 2, True
         )
 
 

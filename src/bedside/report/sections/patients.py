@@ -9,7 +9,7 @@ from bedside.data.table_one import format_table_one, table_one_notes
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Plot, Table
 from bedside.report.display import names
-from bedside.report.display.names import only_if
+from bedside.core.phrases import only_if
 from bedside.report.results import Results
 
 MOST_GAPS = 30
@@ -24,7 +24,7 @@ _TABLES = {
 
 def outcome(results: Results) -> Blocks:
     weighted = only_if(results.census.weight_kind == "sampling", " Weighted.")
-    if results.outcome.kind == "survival":
+    if results.outcome.kind.has_time:
         caption = "The Kaplan–Meier curve and its 95% band. The dashed line is the horizon."
         caption += only_if(results.census.cluster, " The band takes rows as independent.")
         caption += only_if(weighted, " The curve is weighted, and the numbers at risk are not.")
@@ -61,7 +61,7 @@ def table_one(results: Results) -> Blocks:
 def common_levels(results: Results) -> Blocks:
     """The outcome for the commonest levels of a long list, such as one of procedures."""
     cohort, observed = results.cohort, results.outcome
-    if cohort is None or observed.kind in ("survival", "ordinal"):
+    if cohort is None or observed.kind.has_time or observed.kind.has_levels:
         return
     long = [name for name, own in cohort.columns.categories.items() if len(own.levels) > COMMONEST]
     for name in long[:3]:
@@ -69,7 +69,7 @@ def common_levels(results: Results) -> Blocks:
         sizes, rows = np.bincount(codes[codes >= 0], minlength=len(levels)), []
         for k in np.argsort(-sizes, kind="stable")[: min(COMMONEST, np.count_nonzero(sizes))]:
             values = observed.values[codes == k] + results.response.shift
-            found = f"{values.sum():,.0f} ({percent(values.mean())})" if observed.kind == "binary" else ""
+            found = f"{values.sum():,.0f} ({percent(values.mean())})" if observed.kind.has_event else ""
             rows.append([levels[k], f"{sizes[k]:,}", found, "" if found else number(values.mean())])
         yield Table(
             f"The outcome for the {len(rows)} commonest of {len(levels):,} values of "

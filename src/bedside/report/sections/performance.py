@@ -3,13 +3,15 @@
 from collections.abc import Collection
 from functools import partial
 
+from bedside.core.phrases import capital
 from bedside.core.numbers import fixed, number, percent
+from bedside.core.spelling import option
 from bedside.evaluation.metrics import Estimate, Metric, metric
 from bedside.evaluation.validation.scoring import OPTIMISTIC
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
 from bedside.report.display import names
-from bedside.report.display.names import only_if
+from bedside.core.phrases import only_if
 from bedside.report.display.performance import at_new_site, by_group, estimate_of, headline, spelled
 from bedside.report.results import Results
 from bedside.report.wording import validation_sentence
@@ -47,7 +49,7 @@ def curves(results: Results) -> Blocks:
         + (", with pointwise 95% bands" if len(results.outcome.levels[1:] or models) <= 2 else "")
         + f", and the strip at the foot shows how the predictions are distributed. {scored}"
     )
-    if kind == "ordinal" and several:
+    if kind.has_levels and several:
         for k, name in enumerate(models, start=1):
             yield Plot(
                 f"calibration-{k}",
@@ -57,8 +59,8 @@ def curves(results: Results) -> Blocks:
             )
     else:
         yield Plot("calibration", "Calibration", calibration, figures.calibration)
-    if kind in ("binary", "survival"):
-        by = only_if(kind == "survival", f" for the {names.prediction_name(results)}")
+    if kind.has_event:
+        by = only_if(kind.has_time, f" for the {names.prediction_name(results)}")
         pooled = " The AUC is that of the table, and not the area under this one curve."
         single = results.scheme in ("apparent", "external") or "patients_by_sample" in results.tables
         yield Plot(
@@ -74,7 +76,7 @@ def curves(results: Results) -> Blocks:
             f"helps at the thresholds where it lies above treating both all and none. {scored}",
             figures.decision,
         )
-    if kind == "survival":
+    if kind.has_time:
         yield Plot(
             "risk-groups",
             "Survival by predicted risk"
@@ -82,7 +84,7 @@ def curves(results: Results) -> Blocks:
             f"Kaplan–Meier curves for thirds of the patients, as far as ties allow, with 95% bands. {scored}",
             figures.risk_groups,
         )
-    if kind == "count":
+    if kind.is_whole:
         caption = f"A family that suits the counts follows the bars, at the low end and in the tail. {scored}"
         yield Plot("counts", "Observed and expected counts", caption, figures.counts)
     if results.plan and results.plan.scheme == "split" and results.plan.repeats > 1:
@@ -119,7 +121,7 @@ def groups(results: Results) -> Blocks:
         for name in models
     ]
     rest = only_if(len(labels) > MOST_GROUPS, f"tables/performance.csv has all {len(labels):,}.")
-    head = [names.capital(noun), "Model", *(each.label for each in chosen)]
+    head = [capital(noun), "Model", *(each.label for each in chosen)]
     yield Table(
         f"Performance by {noun}, with 95% intervals.", head, rows, [*notes.lines, rest], 2, len(rows) > 60
     )
@@ -137,15 +139,15 @@ def reading_notes(results: Results, shown: Collection[str]) -> list[str]:
     if at_threshold := [names.in_sentence(metric(name).label) for name in shown if name in _AT_THRESHOLD]:
         which = at_threshold[0] + only_if(len(at_threshold) > 1, f" to {at_threshold[-1]}")
         notes.append(
-            f"{names.capital(which)}: a risk of {percent(settings.threshold or 0.5)} or more counts as "
-            "positive; --threshold changes that."
+            f"{capital(which)}: a risk of {percent(settings.threshold or 0.5)} or more counts as "
+            f"positive; {option('threshold')} changes that."
         )
     if settings.horizon is not None:
         notes.append(
             "Harrell's C-index uses all follow-up; the rest are at "
             f"{names.time_name(results, settings.horizon)}."
         )
-    if "deviance" in shown and results.outcome.kind == "count" and len(results.checks) > 1:
+    if "deviance" in shown and results.outcome.kind.is_whole and results.has_several_models:
         notes.append(
             "Deviances under different families or θ are on different scales: compare log-likelihoods."
         )
@@ -161,7 +163,7 @@ def reading_notes(results: Results, shown: Collection[str]) -> list[str]:
 def _table(
     results: Results, caption: str, columns: dict[str, tuple[str, str]], folded: bool = False
 ) -> Table:
-    shown, notes = results.tables["performance"]["metric"].unique(), Footnotes()
+    shown, notes = results.tables["performance"]["metric"].unique(), Footnotes(in_heading=OPTIMISTIC)
     rows = [
         [
             each.label,
@@ -169,7 +171,7 @@ def _table(
                 _cell(each, estimate_of(results, name, each.name, scheme), notes)
                 for name, scheme in columns.values()
             ),
-            names.capital(str(each.better)),
+            capital(str(each.better)),
         ]
         for each in map(metric, shown)
     ]
@@ -202,7 +204,7 @@ def _heterogeneity(results: Results) -> Table:
 
 
 def _cell(each: Metric, estimate: Estimate, notes: Footnotes) -> str:
-    return (spelled(each, estimate) or "–") + notes.mark(estimate.note.replace(OPTIMISTIC, "").strip())
+    return (spelled(each, estimate) or "–") + notes.mark(estimate.note)
 
 
 def _key_metrics(results: Results, *others: str) -> list[Metric]:

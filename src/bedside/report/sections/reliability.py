@@ -2,11 +2,12 @@
 
 from functools import partial
 
+from bedside.core.phrases import capital
 from bedside.core.numbers import number, percent
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Plot, Table
 from bedside.report.display import names
-from bedside.report.display.names import only_if
+from bedside.core.phrases import only_if
 from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
 from bedside.report.sections.comparison import FIT, fit_cells
@@ -18,7 +19,7 @@ _RESULTS = {True: "Passed", False: "Caution", None: "Not known"}
 
 
 def tuning(results: Results) -> Blocks:
-    several = len(results.checks) > 1
+    several = results.has_several_models
     tuned = {name: each for name, each in results.analyses.items() if len(each.fitted.tuned.path.lambdas) > 1}
     if tuned:
         fits = {name: each.goodness_of_fit for name, each in tuned.items()}
@@ -40,10 +41,8 @@ def tuning(results: Results) -> Blocks:
         if not analysis.convex.all():
             caption += " In the shaded stretch the problem is not convex, so other solutions may fit as well."
         yield Plot(f"path{suffix}", f"Coefficient paths{of}", caption, partial(figures.path, model=name))
-        # A negative binomial's deviance moves with θ along the path, and can rise as the model improves.
-        own = {"binomial": ["deviance", "misclassification"], "negbin": ["loglik"]}
-        for measure in own.get(analysis.model.family, ["deviance"]):
-            title = f"Cross-validated {measure.replace('loglik', 'log-likelihood')}{of}"
+        for measure in results.family_of(name).tuning_measures:
+            title = f"Cross-validated {'log-likelihood' if measure == 'loglik' else measure}{of}"
             caption = (
                 f"{'Higher' if measure == 'loglik' else 'Lower'} is better. Any band is one standard error."
             )
@@ -55,7 +54,7 @@ def tuning(results: Results) -> Blocks:
                 draw,
             )
     if results.tuning:
-        rows = [[name, names.capital(how)] for name, how in results.tuning.items()]
+        rows = [[name, capital(how)] for name, how in results.tuning.items()]
         yield Table(
             "How the other models were tuned, on all the rows used.", ["Model", "Tuning"], rows, words=2
         )
@@ -66,7 +65,7 @@ def stability(results: Results) -> Blocks:
     if not stable:
         return
     name = next(iter(stable))
-    of = only_if(len(results.checks) > 1, f" by {name}")
+    of = only_if(results.has_several_models, f" by {name}")
     repeated = (
         f"The whole process, tuning included, was repeated on {stable[name].samples:,} bootstrap samples."
     )
@@ -101,8 +100,8 @@ def stability(results: Results) -> Blocks:
 def checks(results: Results) -> Blocks:
     rows = [
         [
-            names.capital(check.name),
-            only_if(len(results.checks) > 1, ", ".join(among)),
+            capital(check.name),
+            only_if(results.has_several_models, ", ".join(among)),
             _RESULTS[check.ok],
             text,
         ]
@@ -113,7 +112,7 @@ def checks(results: Results) -> Blocks:
             "The amount of data, and the assumptions.", ["Check", "Model", "Result", "Finding"], rows, words=4
         )
     if main := names.main_regression(results):
-        of = only_if(len(results.checks) > 1, f", in {main}")
+        of = only_if(results.has_several_models, f", in {main}")
         for check in (check for check in results.checks[main] if getattr(check, "by_term", None)):
-            caption = f"{names.capital(check.name)}, term by term{of}"
+            caption = f"{capital(check.name)}, term by term{of}"
             yield chi_squared_table(results, main, caption, getattr(check, "by_term", {}), folded=True)

@@ -7,15 +7,13 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from bedside.core.phrases import capital
 from bedside.core.findings import PatientCheck
 from bedside.core.numbers import fixed, number, percent, with_range
-from bedside.core.phrases import count_of, some
+from bedside.core.phrases import capital, count_of, only_if, some
 from bedside.design.exclusions import left_out_sentence
 from bedside.evaluation.metrics import metric
 from bedside.report.blocks import Table
 from bedside.report.display import names
-from bedside.core.phrases import only_if
 from bedside.report.display.performance import at_new_site, by_group, estimate_of, headline, spelled
 from bedside.report.display.ratios import ratios, strongest
 from bedside.report.findings import distinct_checks

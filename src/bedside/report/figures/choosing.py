@@ -50,5 +50,5 @@ def cohort(study: Results) -> Cohort:
 
 def require_kind(study: Results, suits: Callable[[Kind], bool]) -> None:
     if not suits(study.outcome.kind):
-        suited = " or ".join(filter(suits, Kind))
+        suited = " or ".join(kind for kind in Kind if suits(kind))
         raise Undrawable(f"This figure is for {suited} outcomes, and this one is {study.outcome.kind}.")

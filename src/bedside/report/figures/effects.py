@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bedside.core.phrases import capital
 from bedside.core.errors import require_choice
 from bedside.core.numbers import number, with_range
+from bedside.core.phrases import capital, only_if
 from bedside.report.display import names
 from bedside.report.display.curves import effect_curves
-from bedside.core.phrases import only_if
 from bedside.report.display.ratios import ratios, strongest
 from bedside.report.figures import choosing
 from bedside.report.figures.rows import MOST_ROWS, beside, intervals, listing
@@ -80,9 +79,7 @@ def effect(
 
     axis, scale = (ax.xaxis, "x") if levels else (ax.yaxis, "y")
     guide(ax, **{scale: found.null})
-    axis.set_label_text(
-        f"{plain(capital(found.measure))}\n{plain(f'against {found.reference}', 48, 1)}"
-    )
+    axis.set_label_text(f"{plain(capital(found.measure))}\n{plain(f'against {found.reference}', 48, 1)}")
     if found.null:
         # A band that flares at the ends must not flatten the curve.
         everything = np.array(list(found.curves.values()))

@@ -8,8 +8,8 @@ from matplotlib.collections import LineCollection
 
 from bedside.core.errors import require_choice
 from bedside.core.numbers import number
-from bedside.report.display import names
 from bedside.core.phrases import only_if
+from bedside.report.display import names
 from bedside.report.display.ratios import spreads
 from bedside.report.figures import choosing
 from bedside.report.figures.style import (

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from bedside.core.phrases import capital
 from bedside.core.numbers import fixed, number, p_value, signed, with_range
+from bedside.core.phrases import capital, only_if
 from bedside.evaluation.metrics import metric
 from bedside.models.analysis import Analysis
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
 from bedside.report.display import names
-from bedside.core.phrases import only_if
 from bedside.report.display.performance import headline
 from bedside.report.display.ratios import NOT_SELECTED, Ratio, ratios, strongest
 from bedside.report.results import Results
@@ -121,14 +120,19 @@ def _ratios(results: Results) -> Table:
             ),
             only_if(any(own[key].shared for own in cells for key in shown if key in own), SHARED),
             only_if(len(order) > MOST_TERMS, f"Of {len(order):,} effects, {MOST_TERMS} are shown."),
-            only_if(any(key not in own for own in cells for key in shown), "A dash marks a term that the model does not have."),
+            only_if(
+                any(key not in own for own in cells for key in shown),
+                "A dash marks a term that the model does not have.",
+            ),
         ],
     )
 
 
 def _coefficients(results: Results) -> Table:
     analyses = results.analyses.values()
-    cells = [{row.term: _coefficient(row, each) for row in each.coefficients.itertuples()} for each in analyses]
+    cells = [
+        {row.term: _coefficient(row, each) for row in each.coefficients.itertuples()} for each in analyses
+    ]
     used = (row.term for each in analyses for row in each.coefficients.itertuples() if row.estimate != 0)
     terms = list(dict.fromkeys(used))
     fits = [fit_cells(each.goodness_of_fit) for each in analyses]

@@ -6,7 +6,7 @@ import numpy as np
 
 from bedside import __version__
 from bedside.core.numbers import number, percent
-from bedside.core.phrases import count_of, some
+from bedside.core.phrases import count_of, only_if, some
 from bedside.core.settings import ModelSettings, ValidateSettings
 from bedside.design import Cohort
 from bedside.design.exclusions import reasons
@@ -16,7 +16,6 @@ from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
 from bedside.report.blocks import Blocks, Equation, Paragraph
 from bedside.report.display import names
-from bedside.core.phrases import only_if
 from bedside.report.results import Results
 from bedside.report.wording import model_kind, tuning_rule, validation_sentence
 

@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from bedside.core.phrases import capital
 from bedside.core.numbers import fixed, number, p_value, with_range
-from bedside.core.phrases import some
+from bedside.core.phrases import capital, only_if, some
 from bedside.models.analysis import Analysis
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Equation, Heading, Paragraph, Plot, Table
 from bedside.report.display import names
 from bedside.report.display.curves import curved_effects
-from bedside.core.phrases import only_if
 from bedside.report.display.points import obstacle, points
 from bedside.report.display.ratios import CURVE, Ratios, ratios, strongest
 from bedside.report.equation import MOST_TERMS, equation_key, equation_lines
@@ -125,7 +123,10 @@ def marginal_effects(results: Results) -> Blocks:
             [
                 names.label(results, row.predictor),
                 names.compared(row),
-                row.note or with_range(row.estimate, row.lower, row.upper, ratio=results.family_of(name).exponentiated),
+                row.note
+                or with_range(
+                    row.estimate, row.lower, row.upper, ratio=results.family_of(name).exponentiated
+                ),
             ]
             for row in own.head(MOST_MARGINAL).itertuples()
         ]

@@ -3,15 +3,14 @@
 from collections.abc import Collection
 from functools import partial
 
-from bedside.core.phrases import capital
 from bedside.core.numbers import fixed, number, percent
+from bedside.core.phrases import capital, only_if
 from bedside.core.spelling import option
 from bedside.evaluation.metrics import Estimate, Metric, metric
 from bedside.evaluation.validation.scoring import OPTIMISTIC
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
 from bedside.report.display import names
-from bedside.core.phrases import only_if
 from bedside.report.display.performance import at_new_site, by_group, estimate_of, headline, spelled
 from bedside.report.results import Results
 from bedside.report.wording import validation_sentence

@@ -2,12 +2,11 @@
 
 from functools import partial
 
-from bedside.core.phrases import capital
 from bedside.core.numbers import number, percent
+from bedside.core.phrases import capital, only_if
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Plot, Table
 from bedside.report.display import names
-from bedside.core.phrases import only_if
 from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
 from bedside.report.sections.comparison import FIT, fit_cells

@@ -1,5 +1,6 @@
 """Penalized regression as scikit-learn estimators, self-tuning or at a fixed λ."""
 
+from bedside import families
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -50,7 +51,7 @@ class _Penalized(BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any, y: Any, **checks: Any) -> Any:
         return validate_data(self, X, y, accept_sparse=_SPARSE, dtype=float, ensure_min_samples=2, **checks)
 
-    def _solve(self, X: Any, y: Any, family: Family, weights: Any, groups: Any, **more: Any) -> Self:
+    def _solve(self, X: Any, y: Any, family: str, weights: Any, groups: Any, **more: Any) -> Self:
         weights = _weights(weights, len(y))
         problem = {"X": X, "y": y, "family": family, "weights": weights, "alpha": self.l1_ratio, **more}
         problem |= {name: getattr(self, name) for name in ("penalty", "gamma", "penalty_factor", "tol")}
@@ -92,17 +93,16 @@ class PenalizedRegressor(RegressorMixin, _Penalized):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.family != "gaussian"
+        tags.target_tags.positive_only = self.family in _families(Kind.COUNT)
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        require_choice("family", self.family, ("gaussian", "poisson", "negbin"))
+        require_choice("family", self.family, _families(Kind.CONTINUOUS, Kind.COUNT))
         X, y = self._checked(X, y, y_numeric=True)
         return self._solve(X, y, self.family, sample_weight, groups)
 
     def predict(self, X: Any) -> Floats:
-        eta = self._linear(X) + float(self.intercept_)
-        return eta if self.family == "gaussian" else np.exp(eta)
+        return families.family(self.family).link.inverse(self._linear(X) + float(self.intercept_))
 
 
 class PenalizedClassifier(ClassifierMixin, _Penalized):  # type: ignore[misc]
@@ -165,7 +165,7 @@ class PenalizedOrdinal(ClassifierMixin, _Penalized):  # type: ignore[misc]
         return self._solve(X, order.get_indexer(y), "ordinal", sample_weight, groups)
 
     def predict_proba(self, X: Any) -> Floats:
-        by_level = level_probabilities(self._linear(X), tuple(self.intercept_))
+        by_level = families.family("ordinal").predict(self._linear(X), thresholds=tuple(self.intercept_)).value
         return np.asarray(by_level @ np.equal.outer(self.levels_, self.classes_))
 
     def predict(self, X: Any) -> Any:
@@ -204,6 +204,10 @@ class PenalizedCox(_Penalized):
         """Harrell's C-index."""
         time, event = np.asarray(_time_and_event(y), dtype=float).T
         return metrics.c_index(time, event, self.predict(X), weights=sample_weight).estimate
+
+
+def _families(*kinds: Kind) -> list[str]:
+    return [name for name, family in families.FAMILIES.items() if family.kind in kinds]
 
 
 def _weights(given: Any, rows: int) -> Floats:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from bedside import fit_path
-from bedside.solver.path.sample import Data, Sample
+from bedside.solver.path.observations import Data, Observations
 from tests.solver.problems import (
     FAMILIES,
     PATH_PENALTIES,
@@ -48,7 +48,7 @@ def test_derivatives_match_finite_differences(family, seed):
     rng, (X, y), h = np.random.default_rng(seed), simulate(family, seed, level=seed), 1e-6
     rows = extras(family, len(X), rng)
     ties = rows.pop("ties", "efron")
-    likelihood = Sample.of(Data(X, y, **rows), family, ties).likelihood
+    likelihood = Observations.of(Data(X, y, **rows), family, ties).likelihood
     eta = rng.normal(0, 0.5, len(X))
     own = likelihood.start(eta) + 0.1
     step, own_step = rng.normal(size=len(X)), rng.normal(size=len(own))

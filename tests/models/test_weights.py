@@ -18,14 +18,14 @@ from bedside.families.outcomes import Outcome
 from bedside.models.learners.boosting import train_boosting
 from bedside.models.learners.custom import train_custom
 from bedside.models.learners.forest import train_forest
-from bedside.models.learners.sample import Sample, predict
+from bedside.models.learners.training import TrainingSet, predict
 from bedside.models.learners.svm import train_svm
 
 # The outcome follows x in a few heavy rows and z in the many light ones.
 rng = np.random.default_rng(0)
 X, heavy = rng.normal(size=(240, 2)), np.arange(240) % 4 == 0
 y, w = (np.where(heavy, X[:, 0], X[:, 1]) > 0) * 1.0, np.where(heavy, 30.5, 0.5)
-SAMPLE = Sample(X, Outcome("binary", y, w), np.arange(240), 3, False)
+SAMPLE = TrainingSet(X, Outcome("binary", y, w), np.arange(240), 3, False)
 
 
 def scaled(estimator):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bedside import cv_path, fit_path
-from bedside.solver.path.sample import Data, Sample
+from bedside.solver.path.observations import Data, Observations
 from bedside.solver.tuning.folds import fold_ids
 from tests.solver.problems import FAMILIES, assert_stationary, objective, simulate
 
@@ -123,7 +123,7 @@ def test_an_unconverged_value_is_never_chosen():
 
 def test_folds_share_out_events_and_keep_groups_whole():
     X, y = simulate("binomial", n=300, level=-2.5)
-    sample, groups = Sample.of(Data(X, y), "binomial", "efron"), np.arange(300) // 50
+    sample, groups = Observations.of(Data(X, y), "binomial", "efron"), np.arange(300) // 50
     assert np.ptp(np.bincount(fold_ids(sample, 10, None, 1), y)) <= 1
     fold = fold_ids(sample, 10, groups, 1)
     assert len(set(fold)) == len(set(zip(fold, groups, strict=True))) == 6

@@ -40,9 +40,8 @@ def ordered(function: Function) -> Function:
 class Entry(Generic[Compiled]):
     """A function that Python calls. On first use it is read from the disk, or compiled and saved there."""
 
-    def __init__(self, function: Compiled, signature: Any) -> None:
-        self.function = function
-        self.signature = signature
+    def __init__(self, function: Compiled, signature: Any, saved: bool = True) -> None:
+        self.function, self.signature, self.saved = function, signature, saved
         # Numba notices a change only in the function's own file, but it names the saved code after this.
         function.__qualname__ += f"_{_source_digest()}"
 
@@ -50,7 +49,8 @@ class Entry(Generic[Compiled]):
     def run(self) -> Compiled:
         dispatcher = njit(nogil=True, **_OPTIONS)(self.function)
         with suppress(RuntimeError):  # with no writable folder, each process compiles for itself
-            dispatcher.enable_caching()
+            if self.saved:
+                dispatcher.enable_caching()
         with event.install_listener("numba:compile", _Announcer()):
             dispatcher.compile(self.signature)
         dispatcher.disable_compile()

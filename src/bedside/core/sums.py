@@ -1,6 +1,10 @@
 """Sums over groups of rows, and over risk sets."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
+from scipy import sparse
 
 from bedside.core.arrays import Floats, Ints
 
@@ -25,3 +29,22 @@ def group_max(values: Floats, groups: Ints) -> Floats:
     top = np.full(groups.max() + 1, -np.inf)
     np.maximum.at(top, groups, values)
     return top[groups]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Each row's group, numbered from 0. A row in group −1 is in none."""
+
+    of_row: Ints
+    count: int
+
+    def sum(self, values: Floats) -> Floats:
+        """Each group's total of a vector, or of a matrix's rows."""
+        if values.ndim == 1:
+            return totals(self.of_row + 1, values, self.count + 1)[1:]
+        return np.asarray(self._matrix @ values)
+
+    @cached_property
+    def _matrix(self) -> sparse.csr_array:
+        rows = np.flatnonzero(self.of_row >= 0)
+        return sparse.csr_array((np.ones(len(rows)), (self.of_row[rows], rows)), (self.count, len(self.of_row)))

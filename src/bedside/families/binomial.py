@@ -1,5 +1,7 @@
 """An outcome of 0 or 1, with the logit link."""
 
+from scipy.special import expit, log_expit
+from bedside.core.arrays import Ints
 import numpy as np
 
 from bedside.core.arrays import Bools, Floats
@@ -42,11 +44,19 @@ class BinomialLikelihood(Likelihood):
     def invalid(y: Floats) -> tuple[Bools, str]:
         return (y != 0) & (y != 1), "A binomial outcome must be 0 or 1"
 
-    def start(self, offset: Floats) -> Floats:
-        events, others = self.shares @ self.y, self.shares @ (1 - self.y)
-        if events == 0 or others == 0:
+    def terms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        sign = 2 * self.y - 1
+        miss = expit(-sign * eta)
+        return log_expit(sign * eta), sign * miss, miss * (1 - miss)
+
+    def null_intercepts(self, offset: Floats) -> Floats:
+        events, others = self._means(self.y), self._means(1 - self.y)
+        if not (events.all() and others.all()):
             raise NothingToFit("The outcome has only one class. Rows with and without the event are needed.")
-        return np.array([np.log(events / others) - self.shares @ offset])
+        return np.log(events / others) - self._means(offset)
+
+    def orderings(self) -> tuple[Ints, Ints]:
+        return self._between(np.where(self.y == 1, self.groups, -1), np.where(self.y == 0, self.groups, -1))
 
     @property
     def stratifier(self) -> Floats:

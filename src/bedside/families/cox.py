@@ -1,10 +1,13 @@
 """Cox's partial likelihood, with strata, and with Efron's or Breslow's rule for ties.
 
-Rows are sorted by stratum and then from the latest time to the earliest, with the deaths last among ties.
-A running sum then gives each risk set. Efron's l-th of d tied deaths sees the share l/d of the sum just
-before these deaths, and the rest of the sum just after them.
+The solver sorts rows by stratum and then from the latest time to the earliest, with the deaths last among
+ties. A running sum then gives each risk set. Efron's l-th of d tied deaths sees the share l/d of the sum
+just before these deaths, and the rest of the sum just after them.
 """
 
+from bedside.families.derivatives import Derivatives, Own
+from bedside.families.risk_sets import RiskSets, tied_deaths
+from bedside.core.sums import group_max
 from functools import cached_property
 
 import numpy as np
@@ -148,16 +151,28 @@ class CoxLikelihood(Likelihood):
         index[_BEFORE, : len(rows)] = np.where(opens[first], n, first - 1)  # the running sum at n is 0
         index[_AFTER, : len(rows)] = first + size - 1
         index[_STRATUM_ENDS, : len(ends)] = ends
-        table = np.zeros((2, len(rows)))
-        if self.ties == "efron":
-            table[_SHARE] = (rows - first) / size
-        table[_WEIGHT] = np.bincount(tie, self.shares[rows])[tie] / size
+        table = np.array(tied_deaths(tie, self.shares[rows], self.ties))
         return Response(died, self.shares, index, table, np.zeros((5, n + 1)))
 
-    def start(self, offset: Floats) -> Floats:
+    def null_intercepts(self, offset: Floats) -> Floats:
         if not self.informative.any():
             raise NothingToFit("There are no events, so there is nothing to predict.")
         return np.empty(0)
+
+    @cached_property
+    def sets(self) -> RiskSets:
+        return RiskSets(self.y[:, 0], self.informative, self.weights, self.strata, self.ties)
+
+    def derivatives(self, eta: Floats, own: Floats) -> "CoxDerivatives":
+        return CoxDerivatives(self.sets, self.weights, eta)
+
+    def orderings(self) -> tuple[Ints, Ints]:
+        """Together they say that each death has the highest η in its risk set."""
+        sets, leader = self.sets, self.sets.leader
+        rows, followed = np.flatnonzero(sets.last >= 0), np.flatnonzero(np.diff(sets.stratum) == 0)
+        higher = np.r_[leader[sets.last[rows]], sets.deaths, leader[followed]]
+        lower = np.r_[rows, leader[sets.set_of_death], leader[followed + 1]]
+        return higher[higher != lower], lower[higher != lower]
 
     @property
     def saturated_loss(self) -> float:
@@ -197,6 +212,44 @@ class CoxLikelihood(Likelihood):
 
     def loglik(self, loss: Floats, dispersion: Floats) -> Floats:
         return -self.total * (loss + float(self.response.table[_WEIGHT].sum() * np.log(self.total)))
+
+
+class CoxDerivatives(Derivatives):
+    def __init__(self, sets: RiskSets, weights: Floats, eta: Floats) -> None:
+        top = group_max(np.where(sets.last < 0, -np.inf, eta), sets.row_stratum)
+        eta = np.clip(eta - top, -600, 0)  # only complete separation reaches the floor
+        self.sets, self.risk, self.died = sets, weights * np.exp(eta), weights[sets.deaths]
+        self.total = sets.over_rows_at_risk(self.risk)
+        expected = self._expected(np.ones(len(self.total)))
+        loglik = self.died @ eta[sets.deaths] - sets.weight @ np.log(self.total)
+        super().__init__(loglik, np.bincount(sets.deaths, self.died, len(eta)) - expected, expected)
+
+    def curved(self, X: Floats) -> Floats:
+        return super().curved(X) - self._expected(self._means(X))
+
+    def gram(self, X: Floats, factor: Floats | None = None) -> Floats:
+        """The sum over deaths of X's covariance among those at risk, each times its `factor`."""
+        expected, means = self.curvature if factor is None else self._expected(factor), self._means(X)
+        weight = self.sets.weight * (1 if factor is None else factor)
+        return np.asarray((X.T * expected) @ X - (means.T * weight) @ means)
+
+    def coefficient_scores(self, X: Floats, factor: Floats | None = None) -> Floats:
+        """Score residuals of X, or of X times a `factor` that changes from one time of death to the next."""
+        sets, means, ones = self.sets, self._means(X), np.ones(len(self.total))
+        factor = ones if factor is None else factor
+        scores = self._expected((factor * means.T).T) - (self._expected(factor) * X.T).T
+        surprise = X[sets.deaths].T - sets.over_ties(means).T / sets.over_ties(ones)
+        scores[sets.deaths] += (self.died * factor * surprise).T
+        return scores
+
+    def _means(self, X: Floats) -> Floats:
+        """For each death, the mean of X among those at risk, weighted by their hazards."""
+        return (self.sets.over_rows_at_risk((self.risk * X.T).T).T / self.total).T
+
+    def _expected(self, by_death: Floats) -> Floats:
+        """For each row, the sum of `by_death` over the deaths, each times its chance of being this row's."""
+        hazard = (by_death.T * (self.sets.weight / self.total)).T
+        return (self.risk * self.sets.over_deaths_faced(hazard).T).T
 
 
 class Cox(Family):

@@ -28,11 +28,17 @@ class GaussianLikelihood(Likelihood):
     evaluate = _evaluate
     nuisance = 1
 
+    def terms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        """With σ² = 1."""
+        return -0.5 * (self.y - eta) ** 2, self.y - eta, np.ones(len(eta))
+
+    def null_intercepts(self, offset: Floats) -> Floats:
+        return self._means(self.y - offset)
+
     def start(self, offset: Floats) -> Floats:
-        net = self.y - offset
-        if net.min() == net.max():
+        if np.ptp(self.y - offset) == 0:
             raise NothingToFit("The outcome is the same in every row, so there is nothing to predict.")
-        return np.array([self.shares @ net])
+        return super().start(offset)
 
     def dispersion(self, own: Floats, loss: Floats) -> Floats:
         return np.maximum(2 * loss, np.finfo(float).tiny)

@@ -1,5 +1,8 @@
-"""A family on a set of rows, as the solver sees it."""
+"""A family's likelihood on a set of rows."""
 
+from bedside.families.derivatives import Derivatives, Own
+from bedside.families.weights import are_counts, row_counts
+from bedside.core.sums import totals
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -42,7 +45,8 @@ def _curve(response: Response, step: Floats, own_step: Floats, out: Floats, own_
 
 @dataclass(frozen=True)
 class Likelihood(ABC):
-    """A family on a set of rows, which have positive weights and come in the family's `order`.
+    """It has two sides. The solver's is compiled, and needs positive weights and rows in the family's `order`.
+    The exact side is NumPy, takes any rows, and gives each stratum its own intercept, thresholds or baseline.
 
     The defaults suit a family whose one parameter of its own is an intercept, and whose `evaluate` leaves
     each row's curvature in the first row of its memory.
@@ -50,7 +54,7 @@ class Likelihood(ABC):
 
     y: Floats
     weights: Floats
-    strata: Ints | None = None
+    strata: Ints | None = None  # numbered from 0
     ties: Ties = "efron"
     levels: Floats | None = None  # the ordinal levels, where they are not simply those in y
 
@@ -68,8 +72,54 @@ class Likelihood(ABC):
         return np.arange(len(y))
 
     @abstractmethod
+    def null_intercepts(self, offset: Floats) -> Floats:
+        """The intercepts or thresholds of the null model, or a guess at them. Raises NothingToFit."""
+
+    # The exact side.
+
+    def terms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's log-likelihood, its derivative in η, and minus the second."""
+        raise NotImplementedError
+
+    def derivatives(self, eta: Floats, own: Floats) -> Derivatives:
+        """η is without the intercept. `own` has log θ, if that is finite, and then the intercepts."""
+        group = self.groups
+        loglik, score, curvature = (self.weights * term for term in self.terms(eta + own[group]))
+        intercept = Own(group, score, curvature)
+        return Derivatives(loglik.sum(), score, curvature, [intercept], len(own), [(group, group, curvature)])
+
+    def guess_log_theta(self, eta: Floats, intercepts: Floats) -> Floats:
+        """From the best fit without it. Empty if the family has no θ, or the rows need none."""
+        return np.empty(0)
+
+    def orderings(self) -> tuple[Ints, Ints]:
+        """The rule for separation. A change in the parameters makes no row less likely exactly when it raises
+        the first of each pair at least as much as the second.
+
+        A number below n is a row's η. The others are cuts: the thresholds, or minus the intercepts.
+        """
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+
+    def _between(self, below: Ints, above: Ints) -> tuple[Ints, Ints]:
+        """The orderings that keep each row above one cut and below another, where −1 is no cut."""
+        n, present = len(self.y), self.weights > 0
+        rising, falling = np.flatnonzero(present & (below >= 0)), np.flatnonzero(present & (above >= 0))
+        return np.r_[rising, n + above[falling]], np.r_[n + below[rising], falling]
+
+    @cached_property
+    def groups(self) -> Ints:
+        return np.zeros(len(self.y), np.int64) if self.strata is None else self.strata
+
+    def _means(self, values: Floats) -> Floats:
+        """Weighted, in each stratum."""
+        if self.strata is None:
+            return np.array([self.shares @ values])
+        return totals(self.strata, self.shares * values) / totals(self.strata, self.shares)
+
+    # The solver's side.
+
     def start(self, offset: Floats) -> Floats:
-        """The own parameters of the null model, or a guess at them. Raises NothingToFit."""
+        return self.null_intercepts(offset)
 
     @cached_property
     def total(self) -> float:
@@ -81,8 +131,7 @@ class Likelihood(ABC):
 
     @cached_property
     def counts(self) -> Floats:
-        """How many patients each row stands for. Fractional weights are sampling weights, not counts."""
-        return self.weights if (self.weights == np.rint(self.weights)).all() else np.ones_like(self.weights)
+        return row_counts(self.weights)
 
     @cached_property
     def response(self) -> Response:
@@ -134,8 +183,9 @@ class Likelihood(ABC):
         """The reverse of `intercept` and `dispersion`."""
         return (intercept + shift)[:, None]
 
-    def deviance(self, loss: Floats, own: Floats) -> Floats:
-        return 2 * self.total * (loss - self.saturated_loss)
+    def perfect_fits(self, own: Floats) -> tuple[Floats, Floats] | None:
+        """η and the own parameters to set each fit's deviance against, where `saturated_loss` will not do."""
+        return None
 
     def loglik(self, loss: Floats, dispersion: Floats) -> Floats:
         """The full log-likelihood."""

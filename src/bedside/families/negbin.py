@@ -8,6 +8,10 @@ which is smooth down to Poisson's at φ = 0. The solver's parameter is log(1 + �
 log φ further out, whatever the size of the counts.
 """
 
+from bedside.families.derivatives import Derivatives, Own
+from scipy.special import digamma, polygamma
+from bedside.core.sums import totals
+from bedside.core.arrays import Ints
 from functools import cached_property
 
 import numpy as np
@@ -117,10 +121,8 @@ class NegativeBinomialLikelihood(PoissonLikelihood):
         return np.array([-np.inf, 0.0])
 
     def start(self, offset: Floats) -> Floats:
-        (intercept,) = super().start(offset)
-        mean = np.exp(intercept + offset)
-        by_moments = self.shares @ ((self.y - mean) ** 2 - mean) / (self.shares @ mean**2)
-        return np.array([intercept, np.log1p(max(by_moments, 0) * self.mean_count)])
+        intercept = self.null_intercepts(offset)
+        return np.append(intercept, np.log1p(max(self._excess(offset + intercept), 0) * self.mean_count))
 
     def dispersion(self, own: Floats, loss: Floats) -> Floats:
         with np.errstate(divide="ignore"):
@@ -129,11 +131,52 @@ class NegativeBinomialLikelihood(PoissonLikelihood):
     def own(self, intercept: Floats, dispersion: Floats, shift: Floats) -> Floats:
         return np.column_stack([intercept + shift, np.log1p(self.mean_count / dispersion)])
 
-    def deviance(self, loss: Floats, own: Floats) -> Floats:
-        """Against a perfect fit with the same θ."""
-        eta, no_coef = np.log(self.y.clip(min=1e-100)), np.empty((len(own), 0))
-        perfect, _ = score_fits(self.evaluate, self.response, NO_COLUMNS, eta, own * [0, 1], no_coef)
-        return np.asarray(2 * self.total * (loss - perfect))
+    def perfect_fits(self, own: Floats) -> tuple[Floats, Floats]:
+        """Each with the same θ."""
+        return np.log(self.y.clip(min=1e-100)), own * [0, 1]
+
+    def guess_log_theta(self, eta: Floats, intercepts: Floats) -> Floats:
+        excess = self._excess(eta + intercepts[self.groups])
+        return -np.log([excess] if excess >= 1e-9 else [])
+
+    def derivatives(self, eta: Floats, own: Floats) -> Derivatives:
+        if len(own) == self.groups.max() + 1:  # θ = ∞
+            return super().derivatives(eta, own)
+        y, w, (counts, position), group = self.y, self.weights, self._distinct, self.groups + 1
+        theta, mu = np.exp(own[0]), np.exp(eta + own[group])
+        residual = (y - mu) / (theta + mu)
+        loglik = w @ (_log_ways(counts, theta)[position] + _log_chances(y, mu, theta))
+        score, curvature = w * theta * residual, w * theta * mu * (theta + y) / (theta + mu) ** 2
+        first = (digamma(counts + theta) - digamma(theta))[position] - np.log1p(mu / theta) - residual
+        second = (polygamma(1, counts + theta) - polygamma(1, theta))[position]
+        second += (mu / theta + residual) / (theta + mu)
+        log_theta = Own(np.zeros_like(group), w * theta * first, -score * mu / (theta + mu))
+        zero, bend = log_theta.which, -w * theta**2 * second - log_theta.score
+        terms = [(zero, zero, bend), (zero, group, log_theta.cross), (group, zero, log_theta.cross)]
+        # Far from its maximum the likelihood need not be concave in log θ. There, step by about 1.
+        shared = totals(self.groups, log_theta.cross) ** 2 / totals(self.groups, curvature)
+        shortfall = max(abs(log_theta.score.sum()) + shared.sum() - bend.sum(), 0)
+        owns = [log_theta, Own(group, score, curvature)]
+        return Derivatives(loglik, score, curvature, owns, len(own), [*terms, (group, group, curvature)], shortfall)
+
+    @cached_property
+    def _distinct(self) -> tuple[Floats, Ints]:
+        """The gamma functions are slow, and counts repeat."""
+        return np.unique(self.y, return_inverse=True)
+
+    def _excess(self, eta: Floats) -> float:
+        """1/θ, by moments."""
+        mean = np.exp(eta)
+        return float(self.shares @ ((self.y - mean) ** 2 - mean) / (self.shares @ mean**2))
+
+
+def _log_ways(y: Floats, theta: Floats) -> Floats:
+    return np.asarray(-betaln(theta, y + 1) - np.log(theta + y))
+
+
+def _log_chances(y: Floats, mu: Floats, theta: Floats) -> Floats:
+    """With `_log_ways`, the log density."""
+    return np.asarray(xlogy(y, mu / (theta + mu)) - theta * np.log1p(mu / theta))
 
 
 class NegativeBinomial(Poisson):
@@ -147,6 +190,5 @@ class NegativeBinomial(Poisson):
         """Poisson's where θ is not finite."""
         finite = np.isfinite(dispersion)
         mu, theta = predicted, np.where(finite, dispersion, 1)
-        ways = -betaln(theta, y + 1) - np.log(theta + y)
-        density = ways + xlogy(y, mu / (theta + mu)) - theta * np.log1p(mu / theta)
+        density = _log_ways(y, theta) + _log_chances(y, mu, theta)
         return density if finite.all() else np.where(finite, density, super().log_density(y, mu, dispersion))

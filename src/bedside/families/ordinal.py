@@ -1,9 +1,13 @@
 """Ordered levels with proportional odds: logit P(Y ≤ k) = tₖ − η.
 
 A level's probability is P(Y ≤ k)·P(Y ≥ k)·(1 − exp(tₖ₋₁ − tₖ)). So each threshold is a logistic regression
-on the two levels beside it, and the last factor keeps the thresholds apart. Rows are sorted by level.
+on the two levels beside it, and the last factor keeps the thresholds apart. The solver sorts rows by level.
 """
 
+from bedside.families.derivatives import Derivatives, Own
+from scipy.special import log_expit
+from bedside.core.sums import totals
+from typing import NamedTuple
 from functools import cached_property
 
 import numpy as np
@@ -84,6 +88,15 @@ def _curve(response: Response, step: Floats, own_step: Floats, out: Floats, own_
         own_out[k - 1] -= product
 
 
+class Cuts(NamedTuple):
+    """A stratum has a threshold between each two neighbouring levels that occur in it."""
+
+    below: Ints  # the one just below each row's level; −1 if there is none
+    above: Ints
+    stratum: Ints  # of each threshold
+    log_odds: Floats  # of lying below each
+
+
 class OrdinalLikelihood(Likelihood):
     evaluate = _evaluate
     curve = _curve
@@ -100,12 +113,37 @@ class OrdinalLikelihood(Likelihood):
         memory = np.zeros((3, max(len(self.y), len(levels))))
         return Response(self.y, self.shares, starts[None], NO_TABLE, memory)
 
-    def start(self, offset: Floats) -> Floats:
-        shares = np.add.reduceat(self.shares, self.response.rows[0, :-1])
-        if len(shares) < 2:
+    @cached_property
+    def cuts(self) -> Cuts:
+        levels = np.unique(self.y)
+        cell, shape = self.groups * len(levels) + np.searchsorted(levels, self.y), (-1, len(levels))
+        shares = totals(cell, self.shares, (self.groups.max() + 1) * len(levels)).reshape(shape)
+        up_to, beyond = shares.cumsum(1), np.pad(shares[:, :0:-1].cumsum(1)[:, ::-1], [(0, 0), (0, 1)])
+        is_cut = (shares > 0) & (beyond > 0)
+        earlier = is_cut.cumsum() - is_cut.ravel()
+        below = np.where((shares > 0).cumsum(1).ravel() > 1, earlier - 1, -1)
+        above = np.where(is_cut.ravel(), earlier, -1)
+        return Cuts(below[cell], above[cell], np.nonzero(is_cut)[0], np.log(up_to[is_cut] / beyond[is_cut]))
+
+    def null_intercepts(self, offset: Floats) -> Floats:
+        if not len(self.cuts.stratum):
             raise NothingToFit("The outcome has only one level. At least two are needed.")
-        below, above = np.cumsum(shares)[:-1], np.cumsum(shares[::-1])[-2::-1]
-        return np.asarray(np.log(below / above) + self.shares @ offset)
+        return self.cuts.log_odds + self._means(offset)[self.cuts.stratum]
+
+    def derivatives(self, eta: Floats, own: Floats) -> Derivatives:
+        w, (below, above, *_) = self.weights, self.cuts
+        lower, upper = np.append(own, -np.inf)[below], np.append(own, np.inf)[above]
+        gap, lower, upper = upper - lower, lower - eta, upper - eta
+        loglik = w @ (log_expit(upper) + log_expit(-lower) + np.log(-np.expm1(-gap)))
+        under, over, push = expit(lower), expit(-upper), 1 / np.expm1(gap)
+        at_lower, at_upper, apart = w * under * expit(-lower), w * over * expit(upper), w * push * (1 + push)
+        cuts = [Own(below, -w * (under + push), -at_lower), Own(above, w * (over + push), -at_upper)]
+        terms = [(below, below, at_lower + apart), (above, above, at_upper + apart)]
+        terms += [(below, above, -apart), (above, below, -apart)]
+        return Derivatives(loglik, w * (under - over), at_lower + at_upper, cuts, len(own), terms)
+
+    def orderings(self) -> tuple[Ints, Ints]:
+        return self._between(self.cuts.below, self.cuts.above)
 
     def curvature(self) -> Floats:
         return np.asarray(self.response.memory[:_GAPS, : len(self.y)].sum(axis=0))

@@ -1,5 +1,7 @@
 """A count whose variance is its mean, with the log link."""
 
+from bedside.core.arrays import Ints
+from bedside.core.sums import group_max
 from functools import cached_property
 
 import numpy as np
@@ -36,18 +38,30 @@ class PoissonLikelihood(Likelihood):
     def invalid(y: Floats) -> tuple[Bools, str]:
         return (y < 0) | (y != np.rint(y)), "A count must be a whole number, 0 or more"
 
-    def start(self, offset: Floats) -> Floats:
+    def terms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        mu = np.exp(eta)
+        return self.y * eta - mu - self.log_factorials, self.y - mu, mu
+
+    def null_intercepts(self, offset: Floats) -> Floats:
         if not self.y.any():
             raise NothingToFit("Every count is 0, so there is nothing to predict.")
         largest = offset.max()
-        return np.array([np.log(self.shares @ self.y / (self.shares @ np.exp(offset - largest))) - largest])
+        return np.asarray(np.log(self._means(self.y) / self._means(np.exp(offset - largest))) - largest)
+
+    def orderings(self) -> tuple[Ints, Ints]:
+        """Only a count of 0 can be fitted ever better, by a mean that falls."""
+        return self._between(np.where(self.y > 0, self.groups, -1), self.groups)
+
+    @cached_property
+    def log_factorials(self) -> Floats:
+        return np.asarray(gammaln(self.y + 1))
 
     @cached_property
     def saturated_loss(self) -> float:
         return float(self.shares @ (self.y - xlogy(self.y, self.y)))
 
     def loglik(self, loss: Floats, dispersion: Floats) -> Floats:
-        return -self.total * loss - float(self.weights @ gammaln(self.y + 1))
+        return -self.total * loss - float(self.weights @ self.log_factorials)
 
 
 class Poisson(Family):

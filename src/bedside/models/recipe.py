@@ -56,7 +56,7 @@ class FittedRegression:
 @dataclass(frozen=True)
 class Regression:
     name: str
-    family: Family
+    family: str
     penalty: Penalty
     alpha: tuple[float, ...] = ()  # empty for the default grid
     gamma: tuple[float, ...] = ()

@@ -4,6 +4,7 @@
 level set against its reference even where every level has a flag.
 """
 
+from bedside import families
 from itertools import pairwise
 
 import numpy as np
@@ -15,14 +16,6 @@ from bedside.models import inference
 from bedside.models.analysis.bootstrap import RANGE
 from bedside.models.portable import Model
 
-MEASURES: dict[Family, str] = {
-    "gaussian": "difference",
-    "binomial": "odds ratio",
-    "ordinal": "odds ratio",
-    "poisson": "rate ratio",
-    "negbin": "rate ratio",
-    "cox": "hazard ratio",
-}
 UNCERTAINTY = ["se", "lower", "upper", "p", "effect_lower", "effect_upper"]
 
 
@@ -84,7 +77,7 @@ def annotated(
     withhold(separated, [*UNCERTAINTY, "effect"], "separated: no finite estimate")
     table.loc[: k - 1, "measure"] = ""
     if stepwise:
-        table["interval"] += ", ignoring the selection"
+        table.loc[table["interval"] != "", "interval"] += ", ignoring the selection"
     left_out = pd.DataFrame({"term": redundant, "measure": "", "interval": "", "note": "redundant: left out"})
     return pd.concat([table, left_out], ignore_index=True) if redundant else table
 
@@ -101,12 +94,10 @@ def _effects(model: Model, estimates: Floats) -> Floats:
     k = estimates.shape[-1] - len(model.coef)
     effects = np.full(estimates.shape, np.nan)
     effects[..., k:] = (model.design.contrast() @ estimates[..., k:].T).T
-    with np.errstate(over="ignore"):
-        return effects if model.family == "gaussian" else np.exp(effects)
+    return families.family(model.family).effect(effects)
 
 
 def _measure(model: Model) -> str:
-    measure = MEASURES[model.family]
-    return (
-        f"{measure} of {model.response.text}" if model.response.shift and measure == "rate ratio" else measure
-    )
+    family = families.family(model.family)
+    is_shifted = model.response.shift and family.exponentiated
+    return f"{family.measure} of {model.response.text}" if is_shifted else family.measure

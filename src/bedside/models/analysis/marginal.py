@@ -1,5 +1,7 @@
 """One predictor's effect, averaged over the development rows, whatever splines and interactions it is in."""
 
+from bedside import families
+from bedside.families.links import IDENTITY
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,16 +17,6 @@ from bedside.design.terms import spell_number
 from bedside.models.inference import Covariance, wald
 from bedside.models.portable import Model
 
-# A marginal hazard ratio changes with time, and an ordinal odds ratio with the cut. For one number, those
-# families average each patient's own log ratio.
-MEASURES: dict[Family, str] = {
-    "gaussian": "marginal difference",
-    "binomial": "marginal odds ratio",
-    "poisson": "marginal rate ratio",
-    "negbin": "marginal rate ratio",
-    "ordinal": "average odds ratio",
-    "cox": "average hazard ratio",
-}
 COLUMNS = ["predictor", "value", "reference", "x", "measure", "estimate", "lower", "upper", "note"]
 PERCENTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 
@@ -40,7 +32,7 @@ class Average(NamedTuple):
 def marginal_effects(model: Model, cohort: Cohort, covariance: Covariance) -> pd.DataFrame:
     """Each level against its reference, and a number's percentiles against its median, with 95% intervals
     by the delta method. `value` and `reference` are text; `x` is the value again, if it is a number."""
-    design, rows = model.design, []
+    design, family, rows = model.design, families.family(model.family), []
     X, offset, _, _ = design.encode(cohort)
     eta = X @ model.coef + (model.intercept or 0) + (0 if offset is None else offset)
     k = len(covariance.unknown) - len(model.coef)
@@ -62,10 +54,8 @@ def marginal_effects(model: Model, cohort: Cohort, covariance: Covariance) -> pd
                 difference = np.array([average.value - base.value])
                 se = np.linalg.norm((average.gradient - base.gradient)[None] @ root, axis=1)
                 ends, note = np.r_[difference, *wald(difference, se, covariance.df)[:2]], ""
-            with np.errstate(over="ignore"):
-                ends = ends if model.family == "gaussian" else np.exp(ends)
             x = np.nan if isinstance(value, str) else value
-            rows.append((name, _text(value), _text(reference), x, MEASURES[model.family], *ends, note))
+            rows.append((name, _text(value), _text(reference), x, family.marginal_measure, *family.effect(ends), note))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -105,15 +95,10 @@ def _settings(
 
 def _average(model: Model, weights: Floats, X: Floats, eta: Floats, own: Bools, moved: Floats) -> Average:
     eta, share = eta + (moved - X[:, own]) @ model.coef[own], weights / weights.sum()
-    if model.family == "binomial":
-        risk, safety = expit(eta), expit(-eta)
-        value = np.log(share @ risk / (share @ safety))
-        slope = share * risk * safety / ((share @ risk) * (share @ safety))
-    elif model.family in ("poisson", "negbin"):
-        mean = share * np.exp(eta)
-        value, slope = np.log(mean.sum()), mean / mean.sum()
-    else:
-        value, slope = share @ eta, share
+    family = families.family(model.family)
+    link = family.link if family.has_intercept else IDENTITY
+    value = link.link(share @ link.inverse(eta))
+    slope = share * link.slope(eta) / link.slope(value)
     gradient = slope @ X
     gradient[own] = slope @ moved
     return Average(float(value), np.r_[slope.sum(), gradient], share @ moved)

@@ -14,7 +14,6 @@ from bedside.core.errors import FitError
 from bedside.families.outcomes import Outcome
 from bedside.families.survival_curves import LifeTable, followed_to
 from bedside.models.inference.fit import Fit, row_counts
-from bedside.models.inference.newton import null_fit, refit
 from bedside.models.inference.planning import sample_size
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.inference.score_tests import Scores, hazard_trends, odds_trends
@@ -94,7 +93,7 @@ def events_per_parameter(outcome: Outcome, parameters: int) -> Check:
 
 
 def required_rows(outcome: Outcome, parameters: int, clusters: int | None = None) -> Check:
-    name, counts = "sample size", row_counts(outcome)
+    name, counts = "sample size", row_counts(outcome.weights)
     rows, share = int(counts.sum()), float(np.average(outcome.event, weights=counts))
     if outcome.kind == "continuous":
         plan = sample_size("continuous", parameters)
@@ -170,7 +169,7 @@ def overdispersion(fit: Fit, units: Ints | None = None) -> Check:
     """Dean and Lawless's one-sided score test of Poisson against the negative binomial."""
     fit = _unpenalized(fit, {"all": np.arange(len(fit.coef))})[0]
     y, w, mu = fit.outcome.values, fit.outcome.weights, np.exp(fit.eta + fit.intercepts[0])
-    used = len(fit.parameters) / row_counts(fit.outcome).sum()  # the share of variance that fitting absorbs
+    used = len(fit.parameters) / row_counts(fit.outcome.weights).sum()  # the share of variance that fitting absorbs
     excess = w * ((y - mu) ** 2 - y + used * mu)
     if units is None:
         p = stats.norm.sf(excess.sum() / np.sqrt(2 * w @ mu**2))
@@ -290,7 +289,7 @@ def _constant_effects(name: str, overall: Test, by_term: dict[str, Test], change
 
 def _evidence(outcome: Outcome) -> tuple[float, str]:
     """What limits the model's size, and its name."""
-    counts = row_counts(outcome)
+    counts = row_counts(outcome.weights)
     if outcome.kind not in ("binary", "survival"):
         return counts.sum(), "rows"
     events, others = counts[outcome.event].sum(), counts[~outcome.event].sum()

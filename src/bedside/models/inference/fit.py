@@ -1,5 +1,10 @@
 """A solution, with the rows that it was fitted to."""
 
+from bedside import families
+from bedside.families.derivatives import Derivatives, Own
+from bedside.families.likelihood import Likelihood
+from bedside.families.newton import maximize
+from functools import cached_property
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,10 +19,10 @@ POISSON_THETA = 1e6  # beyond this, rounding swamps the difference from Poisson'
 
 @dataclass(frozen=True)
 class Fit:
-    """Coefficients in the units of X. For `ordinal`, `intercept` has a threshold between each two
+    """Coefficients in the units of X. For an ordinal outcome, `intercept` has a threshold between each two
     neighbouring levels that occur; Cox ignores it."""
 
-    family: Family
+    family: str
     X: Floats
     outcome: Outcome
     coef: Floats
@@ -29,11 +34,11 @@ class Fit:
 
     @property
     def intercepts(self) -> Floats:
-        return np.empty(0) if self.family == "cox" else np.asarray(self.intercept, float).ravel()
+        return np.empty(0) if self.outcome.kind.has_time else np.asarray(self.intercept, float).ravel()
 
     @property
     def has_theta(self) -> bool:
-        return self.family == "negbin" and self.theta <= POISSON_THETA
+        return families.family(self.family).dispersion == "theta" and self.theta <= POISSON_THETA
 
     @property
     def eta(self) -> Floats:
@@ -44,6 +49,15 @@ class Fit:
     def parameters(self) -> Floats:
         """In the order of the information matrix: log θ if it is finite, intercepts, coefficients."""
         return np.concatenate([[np.log(self.theta)] if self.has_theta else [], self.intercepts, self.coef])
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return families.family(self.family).likelihood(self.outcome.y, self.outcome.weights, self.strata, self.ties)
+
+    def derivatives(self, parameters: Floats | None = None) -> Derivatives:
+        """At this fit, or at other parameters."""
+        fit = self if parameters is None else self.at(parameters)
+        return self.likelihood.derivatives(fit.eta, fit.parameters[: len(fit.parameters) - len(fit.coef)])
 
     def at(self, parameters: Floats) -> Self:
         own, coef = np.split(parameters, [len(parameters) - len(self.coef)])
@@ -57,7 +71,7 @@ class Fit:
         """The same model on columns of mean 0 and variance 1, and the matrix that takes its intercepts
         and coefficients back to the user's units."""
         X, centre, scale = standardize(self.X, self.outcome.weights)
-        shift = -centre if self.family == "ordinal" else centre  # thresholds have η's opposite sign
+        shift = -centre if self.outcome.kind.has_levels else centre  # thresholds have η's opposite sign
         k = len(self.intercepts)
         back = np.diag(np.r_[np.ones(k), 1 / scale])
         back[:k, k:] = -shift / scale
@@ -73,6 +87,42 @@ class Fit:
         back[:, k:] = back[:, k:] @ rotation
         lengths = np.linalg.norm(rotation, axis=0)  # its columns are orthogonal
         return replace(fit, X=fit.X @ rotation, coef=fit.coef @ rotation / lengths**2), back
+
+
+def null_fit(
+    family: str,
+    X: Floats,
+    outcome: Outcome,
+    *,
+    offset: Floats | None = None,
+    strata: Ints | None = None,
+    ties: Ties = "efron",
+) -> Fit:
+    """A place to start: no effects, and intercepts that about match the outcome's mean."""
+    fit = Fit(family, X, outcome, np.zeros(X.shape[1]), 0.0, 1.0, offset, strata, ties)
+    return replace(fit, intercept=fit.likelihood.null_intercepts(fit.eta))
+
+
+def refit(fit: Fit) -> Fit:
+    """By maximum likelihood, on standardized columns."""
+
+    def climb(at: Derivatives) -> tuple[Floats, float]:
+        root = inverse_root(at.information(fit.X))[0]
+        whitened = at.gradient(fit.X) @ root
+        return root @ whitened, float(whitened @ whitened)
+
+    return fit.at(maximize(fit.parameters, fit.derivatives, climb)[0])
+
+
+def inverse_root(information: Floats) -> tuple[Floats, Floats]:
+    """R such that R·Rᵀ is a generalized inverse, and the directions that it leaves undetermined.
+
+    The columns must be standardized, so that only rounding makes an eigenvalue tiny.
+    """
+    values, vectors = np.linalg.eigh(information)
+    size = np.abs(values)  # far from the maximum the likelihood need not be concave in θ
+    known = size > 1e-14 * size.max(initial=0)
+    return vectors[:, known] / np.sqrt(size[known]), vectors[:, ~known]
 
 
 def whitening(Z: Floats, weights: Floats) -> Floats | None:
@@ -109,12 +159,3 @@ def standardize(X: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     Z /= scale
     Z[:, constant] = 0
     return Z, anchor + mean, scale
-
-
-def has_sampling_weights(outcome: Outcome) -> bool:
-    return bool(np.any(outcome.weights % 1))
-
-
-def row_counts(outcome: Outcome) -> Floats:
-    """How many patients each row stands for: an integer weight repeats it, a sampling weight does not."""
-    return (outcome.weights > 0).astype(float) if has_sampling_weights(outcome) else outcome.weights

@@ -1,11 +1,11 @@
 """Columns whose coefficients the data cannot tell apart."""
 
+from bedside.families.risk_sets import RiskSets
 import numpy as np
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.families.outcomes import Outcome
 from bedside.models.inference.fit import standardize
-from bedside.models.inference.risk_sets import RiskSets
 
 TOLERANCE = 1e-6  # of a column's standard deviation; R's coxph uses 1.3e-6
 
@@ -15,9 +15,9 @@ def redundant_columns(X: Floats, outcome: Outcome, strata: Ints | None = None) -
     a risk set count, so this includes a column that is constant within strata."""
     weights = outcome.weights
     Z = standardize(X, weights)[0]
-    if outcome.kind == "survival":
-        sets = RiskSets(outcome, strata)
-        Z -= Z[np.append(sets.deaths[sets.first_death], 0)[_first_set(sets)]]
+    if outcome.kind.has_time:
+        sets = RiskSets(outcome.values, outcome.event, weights, strata)
+        Z -= Z[np.append(sets.leader, 0)[_first_set(sets)]]
         weights = weights * (sets.last >= 0)
     Z *= np.sqrt(weights / outcome.weights.sum())[:, None]
 

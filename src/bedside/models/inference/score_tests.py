@@ -1,5 +1,11 @@
 """Score tests: would further parameters improve a maximum-likelihood fit?"""
 
+from bedside.families.derivatives import Derivatives, Own
+from bedside.families.weights import are_counts, row_counts
+from bedside import families
+from bedside.families.cox import CoxDerivatives
+from bedside.families.survival_curves import product_limit
+from bedside.core.sums import from_the_end, totals
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
@@ -9,9 +15,7 @@ import numpy as np
 from scipy.special import chdtrc, expit
 
 from bedside.core.arrays import Floats, Ints
-from bedside.models.inference.fit import Fit, row_counts
-from bedside.models.inference.likelihood import CumulativeLogit, Likelihood, PartialLikelihood, likelihood
-from bedside.models.inference.newton import inverse_root
+from bedside.models.inference.fit import Fit, inverse_root
 from bedside.models.inference.uncertainty import Test, residual_variance, sum_by_unit
 
 
@@ -52,7 +56,7 @@ class Additions:
     """Scores for adding columns to one fit, with the work that they share done once."""
 
     def __init__(self, fit: Fit, units: Ints | None = None) -> None:
-        self._at = at = likelihood(fit)
+        self._at = at = fit.derivatives()
         self._units, self._own = units, at.own_scores.shape[1]
         self._cross = np.column_stack([at.own_cross, at.curved(fit.X)])
         self._root = inverse_root(at.information(fit.X))[0]
@@ -70,18 +74,19 @@ class Additions:
         return at.gradient(X)[None] if self._units is None else sum_by_unit(at.row_scores(X), self._units)
 
 
-def _dispersion(fit: Fit, at: Likelihood) -> float:
+def _dispersion(fit: Fit, at: Derivatives) -> float:
     """How much more the scores vary than the information says.
 
     A fit with many parameters hugs its rows and so understates that variance. Every family gets the linear
     model's correction for it, without which a small Cox model would admit twice the nominal share of noise.
     """
-    if fit.family == "gaussian":
+    family = families.family(fit.family)
+    if family.dispersion == "variance":
         return residual_variance(fit, at)[0]
-    counts = row_counts(fit.outcome)
-    size = counts[fit.outcome.event].sum() if fit.family == "cox" else counts.sum()
+    counts = row_counts(fit.outcome.weights)
+    size = counts[fit.outcome.event].sum() if family.kind.has_time else counts.sum()
     spread = size
-    if fit.family == "poisson":  # overdispersion would make every test look significant
+    if family.may_overdisperse:  # overdispersion would make every test look significant
         spread = max(size, np.sum(at.score**2 / np.maximum(at.curvature, 1e-300)))
     return float(spread / max(size - len(fit.parameters), 1e-3 * size))
 
@@ -89,16 +94,16 @@ def _dispersion(fit: Fit, at: Likelihood) -> float:
 def hazard_trends(fit: Fit, units: Ints | None = None) -> tuple[Scores, Ints]:
     """Scores for each coefficient changing with time, on the Kaplan–Meier scale (Grambsch and Therneau,
     1994), and the column that each belongs to."""
-    at, X = PartialLikelihood(fit), fit.X
-    times, position, leaving = np.unique(fit.outcome.values, return_inverse=True, return_counts=True)
-    deaths = np.bincount(position, fit.outcome.event, len(times))
-    survival = np.cumprod(1 - deaths / np.cumsum(leaving[::-1])[::-1])
-    clock = 1 - np.r_[1, survival][position[at.sets.deaths]]
+    at, X = fit.derivatives(), fit.X
+    assert isinstance(at, CoxDerivatives)
+    _, position, leaving = np.unique(fit.outcome.values, return_inverse=True, return_counts=True)
+    deaths = totals(position, fit.outcome.event.astype(float))
+    clock = 1 - product_limit(deaths, from_the_end(leaving.astype(float)))[position[at.sets.deaths]]
     clock -= clock.mean()
 
     cross = at.gram(X, clock)
     information = np.block([[at.gram(X), cross], [cross, at.gram(X, clock**2)]])
-    row_scores = (at.row_scores(X, factor) for factor in (None, clock))
+    row_scores = (at.coefficient_scores(X, factor) for factor in (None, clock))
     return Scores.adjusted(information, row_scores, X.shape[1], units), np.arange(X.shape[1])
 
 
@@ -124,8 +129,9 @@ def odds_trends(fit: Fit, units: Ints | None = None) -> tuple[Scores, Ints]:
     cross = np.hstack([-(w[:, None] * density * np.diff(a)).T @ X for a in scores])
     slopes = np.block([[(X.T * (w * (chance * a * b).sum(1))) @ X for b in scores] for a in scores])
 
-    at = CumulativeLogit(fit)
-    observed = (w * a[np.arange(len(X)), at.level] for a in scores)
+    at = fit.derivatives()
+    level = at.own[0].which + 1  # one more than the threshold below it
+    observed = (w * a[np.arange(len(X)), level] for a in scores)
     row_scores = chain([at.own_scores], (score[:, None] * X for score in observed))
     information = np.block([[cuts, cross], [cross.T, slopes]])
     columns = np.tile(np.arange(X.shape[1]), len(shapes) - 1)

@@ -17,8 +17,6 @@ from scipy.optimize import lsq_linear, nnls
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.models.inference.fit import Fit, moved
-from bedside.models.inference.likelihood import ordinal_levels
-from bedside.models.inference.risk_sets import RiskSets
 
 CHUNK = 20_000  # rows of A that are held at once
 
@@ -72,7 +70,7 @@ def find_separation(fit: Fit, free: Bools | None = None) -> Separation:
     k = len(fit.intercepts)
     movable = np.r_[np.ones(k, bool), free]
     infinite, directions = np.zeros(len(movable), bool), np.empty((len(movable), 0))
-    if fit.family != "gaussian" and free.any():
+    if not fit.outcome.kind.is_measured and free.any():
         constraints, back = _constraints(fit.with_columns(free))
         found = _unbounded_directions(constraints)
         directions = np.zeros((len(movable), found.shape[1]))
@@ -107,38 +105,11 @@ def _constraints(fit: Fit) -> tuple[Constraints, Floats]:
 
 def _orderings(fit: Fit) -> tuple[sparse.csr_array, sparse.csr_array]:
     """What each constraint takes from the intercepts, and from the rows' η."""
-    y, k = fit.outcome.values, len(fit.intercepts)
-    if fit.family == "cox":
-        higher, lower = _cox_order(RiskSets(fit.outcome, fit.strata))
-        on_rows = _pick(higher, len(y)) - _pick(lower, len(y))
-        return sparse.csr_array((len(higher), 0)), on_rows
-
-    # A row that may only rise or only fall has one constraint; a row that must stay put has both.
-    level = ordinal_levels(fit) if fit.family == "ordinal" else y
-    present = fit.outcome.weights > 0
-    rising = np.flatnonzero(present & (level > 0))
-    falling = np.flatnonzero(present & (level < (k if fit.family in ("ordinal", "binomial") else np.inf)))
-    sign = np.r_[np.ones(len(rising)), -np.ones(len(falling))]
-    if fit.family == "ordinal":
-        on_intercepts = _pick(np.r_[level[rising] - 1, level[falling]], k, -sign)
-    else:
-        on_intercepts = sparse.csr_array(sign[:, None])
-    return on_intercepts, _pick(np.r_[rising, falling], len(y), sign)
-
-
-def _cox_order(sets: RiskSets) -> tuple[Ints, Ints]:
-    """Pairs of rows that together say: each death has the highest η in its risk set."""
-    leader = sets.deaths[sets.first_death]
-    rows = np.flatnonzero(sets.last >= 0)
-    followed = np.flatnonzero(np.diff(sets.stratum) == 0)
-    higher = np.r_[leader[sets.last[rows]], sets.deaths, leader[followed]]
-    lower = np.r_[rows, leader[sets.set_of_death], leader[followed + 1]]
-    return higher[higher != lower], lower[higher != lower]
-
-
-def _pick(positions: Ints, width: int, sign: Floats | None = None) -> sparse.csr_array:
-    n = len(positions)
-    return sparse.csr_array((np.ones(n) if sign is None else sign, positions, np.arange(n + 1)), (n, width))
+    (higher, lower), n = fit.likelihood.orderings(), len(fit.X)
+    pairs = np.column_stack([higher, lower]).ravel()
+    signs, starts = np.tile([1.0, -1.0], len(higher)), np.arange(0, len(pairs) + 1, 2)
+    A = sparse.csr_array((signs, pairs, starts), (len(higher), n + len(fit.intercepts)))
+    return A[:, n:] if fit.outcome.kind.has_levels else -A[:, n:], A[:, :n]
 
 
 def _unbounded_directions(everything: Constraints) -> Floats:

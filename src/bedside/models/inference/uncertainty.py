@@ -1,5 +1,9 @@
 """Standard errors, and the intervals and tests that follow from them."""
 
+from bedside import families
+from bedside.families.derivatives import Derivatives, Own
+from bedside.families.weights import are_counts, row_counts
+from bedside.core.sums import Groups
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,10 +12,7 @@ from scipy import stats
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.families.outcomes import Outcome
-from bedside.models.inference.fit import Fit, has_sampling_weights, moved, row_counts
-from bedside.models.inference.likelihood import Likelihood, likelihood
-from bedside.models.inference.newton import inverse_root
-from bedside.models.inference.risk_sets import summing_matrix
+from bedside.models.inference.fit import Fit, inverse_root, moved
 from bedside.models.inference.separation import find_separation
 
 
@@ -48,7 +49,7 @@ class Test:
 def independent_units(outcome: Outcome, clusters: Ints | None) -> Ints | None:
     """Each row's cluster, numbered from 0, or −1 if it has no weight. Under sampling weights each row is
     its own. None means that the likelihood's own variance holds."""
-    if clusters is None and not has_sampling_weights(outcome):
+    if clusters is None and are_counts(outcome.weights):
         return None
     present = np.flatnonzero(outcome.weights > 0)
     units = np.full(len(outcome), -1)
@@ -57,21 +58,21 @@ def independent_units(outcome: Outcome, clusters: Ints | None) -> Ints | None:
 
 
 def sum_by_unit(rows: Floats, units: Ints) -> Floats:
-    return np.asarray(summing_matrix(units, units.max() + 1) @ rows)
+    return Groups(units, units.max() + 1).sum(rows)
 
 
-def residual_variance(fit: Fit, at: Likelihood) -> tuple[float, float]:
-    """σ² and its degrees of freedom. Outside the Gaussian family it is known to be 1."""
-    if fit.family != "gaussian":
+def residual_variance(fit: Fit, at: Derivatives) -> tuple[float, float]:
+    """σ² and its degrees of freedom. In a family without one it is known to be 1."""
+    if families.family(fit.family).dispersion != "variance":
         return 1.0, np.inf
-    df = row_counts(fit.outcome).sum() - len(fit.parameters)
+    df = row_counts(fit.outcome.weights).sum() - len(fit.parameters)
     return (-2 * at.loglik / df if df > 0 else np.nan), df
 
 
 def pearson_dispersion(fit: Fit) -> float:
     """How many times as much the counts vary as this Poisson fit expects."""
     y, mu = fit.outcome.values, np.maximum(np.exp(fit.eta + fit.intercepts[0]), 1e-12)
-    used = (1 + np.count_nonzero(fit.coef)) / row_counts(fit.outcome).sum()
+    used = (1 + np.count_nonzero(fit.coef)) / row_counts(fit.outcome.weights).sum()
     return float(np.average((y - mu) ** 2 / mu, weights=fit.outcome.weights) / (1 - used))
 
 
@@ -89,7 +90,7 @@ def covariance(
     the fit leaves them no residuals, so its error is at least the information's.
     """
     standard, back = fit.well_conditioned()
-    at, without_theta = likelihood(standard), slice(int(fit.has_theta), None)
+    at, without_theta = standard.derivatives(), slice(int(fit.has_theta), None)
     # Separated columns stay in: the rows that they fit perfectly then tell nothing about the others.
     root, undetermined = inverse_root(at.information(standard.X))
     usual = np.square(back @ root[without_theta]).sum(axis=1) * residual_variance(fit, at)[0]
@@ -120,7 +121,7 @@ def _sandwich(root: Floats, scores: Floats) -> Floats:
     return np.asarray(root @ np.asarray(np.linalg.qr(scores, mode="r")).T)
 
 
-def _deleted_residuals(fit: Fit, at: Likelihood, rows: Floats) -> Floats:
+def _deleted_residuals(fit: Fit, at: Derivatives, rows: Floats) -> Floats:
     """A Poisson fit's residuals for the HC3 sandwich: each as it would be had the fit not seen that patient.
 
     `rows` is the design times the root of the inverse information. A whole weight repeats its row.
@@ -132,7 +133,7 @@ def _deleted_residuals(fit: Fit, at: Likelihood, rows: Floats) -> Floats:
     return np.asarray(np.divide(at.score / np.sqrt(copies), free, out=typical, where=free > 1e-6))
 
 
-def _satterthwaite(fit: Fit, at: Likelihood, pull: Floats) -> Floats:
+def _satterthwaite(fit: Fit, at: Derivatives, pull: Floats) -> Floats:
     """About how many patients each sandwich error rests on. `pull` is a count's effect on an estimate."""
     parts = at.curvature[:, None] * pull**2
     with np.errstate(invalid="ignore"):  # a column with no estimate

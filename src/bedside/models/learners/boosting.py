@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from bedside.core.arrays import Floats
 from bedside.core.resampling import Split
-from bedside.models.learners.sample import LARGE, Sample, Trained, draw_seed
+from bedside.models.learners.training import LARGE, TrainingSet, Trained, draw_seed
 
 MOST_TREES = 10_000
 SHRINKAGES = (0.1, 0.01, 0.001)
@@ -15,7 +15,7 @@ SHRINKAGES = (0.1, 0.01, 0.001)
 WORTHWHILE = 0.02
 
 
-def train_boosting(sample: Sample, rng: np.random.Generator) -> Trained:
+def train_boosting(sample: TrainingSet, rng: np.random.Generator) -> Trained:
     seed, large = draw_seed(rng), len(sample) > LARGE
     splits = [sample.split(0.2, rng)] if large else sample.cross_validation(rng)
     tried: list[tuple[float, int, float]] = []
@@ -33,7 +33,7 @@ def train_boosting(sample: Sample, rng: np.random.Generator) -> Trained:
     )
 
 
-def _losses(sample: Sample, split: Split, shrinkage: float, seed: int) -> Floats:
+def _losses(sample: TrainingSet, split: Split, shrinkage: float, seed: int) -> Floats:
     """One run's held-out loss at every number of trees from 1, until it has long stopped falling."""
     held_out = sample.take(split.test)
     booster = _booster(sample, shrinkage, seed, max_iter=MOST_TREES, early_stopping=True, tol=0)
@@ -52,10 +52,10 @@ def _mean_losses(runs: list[Floats]) -> Floats:
     return np.asarray(np.mean([np.pad(run, (0, longest - len(run)), "edge") for run in runs], axis=0))
 
 
-def _booster(sample: Sample, shrinkage: float, seed: int, **stopping: Any) -> Any:
+def _booster(sample: TrainingSet, shrinkage: float, seed: int, **stopping: Any) -> Any:
     recipe = {"learning_rate": shrinkage, "max_leaf_nodes": 5, "random_state": seed, **stopping}
-    if sample.outcome.kind == "binary":
+    if sample.outcome.kind.is_yes_or_no:
         return HistGradientBoostingClassifier(**recipe)
     return HistGradientBoostingRegressor(
-        "poisson" if sample.outcome.kind == "count" else "squared_error", **recipe
+        "poisson" if sample.outcome.kind.is_whole else "squared_error", **recipe
     )

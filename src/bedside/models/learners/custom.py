@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from bedside.families.kinds import Kind
-from bedside.models.learners.sample import Sample, Trained, draw_seed, weight_keywords
+from bedside.models.learners.training import TrainingSet, Trained, draw_seed, weight_keywords
 
 
 class WeightedPipeline(Pipeline):  # type: ignore[misc]
@@ -36,7 +36,7 @@ def takes_weights(estimator: Any) -> bool:
     return all(has_fit_parameter(part, "sample_weight") for part in [estimator, *wrapped])
 
 
-def train_custom(estimator: Any, sample: Sample, rng: np.random.Generator) -> Trained:
+def train_custom(estimator: Any, sample: TrainingSet, rng: np.random.Generator) -> Trained:
     unseeded = [k for k, v in estimator.get_params().items() if k.endswith("random_state") and v is None]
     estimator, how = clone(estimator).set_params(**dict.fromkeys(unseeded, draw_seed(rng))), "as given"
     if is_classifier(estimator) and not hasattr(estimator, "predict_proba"):

@@ -17,7 +17,7 @@ class FittedFlexible(FittedRegression):
     def note(self) -> str:
         pairs, entered = self.selection.pairs, len(self.stepwise)
         if not pairs:
-            noun = "events" if self.model.family in ("binomial", "cox") else "rows"
+            noun = "events" if self.model.response.kind.has_event else "rows"
             return f"No interaction was tried: no new pair of predictors has {FEWEST} {noun} in each cell."
         return (
             f"Of {pairs:,} possible interaction{'s' * (pairs > 1)} with enough data, {entered:,} entered at "

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from bedside.models.learners.sample import LARGE, Sample, Trained, draw_seed, predict
+from bedside.models.learners.training import LARGE, TrainingSet, Trained, draw_seed, predict
 
 TREES = (400, 600, 800, 1000)
 PREDICTORS_A_SPLIT = (6, 11, 16)
@@ -14,7 +14,7 @@ PREDICTORS_A_SPLIT = (6, 11, 16)
 SMALLEST_LEAF = 5
 
 
-def train_forest(sample: Sample, rng: np.random.Generator) -> Trained:
+def train_forest(sample: TrainingSet, rng: np.random.Generator) -> Trained:
     seed, part = draw_seed(rng), sample.at_most(2 * LARGE, rng)
     # A tree that lacks a row has often seen its cluster, so out-of-bag error would flatter it.
     clustered = len(np.unique(part.units)) < len(part)
@@ -34,14 +34,14 @@ def train_forest(sample: Sample, rng: np.random.Generator) -> Trained:
     )
 
 
-def _grow(sample: Sample, trees: int, predictors: int, seed: int) -> Any:
-    forest = RandomForestClassifier if sample.outcome.kind == "binary" else RandomForestRegressor
+def _grow(sample: TrainingSet, trees: int, predictors: int, seed: int) -> Any:
+    forest = RandomForestClassifier if sample.outcome.kind.is_yes_or_no else RandomForestRegressor
     return sample.fit(
         forest(trees, max_features=predictors, min_samples_leaf=SMALLEST_LEAF, random_state=seed)
     )
 
 
-def _losses(forest: Any, grown_on: Sample, held_out: Sample | None) -> Iterator[tuple[int, float]]:
+def _losses(forest: Any, grown_on: TrainingSet, held_out: TrainingSet | None) -> Iterator[tuple[int, float]]:
     """The loss after each number of trees, on the held-out rows or else out of bag."""
     scored = held_out or grown_on
     X = scored.X.astype(np.float32)

@@ -11,7 +11,7 @@ from bedside.core.arrays import Floats, Ints
 from bedside.design import Cohort, Design, Term, Variable, term_label
 from bedside.design.terms import term_quantities
 from bedside.families.outcomes import Outcome
-from bedside.models.inference.fit import row_counts
+from bedside.families.weights import row_counts
 
 FEWEST = 10  # events and non-events, or rows, in each cell
 
@@ -86,9 +86,9 @@ def _forms(variable: Variable, columns: list[int], design: Design, X: Floats) ->
 
 def _tallies(outcome: Outcome) -> list[tuple[Ints, Floats]]:
     """Each group of rows that every cell needs some of, and how many patients each row stands for."""
-    groups = {"binary": [outcome.event, ~outcome.event], "survival": [outcome.event]}
-    rows = [np.flatnonzero(group) for group in groups.get(outcome.kind, [np.ones(len(outcome), bool)])]
-    return [(group, row_counts(outcome)[group]) for group in sorted(rows, key=len)]
+    groups = [outcome.event] if outcome.kind.has_event else [np.ones(len(outcome), bool)]
+    rows = [np.flatnonzero(group) for group in groups + [~groups[0]] * outcome.kind.is_yes_or_no]
+    return [(group, row_counts(outcome.weights)[group]) for group in sorted(rows, key=len)]
 
 
 def _enough(tallies: list[tuple[Ints, Floats]], a: Form, b: Form | None = None) -> bool:

@@ -1,5 +1,7 @@
 """A machine-learning method as a recipe. It sees the same design columns as a penalized regression."""
 
+from bedside import families
+from bedside.families import Family
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +11,9 @@ import pandas as pd
 from sklearn.base import clone
 
 from bedside.core.arrays import Floats
-from bedside.core.choices import Family
 from bedside.design import Cohort, Design, learn_design
 from bedside.families.predictions import Predictions
-from bedside.models.learners.sample import Sample, Trained, predict
+from bedside.models.learners.training import TrainingSet, Trained, predict
 from bedside.solver.path import fit_path
 
 # A count's mean must be positive, whatever a regressor says.
@@ -31,20 +32,20 @@ class FittedLearner:
             _features(self.design, cohort, hasattr(self.estimator, "feature_names_in_")),
             cohort.outcome,
         )
-        if outcome.kind == "ordinal":
+        if outcome.kind.has_levels:
             chances = np.zeros((len(cohort), len(outcome.levels)))
             chances[:, self.estimator.classes_.astype(int)] = self.estimator.predict_proba(X)
             return Predictions.of(chances, chances @ np.arange(len(outcome.levels)))
         value = predict(self.estimator, X)
         return Predictions.of(
-            np.maximum(value, SMALLEST_MEAN) if outcome.kind == "count" else value, value, self.dispersion
+            np.maximum(value, SMALLEST_MEAN) if outcome.kind.is_whole else value, value, self.dispersion
         )
 
 
 @dataclass(frozen=True)
 class Learner:
     name: str
-    train: Callable[[Sample, np.random.Generator], Trained]
+    train: Callable[[TrainingSet, np.random.Generator], Trained]
     folds: int = 10
     by_misclassification: bool = False
     named_columns: bool = False  # so that a user's pipeline can pick columns by name
@@ -53,9 +54,9 @@ class Learner:
     def fit(self, cohort: Cohort, seed: int) -> FittedLearner:
         design, rng = learn_design(cohort, penalized=True), np.random.default_rng(seed)
         X = _features(design, cohort, self.named_columns)
-        sample = Sample(X, cohort.outcome, cohort.units, self.folds, self.by_misclassification)
+        sample = TrainingSet(X, cohort.outcome, cohort.units, self.folds, self.by_misclassification)
         estimator, how = self.train(sample, rng)
-        return FittedLearner(design, estimator, how, _dispersion(estimator, sample, cohort.family, rng))
+        return FittedLearner(design, estimator, how, _dispersion(estimator, sample, families.family(cohort.family), rng))
 
 
 def _features(design: Design, cohort: Cohort, named: bool) -> Any:
@@ -65,16 +66,16 @@ def _features(design: Design, cohort: Cohort, named: bool) -> Any:
     return pd.DataFrame(X, columns=np.array(design.names)[order]) if named else X
 
 
-def _dispersion(estimator: Any, sample: Sample, family: Family, rng: np.random.Generator) -> float:
+def _dispersion(estimator: Any, sample: TrainingSet, family: Family, rng: np.random.Generator) -> float:
     """σ² or θ, from held-out rows: a forest's residuals on its own rows are far too small."""
-    if family not in ("gaussian", "negbin"):
-        return np.inf if family == "poisson" else np.nan
+    if family.dispersion is None:
+        return np.inf if family.kind.is_whole else np.nan
     train, test = map(sample.take, sample.split(0.25, rng))
     mean: Floats = predict(train.fit(clone(estimator)), test.X)
     y, weights = test.outcome.values, test.outcome.weights
-    if family == "gaussian":
+    if family.dispersion == "variance":
         return float(np.average((y - mean) ** 2, weights=weights))
-    offset = np.log(np.maximum(mean, SMALLEST_MEAN))
+    offset = family.link.link(np.maximum(mean, SMALLEST_MEAN))
     return float(
-        fit_path(np.empty((len(y), 0)), y, "negbin", "none", weights=weights, offset=offset).theta[0]
+        fit_path(np.empty((len(y), 0)), y, family.name, "none", weights=weights, offset=offset).theta[0]
     )

@@ -1,5 +1,6 @@
 """The flexible model's terms: splines for the continuous predictors, then interactions, one at a time."""
 
+from bedside.families.weights import are_counts, row_counts
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,8 +14,7 @@ from bedside.core.errors import FitError
 from bedside.design import Cohort, Design, Encoded, Term, learn_design
 from bedside.design.terms import term_quantities
 from bedside.models.inference import Fit, find_separation, redundant_columns
-from bedside.models.inference.fit import row_counts, standardize
-from bedside.models.inference.newton import null_fit, refit
+from bedside.models.inference.fit import null_fit, refit, standardize
 from bedside.models.inference.score_tests import Additions
 from bedside.models.inference.uncertainty import independent_units
 from bedside.models.learners.interactions import Candidate, find_candidates
@@ -54,7 +54,7 @@ def choose_interactions(cohort: Cohort, ties: Ties) -> Selection:
     again. Each enters on a test against the current model, and the last sweep finds that none is left.
     """
     design = learn_design(cohort, penalized=False)
-    if len(design.columns) + 1 >= (rows := row_counts(cohort.outcome).sum()):
+    if len(design.columns) + 1 >= (rows := row_counts(cohort.outcome.weights).sum()):
         raise FitError(
             f"With its splines the flexible model has {len(design.columns):,} columns, too many for "
             f"{rows:,.0f} rows. Use fewer predictors, or a penalty in its place."

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from bedside.core.resampling import Split
-from bedside.models.learners.sample import LARGE, Sample, Trained, predict
+from bedside.models.learners.training import LARGE, TrainingSet, Trained, predict
 
 GRID = list(product([1.0, 10.0, 100.0, 1000.0], [0.001, 0.01, 0.1, 1.0, 10.0, 100.0]))
 # Successive halving: the rows of each round, and the candidates that go on from it.
@@ -20,7 +20,7 @@ ROUNDS = [(1_500, 8), (4_000, 3), (10_000, 1)]
 MOST_ROWS = 35_000
 
 
-def train_svm(sample: Sample, rng: np.random.Generator) -> Trained:
+def train_svm(sample: TrainingSet, rng: np.random.Generator) -> Trained:
     scaler = StandardScaler().fit(sample.X, sample_weight=sample.outcome.weights)
     sample = replace(sample, X=scaler.transform(sample.X))
     if len(sample) <= LARGE:
@@ -45,7 +45,7 @@ def train_svm(sample: Sample, rng: np.random.Generator) -> Trained:
 
 
 def _ranked(
-    grid: list[tuple[float, float]], sample: Sample, splits: list[Split]
+    grid: list[tuple[float, float]], sample: TrainingSet, splits: list[Split]
 ) -> list[tuple[float, float]]:
     """The candidates, best first, by the loss of their held-out margins once a sigmoid makes them risks."""
     held_out = sample.take(np.concatenate([test for _, test in splits]))

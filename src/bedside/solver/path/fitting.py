@@ -6,20 +6,20 @@ from typing import Any, Self
 import numpy as np
 
 from bedside.core.arrays import Floats
-from bedside.core.choices import Family, Penalty, Ties
+from bedside.core.choices import FamilyName, Penalty, Ties
 from bedside.core.errors import InputError
 from bedside.solver import penalties
 from bedside.solver.path import checks
 from bedside.solver.path.problem import Problem, Solutions
 from bedside.solver.path.result import Path
-from bedside.solver.path.sample import Data, Sample
+from bedside.solver.path.observations import Data, Observations
 from bedside.solver.penalties import USUAL_ALPHA, USUAL_GAMMA, Shape
 
 
 def fit_path(
     X: Any,
     y: Any,
-    family: Family,
+    family: FamilyName | str,
     penalty: Penalty = "lasso",
     *,
     alpha: float | None = None,
@@ -62,9 +62,9 @@ def fit_path(
     return problem.path(shape, lambdas, solutions)
 
 
-def pose(data: Data, family: Family, ties: Ties, penalty_factor: Any, tol: float) -> Problem:
+def pose(data: Data, family: str, ties: Ties, penalty_factor: Any, tol: float) -> Problem:
     checks.fraction("tol", tol)
-    sample = Sample.of(data, family, ties)
+    sample = Observations.of(data, family, ties)
     factor = checks.nonnegative("penalty_factor", penalty_factor, sample.width, "column")
     return Problem.of(sample, factor.copy(), float(tol))
 

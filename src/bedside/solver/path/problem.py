@@ -14,7 +14,7 @@ from bedside.solver.kernel.room import Room
 from bedside.solver.kernel.state import Goal, starting_at
 from bedside.solver.path.result import Path
 from bedside.solver.path.rotation import Rotation
-from bedside.solver.path.sample import Sample
+from bedside.solver.path.observations import Observations
 from bedside.solver.penalties import Shape
 
 _EXPLAINED = 0.999  # of the null deviance, at which a path stops
@@ -51,13 +51,13 @@ class Null(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    sample: Sample
+    sample: Observations
     factor: Floats
     tol: float
     null: Null
 
     @classmethod
-    def of(cls, sample: Sample, factor: Floats, tol: float) -> Self:
+    def of(cls, sample: Observations, factor: Floats, tol: float) -> Self:
         own = sample.likelihood.start(sample.offset)
         guess, imbalance = _null_at(sample, own)
         problem = cls(sample, factor, tol, guess)
@@ -132,7 +132,7 @@ class Problem:
             dispersion=dispersion,
             converged=solutions.violation <= self.tol * self.null.score_size,
             loglik=likelihood.loglik(solutions.loss, dispersion),
-            family=self.sample.family,
+            family=self.sample.family.name,
             ties=likelihood.ties,
             shape=shape,
             penalty_factor=self.factor,
@@ -176,7 +176,7 @@ class Problem:
         return out
 
 
-def _null_at(sample: Sample, own: Floats) -> tuple[Null, float]:
+def _null_at(sample: Observations, own: Floats) -> tuple[Null, float]:
     """The null model's measures at these parameters, and the largest of their scores."""
     likelihood = sample.likelihood
     loss, score, own_score = likelihood.at(sample.offset, own)

@@ -1,5 +1,6 @@
 """A fitted path, and what can be asked of it afterwards."""
 
+from bedside import families
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.choices import Family, Ties
 from bedside.core.errors import InputError
 from bedside.solver.kernel.standardizing import Standardized
-from bedside.solver.path.sample import Data, Sample
+from bedside.solver.path.observations import Data, Observations
 from bedside.solver.penalties import Shape
 
 
@@ -24,22 +25,26 @@ class Path:
     dispersion: Floats  # θ for negbin, σ² for gaussian, otherwise NaN
     converged: Bools
     loglik: Floats
-    family: Family
+    family: str
     ties: Ties
     shape: Shape
     penalty_factor: Floats
 
     @property
     def theta(self) -> Floats:
-        return self.dispersion if self.family == "negbin" else np.full(len(self.lambdas), np.nan)
+        return self._dispersion("theta")
+
+    @property
+    def variance(self) -> Floats:
+        return self._dispersion("variance")
 
     def convex(self, X: Any, y: Any, *, weights: Any = None, offset: Any = None, strata: Any = None) -> Bools:
         """Whether the objective is locally convex at each λ, given the data that were fitted."""
         convex = np.ones(len(self.lambdas), bool)
         if not self.shape.concavity:
             return convex
-        sample = Sample.of(Data(X, y, weights, offset, strata), self.family, self.ties)
-        thresholds = len(np.unique(sample.likelihood.y)) - 1 if self.family == "ordinal" else 1
+        sample = Observations.of(Data(X, y, weights, offset, strata), self.family, self.ties)
+        thresholds = len(np.unique(sample.likelihood.y)) - 1 if sample.family.kind.has_levels else 1
         if sample.width != self.coef.shape[1] or thresholds != np.size(self.intercept[0]):
             raise InputError("These are not the data that the path was fitted to.")
         for at, strength in enumerate(self.lambdas):
@@ -50,7 +55,7 @@ class Path:
             convex[at] = not len(active) or linalg.eigvalsh(hessian, subset_by_index=(0, 0))[0] > 0
         return convex
 
-    def degrees_of_freedom(self, sample: Sample, at: int) -> float:
+    def degrees_of_freedom(self, sample: Observations, at: int) -> float:
         """The nonzero coefficients, or ridge's trace of the hat matrix, and the unpenalized parameters."""
         others = sample.likelihood.nuisance + self._own(sample, at).size
         active = np.flatnonzero(self.coef[at])
@@ -60,11 +65,14 @@ class Path:
         trace = _hat_trace_by_rows if len(active) > len(sample) else _hat_trace
         return others + trace(sample.design, active, self._curvature(sample, at), ridge)
 
-    def _own(self, sample: Sample, at: int) -> Floats:
+    def _dispersion(self, name: str) -> Floats:
+        return np.where(families.family(self.family).dispersion == name, self.dispersion, np.nan)
+
+    def _own(self, sample: Observations, at: int) -> Floats:
         shift = self.coef[[at]] @ sample.design.mean
         return np.array(sample.likelihood.own(self.intercept[[at]], self.dispersion[[at]], shift)[0])
 
-    def _curvature(self, sample: Sample, at: int) -> Floats:
+    def _curvature(self, sample: Observations, at: int) -> Floats:
         unit = sample.design.unit
         standardized = np.divide(self.coef[at], unit, out=np.zeros_like(unit), where=unit != 0)
         sample.likelihood.at(sample.offset + sample.design.times(standardized), self._own(sample, at))

@@ -13,7 +13,7 @@ from scipy import linalg
 from bedside.core.arrays import Floats, Ints
 from bedside.solver.kernel.columns import LISTED, Columns
 from bedside.solver.kernel.packing import frozen
-from bedside.solver.path.sample import Sample
+from bedside.solver.path.observations import Observations
 
 _ILL_CONDITIONED = 1e-4  # the least variance of a combination of standardized columns
 _NO_VARIANCE = 1e-23
@@ -23,14 +23,14 @@ _NO_VARIANCE = 1e-23
 class Rotation:
     """The combinations take the places of the first of the columns `which`, and the rest are left empty."""
 
-    sample: Sample
+    sample: Observations
     which: Ints
     loadings: Floats  # a row for each combination, and a column for each of `which`
     combinations: Floats
     factor: Floats  # every column's penalty factor, after the rotation
 
     @classmethod
-    def for_no_penalty(cls, sample: Sample, factor: Floats) -> Self | None:
+    def for_no_penalty(cls, sample: Observations, factor: Floats) -> Self | None:
         design = sample.design
         which = np.flatnonzero((design.columns.place != LISTED) & (design.unit != 0))
         if len(which) < 2:
@@ -45,7 +45,7 @@ class Rotation:
         return cls(sample, which, loadings, loadings @ Z, factor)
 
     @classmethod
-    def for_ridge(cls, sample: Sample, factor: Floats) -> Self | None:
+    def for_ridge(cls, sample: Observations, factor: Floats) -> Self | None:
         design = sample.design
         which = np.flatnonzero((design.columns.place != LISTED) & (design.unit != 0) & (factor > 0))
         if len(which) <= 2 * len(sample):

@@ -1,6 +1,6 @@
 """Choose λ, α and γ."""
 
-from bedside.solver.path.sample import Data
+from bedside.solver.path.observations import Data
 from bedside.solver.tuning.result import Curve, Tuned
 from bedside.solver.tuning.search import cv_path
 

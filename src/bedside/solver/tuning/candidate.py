@@ -71,5 +71,5 @@ class Trial:
             loglik * self.holdout.weight,
             se * self.holdout.weight,
             deviance,
-            wrong if path.family == "binomial" else None,
+            wrong if "misclassification" in self.problem.sample.family.tuning_measures else None,
         )

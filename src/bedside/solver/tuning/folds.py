@@ -9,12 +9,12 @@ from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError
 from bedside.core.resampling import assign_folds, canonical_order
 from bedside.solver.path import checks
-from bedside.solver.path.sample import Sample
+from bedside.solver.path.observations import Observations
 
 _REFINEMENTS = 3
 
 
-def fold_weights(sample: Sample, folds: Any, groups: Any, seed: int) -> sparse.csr_array:
+def fold_weights(sample: Observations, folds: Any, groups: Any, seed: int) -> sparse.csr_array:
     """For each fold, the weight of each row that it holds out.
 
     A row that counts several patients gives its first to its own fold, and the others to folds drawn at
@@ -31,7 +31,7 @@ def fold_weights(sample: Sample, folds: Any, groups: Any, seed: int) -> sparse.c
     return sparse.csr_array(held)
 
 
-def fold_ids(sample: Sample, folds: Any, groups: Any, seed: int) -> Ints:
+def fold_ids(sample: Observations, folds: Any, groups: Any, seed: int) -> Ints:
     """Each of the sample's rows' fold, from the caller's number of folds or from their own labels."""
     checks.whole_number("seed", seed, least=0)
     units = None if groups is None else checks.labels("groups", groups, sample.given)[sample.rows]
@@ -53,17 +53,17 @@ def fold_ids(sample: Sample, folds: Any, groups: Any, seed: int) -> Ints:
     return fold
 
 
-def _stratifier(sample: Sample) -> Floats:
+def _stratifier(sample: Observations) -> Floats:
     """Where two classes are equally common, the predictors settle which one is marked."""
     marked = sample.likelihood.stratifier
-    if sample.family == "binomial" and marked.mean() == 0.5:
+    if sample.family.kind.is_yes_or_no and marked.mean() == 0.5:
         lean = _echo(sample, marked - 0.5)
         if sample.likelihood.shares @ (lean**3 + (marked - 0.5) * (1 + lean**2)) < 0:
             return 1 - marked
     return marked
 
 
-def _order(sample: Sample, stratifier: Floats, units: Ints | None) -> Ints:
+def _order(sample: Observations, stratifier: Floats, units: Ints | None) -> Ints:
     """The rows by their contents, whatever the order, the units and the signs of the columns."""
     likelihood = sample.likelihood
     keys = [stratifier, likelihood.weights, sample.offset]
@@ -81,7 +81,7 @@ def _order(sample: Sample, stratifier: Floats, units: Ints | None) -> Ints:
     return canonical_order([rank], [labels for labels in (likelihood.strata, units) if labels is not None])
 
 
-def _echo(sample: Sample, values: Floats) -> Floats:
+def _echo(sample: Observations, values: Floats) -> Floats:
     """ZZᵀW times the values: a number for each row in which every column has the same say."""
     return sample.design.times(sample.design.transpose_times(sample.likelihood.shares * values))
 

@@ -11,7 +11,7 @@ from bedside.core.arrays import Floats
 from bedside.core.errors import FitError, InputError
 from bedside.solver.path.problem import Problem
 from bedside.solver.path.result import Path
-from bedside.solver.path.sample import Data, Sample
+from bedside.solver.path.observations import Data, Observations
 from bedside.solver.tuning.folds import fold_ids
 
 _PARTS = 10  # into which a validation set is cut, to give its score a standard error
@@ -30,10 +30,10 @@ class Round(NamedTuple):
 
     problem: Problem
     parts: list["Part"]
-    whole: Sample | None = None  # the parts together, where their scores do not add up to its score
+    whole: Observations | None = None  # the parts together, where their scores do not add up to its score
 
     def scores(self, path: Path) -> Floats:
-        """By part, measure and λ. The measures are those of `Sample.scores`."""
+        """By part, measure and λ. The measures are those of `Observations.scores`."""
         scores = np.array([part.scores(path) for part in self.parts])
         if self.whole is not None:
             share = np.array([part.weight for part in self.parts]) / self.whole.likelihood.total
@@ -45,8 +45,8 @@ class Round(NamedTuple):
 class Part(NamedTuple):
     """Held-out rows. Under a partial likelihood they score what they add to the other rows' score."""
 
-    rows: Sample
-    others: Sample | None = None  # if given, `rows` includes these
+    rows: Observations
+    others: Observations | None = None  # if given, `rows` includes these
 
     @property
     def weight(self) -> float:
@@ -78,7 +78,7 @@ class CrossValidation:
                 problem = Problem.of(train, self.problem.factor, self.problem.tol)
             except FitError:
                 continue
-            if sample.family == "cox":
+            if sample.family.kind.has_time:
                 yield Round(problem, [Part(sample, train)])
             elif (test := _scorable(sample.reweighted(held), train)) is not None:
                 yield Round(problem, [Part(test)])
@@ -101,7 +101,7 @@ def validation_set(problem: Problem, given: Any, training: Data, seed: int) -> V
         if (getattr(data, name) is None) != (getattr(training, name) is None):
             raise InputError(f"Give {name} for both the training and the validation rows, or for neither.")
     try:
-        everyone = Sample.of(data, train.family, train.likelihood.ties)
+        everyone = Observations.of(data, train.family.name, train.likelihood.ties)
     except InputError as error:
         raise InputError(f"In the validation set: {error}") from error
     if everyone.width != train.width:
@@ -111,16 +111,16 @@ def validation_set(problem: Problem, given: Any, training: Data, seed: int) -> V
         raise InputError("The validation set has no events, or none of the training rows' levels.")
 
     fold, weight = fold_ids(sample, _PARTS, None, seed), everyone.likelihood.total
-    if sample.family != "cox" or len(sample) == 1:
+    if not sample.family.kind.has_time or len(sample) == 1:
         parts = [Part(sample.take(np.flatnonzero(fold == k))) for k in np.unique(fold)]
         return ValidationSet(Round(problem, parts), weight)
     parts = [Part(sample, sample.take(np.flatnonzero(fold != k))) for k in np.unique(fold)]
     return ValidationSet(Round(problem, parts, sample), weight)
 
 
-def _scorable(sample: Sample, train: Sample) -> Sample | None:
+def _scorable(sample: Observations, train: Observations) -> Observations | None:
     """These rows, without any at an ordinal level that training never saw: every λ gives that no chance."""
-    if sample.family != "ordinal":
+    if not sample.family.kind.has_levels:
         return sample
     levels = np.unique(train.likelihood.y)
     rows = np.flatnonzero(np.isin(sample.likelihood.y, levels))
@@ -131,5 +131,5 @@ def _scorable(sample: Sample, train: Sample) -> Sample | None:
     )
 
 
-def _scores(sample: Sample, path: Path) -> Floats:
+def _scores(sample: Observations, path: Path) -> Floats:
     return sample.scores(path.coef, path.intercept, path.dispersion)

@@ -10,7 +10,7 @@ from bedside.core.errors import FitError
 from bedside.solver.path.fitting import pose
 from bedside.solver.path.problem import Problem
 from bedside.solver.path.result import Path
-from bedside.solver.path.sample import Data
+from bedside.solver.path.observations import Data
 from bedside.solver.penalties import Shape
 
 
@@ -82,7 +82,7 @@ class Tuned:
     @property
     def variance(self) -> float:
         """The maximum-likelihood σ²."""
-        return float(self.path.dispersion[self.index]) if self.path.family == "gaussian" else np.nan
+        return float(self.path.variance[self.index])
 
     @property
     def lambda_(self) -> float:

@@ -1,18 +1,19 @@
 """Search the grid of λ, α and γ."""
 
+from bedside import families
 from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
 from bedside.core.arrays import Floats
-from bedside.core.choices import DEFAULT_SEED, Family, Penalty, Rule, Ties
+from bedside.core.choices import DEFAULT_SEED, FamilyName, Penalty, Rule, Ties
 from bedside.core.errors import FitError, InputError, require_choice
 from bedside.solver import penalties
 from bedside.solver.path.fitting import Span, pose
 from bedside.solver.path.problem import Problem
 from bedside.solver.path.result import Path
-from bedside.solver.path.sample import Data, Sample
+from bedside.solver.path.observations import Data, Observations
 from bedside.solver.penalties import Shape, Values
 from bedside.solver.tuning.candidate import Candidate, Trial
 from bedside.solver.tuning.folds import fold_weights
@@ -27,7 +28,7 @@ _TIE = 1e-8  # of log-likelihood a row; among ties the larger λ wins
 def cv_path(
     X: Any,
     y: Any,
-    family: Family,
+    family: FamilyName | str,
     penalty: Penalty = "lasso",
     *,
     alpha: Values = None,
@@ -58,7 +59,7 @@ def cv_path(
     grid = penalties.grid(penalty, alpha, gamma)
     span = Span.of(penalty, lambdas, n_lambdas, min_ratio)
     require_choice("rule", rule, get_args(Rule))
-    if rule == "misclassification" and family != "binomial":
+    if rule == "misclassification" and rule not in families.family(family).tuning_measures:
         raise InputError("The rule 'misclassification' needs the family 'binomial'. Use the rule 'loglik'.")
     if validation is not None and (groups is not None or np.ndim(folds) > 0 or folds != _FOLDS):
         raise InputError("A validation set replaces the folds. Leave out folds and groups.")
@@ -66,9 +67,9 @@ def cv_path(
     problem = pose(data, family, ties, penalty_factor, tol)
     sample = problem.sample
     method = Method(
-        problem.factor, tol, None, np.unique(sample.likelihood.y) if family == "ordinal" else None
+        problem.factor, tol, None, np.unique(sample.likelihood.y) if sample.family.kind.has_levels else None
     )
-    shapes = grid.shapes(problem.null.curvature, problem.null.score_size if family == "gaussian" else 1.0)
+    shapes = grid.shapes(problem.null.curvature, problem.null.score_size if sample.family.kind.is_measured else 1.0)
 
     if penalty == "none":
         path = problem.path(shapes[0], np.zeros(1), problem.follow(shapes[0], np.zeros(1)))
@@ -139,7 +140,7 @@ def _best(problem: Problem, candidates: list[Candidate], rule: Rule) -> tuple[Ca
     )
 
 
-def _merit(sample: Sample, candidate: Candidate, rule: Rule) -> Floats:
+def _merit(sample: Observations, candidate: Candidate, rule: Rule) -> Floats:
     """For each λ, on the scale of one row's log-likelihood; −∞ for one that must not be chosen."""
     path = candidate.path
     merit = candidate.curve.loglik / sample.likelihood.total
@@ -149,7 +150,7 @@ def _merit(sample: Sample, candidate: Candidate, rule: Rule) -> Floats:
     return np.where(path.converged & ~np.isnan(merit), merit, -np.inf)
 
 
-def _criteria(sample: Sample, path: Path, at: int) -> tuple[float, float, float]:
+def _criteria(sample: Observations, path: Path, at: int) -> tuple[float, float, float]:
     """The degrees of freedom, AIC and BIC."""
     likelihood, df = sample.likelihood, path.degrees_of_freedom(sample, at)
     misfit = float(-2 * path.loglik[at])
@@ -157,6 +158,6 @@ def _criteria(sample: Sample, path: Path, at: int) -> tuple[float, float, float]
 
 
 def _tuned(
-    sample: Sample, path: Path, at: int, curves: tuple[Curve, ...], cv_loglik: float, method: Method
+    sample: Observations, path: Path, at: int, curves: tuple[Curve, ...], cv_loglik: float, method: Method
 ) -> Tuned:
     return Tuned(path, at, curves, float(cv_loglik), *_criteria(sample, path, at), method)

@@ -1,5 +1,6 @@
 """The simulation of Wang et al. (2014), doi:10.1177/0962280214530608: counts with correlated predictors."""
 
+from bedside import families
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -79,12 +80,13 @@ class CountStudy(SimulatedStudy):
         )
         coef = np.zeros(self.p)
         coef[used] = fit.coef
+        family, mean = families.family(self.family), np.exp(fit.intercept + train.X @ coef)
         return {
             "mse": np.mean((coef - truth) ** 2),
             "prediction_error": np.mean((test.y - np.exp(fit.intercept + test.X @ coef)) ** 2),
             **selection(coef, truth),
-            "deviance": _deviance(train.y, np.exp(fit.intercept + train.X @ coef), fit.theta),
-            **({"theta": fit.theta} if self.family == "negbin" else {}),
+            "deviance": family.deviance(train.y, mean, np.array(fit.theta)).sum(),
+            **({"theta": fit.theta} if family.dispersion else {}),
         }
 
     def _rows(self, n: int, rng: np.random.Generator) -> Rows:
@@ -97,10 +99,5 @@ class CountStudy(SimulatedStudy):
             X[:, :9] = rng.standard_normal((n, 3)).repeat(3, axis=1) + noise * X[:, :9]
         else:
             X = np.sqrt(rho) * rng.standard_normal((n, 1)) + np.sqrt(1 - rho) * X
-        frailty = rng.gamma(THETA, 1 / THETA, n) if self.family == "negbin" else 1
+        frailty = rng.gamma(THETA, 1 / THETA, n) if families.family(self.family).dispersion else 1
         return Rows(X, rng.poisson(np.exp(X @ self.truth) * frailty).astype(float))
-
-
-def _deviance(y: Floats, mean: Floats, theta: float) -> float:
-    excess = xlog1py(y + theta, (y - mean) / (mean + theta)) if np.isfinite(theta) else y - mean
-    return float(2 * np.sum(xlogy(y, y / mean) - excess))

@@ -1,5 +1,9 @@
 """Rows of data, checked and laid out for the solver."""
 
+from bedside.solver.kernel.columns import NO_COLUMNS
+from bedside import families
+from bedside.families.weights import are_counts, row_counts
+from bedside.families import Family
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from bedside.core.arrays import Floats, Ints
-from bedside.core.choices import Family, Ties
+from bedside.core.choices import Ties
 from bedside.core.errors import InputError, require_choice
 from bedside.families import FAMILIES
 from bedside.families.likelihood import Likelihood
@@ -29,7 +33,7 @@ class Data(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sample:
+class Observations:
     """The rows with a positive weight, in the order that their family wants."""
 
     family: Family
@@ -40,16 +44,16 @@ class Sample:
     given: int  # how many the caller gave
 
     @classmethod
-    def of(cls, data: Data, family: Family, ties: Ties) -> Self:
-        require_choice("family", family, FAMILIES)
+    def of(cls, data: Data, name: str, ties: Ties) -> Self:
+        family = families.family(name)
         require_choice("ties", ties, ("efron", "breslow"))
-        if family != "cox" and (data.strata is not None or ties != "efron"):
+        if not family.kind.has_time and (data.strata is not None or ties != "efron"):
             raise InputError(
-                f"strata and ties belong to the family 'cox', not to '{family}'. Leave them out."
+                f"strata and ties belong to the family 'cox', not to '{name}'. Leave them out."
             )
         X = checks.matrix(data.X)
-        n, kind = X.shape[0], FAMILIES[family].likelihood
-        y = checks.time_and_event(data.y, n) if family == "cox" else checks.vector("y", data.y, n)
+        n, kind = X.shape[0], family.likelihood
+        y = checks.time_and_event(data.y, n) if family.kind.has_time else checks.vector("y", data.y, n)
         wrong, rule = kind.invalid(y)
         checks.refuse(wrong, y, rule)
         weights = checks.nonnegative("weights", data.weights, n)
@@ -60,7 +64,7 @@ class Sample:
         rows = rows[weights[rows] > 0]
         if not len(rows):
             raise InputError("Every weight is 0, so there are no rows to use.")
-        if (weights % 1).any():  # sampling weights, whose scale means nothing
+        if not are_counts(weights):
             weights = weights / weights[rows].mean()
         packed = Packed.from_sparse(X, rows) if sparse.issparse(X) else Packed.from_dense(X, rows)
         return cls(family, kind(y, weights, strata, ties).take(rows), packed, offset[rows], rows, n)
@@ -94,6 +98,8 @@ class Sample:
         own = likelihood.own(intercept, dispersion, coef @ packed.base)
         columns = packed.columns._replace(gain=packed.height)
         loss, wrong = score_fits(likelihood.evaluate, likelihood.response, columns, self.offset, own, coef)
-        return np.array(
-            [likelihood.loglik(loss, dispersion), likelihood.deviance(loss, own), likelihood.total * wrong]
-        )
+        least: Floats | float = likelihood.saturated_loss
+        if perfect := likelihood.perfect_fits(own):
+            least = score_fits(likelihood.evaluate, likelihood.response, NO_COLUMNS, *perfect, coef[:, :0].copy())[0]
+        deviance = 2 * likelihood.total * (loss - least)
+        return np.array([likelihood.loglik(loss, dispersion), deviance, likelihood.total * wrong])

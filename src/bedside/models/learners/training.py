@@ -25,7 +25,7 @@ class Trained(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingSet:
     X: Any  # an array, or a frame with the design's names
     outcome: Outcome
     units: Ints
@@ -62,9 +62,9 @@ class Sample:
         y = self.outcome.values
         if self.by_misclassification:
             losses = (predicted >= 0.5) != y
-        elif self.outcome.kind == "binary":
+        elif self.outcome.kind.is_yes_or_no:
             losses = -np.log(np.maximum(np.where(y == 1, predicted, 1 - predicted), SMALLEST_RISK))
-        elif self.outcome.kind == "count":
+        elif self.outcome.kind.is_whole:
             losses = predicted - xlogy(y, np.maximum(predicted, SMALLEST_RISK * y.mean()))
         else:
             losses = (y - predicted) ** 2

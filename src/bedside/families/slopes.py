@@ -1,0 +1,74 @@
+"""Any family's regression on one covariate and an offset, with each row's influence on the slope.
+
+Each stratum has its own intercept, thresholds or baseline. These are profiled out of each step, which so
+stays quick with hundreds of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bedside.core.arrays import Floats
+from bedside.core.errors import FitError
+from bedside.families.derivatives import Derivatives
+from bedside.families.likelihood import Likelihood
+from bedside.families.newton import maximize
+
+
+class Estimate(NamedTuple):
+    value: float
+    influence: Floats  # its derivative by the logarithm of each row's weight
+    variance: float  # by the likelihood's own information
+
+
+def fit_intercept(likelihood: Likelihood, offset: Floats) -> Estimate:
+    """For a family whose only own parameter it is."""
+
+    def climb(at: Derivatives) -> tuple[Floats, float]:
+        step = at.score.sum(keepdims=True) / at.curvature.sum()
+        return step, float(step[0] * at.score.sum())
+
+    (value,), at = maximize(np.zeros(1), lambda own: likelihood.derivatives(offset, own), climb)
+    information = at.curvature.sum()
+    return Estimate(float(value + climb(at)[0][0]), at.score / information, float(1 / information))
+
+
+def is_separated(likelihood: Likelihood, x: Floats) -> bool:
+    """Whether x, or −x, puts every row in the order that its outcome asks for. Then the slope is infinite."""
+    higher, lower = likelihood.orderings()
+    is_cut = higher >= len(x)
+    for sign in (1, -1):
+        place = np.r_[sign * x, np.full(higher.max(initial=0) + 1, -np.inf)]
+        np.maximum.at(place, higher[is_cut], place[lower[is_cut]])  # each cut as low as it can go
+        if len(higher) and (place[higher] >= place[lower]).all():
+            return True
+    return False
+
+
+def fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> Estimate:
+    """x is centred in each stratum. Any θ is estimated anew, as by R's `glm.nb`."""
+
+    def evaluate(point: Floats) -> Derivatives:
+        return likelihood.derivatives(point[0] * x + offset, point[1:])
+
+    def profile(at: Derivatives) -> tuple[Floats, float, Floats, float]:
+        """Newton's step and its gain; how the own parameters fall as the slope rises, and its information."""
+        own_score = at.own_totals([each.score for each in at.own])
+        cross = at.own_totals([each.cross * x for each in at.own])
+        drift, with_x = at.solve_own(np.column_stack([own_score, cross])).T
+        score, information = at.score @ x - own_score @ with_x, float(at.gram(x) - cross @ with_x)
+        step = score / abs(information)  # far from its maximum the likelihood need not be concave in θ
+        return np.append(step, drift - with_x * step), score * step + own_score @ drift, with_x, information
+
+    try:
+        start = np.append(0, likelihood.null_intercepts(offset))
+        point, at = maximize(start, evaluate, lambda at: profile(at)[:2])
+        if len(log_theta := likelihood.guess_log_theta(point[0] * x + offset, point[1:])):
+            point, at = maximize(np.insert(point, 1, log_theta), evaluate, lambda at: profile(at)[:2])
+        step, _, with_x, information = profile(at)
+    except np.linalg.LinAlgError as error:
+        raise FitError("the information is singular") from error
+    if not information > 0:
+        raise FitError("the likelihood has no maximum")
+    scores = at.coefficient_scores(x) - sum(each.score * np.append(with_x, 0)[each.which] for each in at.own)
+    return Estimate(float(point[0] + step[0]), scores / information, 1 / information)

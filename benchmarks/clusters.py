@@ -34,6 +34,8 @@ class Setting(NamedTuple):
 SETTINGS = {
     "10 of 100": Setting([100] * 10),
     "10 of 30 to 300": Setting(np.geomspace(30, 300, 10).astype(int).tolist()),
+    "1,500 and 9 of 150": Setting([1500] + [150] * 9),
+    "5 of 150": Setting([150] * 5),
     "20 of 50": Setting([50] * 20),
     "200 of 5": Setting([5] * 200),
     "10 of 100, noise": Setting([100] * 10, 0, 0, 0.8, 3),

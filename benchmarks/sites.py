@@ -19,7 +19,6 @@ from scipy.special import expit, logit
 from bedside import metrics
 from bedside.design import build_cohort
 from bedside.evaluation.validation import plan_for, resample
-from bedside.evaluation.validation.groups import calibration_by_group
 from bedside.evaluation.validation.sites import over_sites
 from bedside.families.predictions import Predictions
 
@@ -110,7 +109,7 @@ def study(setting, rng):
         found[name, "error"] = pooled.estimate.estimate - truth
         found[name, "covered"] = pooled.estimate.lower <= truth <= pooled.estimate.upper
         found[name, "new"] = pooled.lower <= new_site[name][0] <= pooled.upper
-    (check,) = calibration_by_group(validation.sites("model"), "site", held_out=True)
+    (check,) = validation.checks("model")
     return found | {("caution", ""): check.ok is False}
 
 

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 from scipy.special import expit
 
-from bedside import metrics
+from bedside import InputError, metrics
 from bedside.design import build_cohort
 from bedside.evaluation.validation import plan_for, resample, sample_of
 from bedside.evaluation.validation.scoring import overall
@@ -96,3 +96,36 @@ def test_with_three_clusters_the_note_says_that_pairs_are_within_them():
     cohort = hospitals("y", 3)
     (auc,) = overall(resample([Known()], cohort, plan_for(cohort, 1)), "x", [metrics.metric("auc")])
     assert "same cluster" in auc.note
+
+
+def test_one_large_hospital_does_not_swell_the_share_of_pairs_within_hospitals():
+    rng, sizes = np.random.default_rng(0), np.array([1500] + [150] * 9)
+    cohort = benchmark.simulate(benchmark.Setting(sizes), sizes, rng)
+    repeats = resample([benchmark.Logistic()], cohort, plan_for(cohort, 1, repeats=9)).repeats("model")
+    within = sum(repeat.samples[0].same_cluster for repeat in repeats) * sizes @ sizes
+    assert within / (within + sizes.sum() ** 2 - sizes @ sizes) == approx(1 / 10)
+
+
+def test_two_clusters_give_the_bootstrap_no_interval():
+    cohort = hospitals("y", 2)
+    validation = resample([Known()], cohort, plan_for(cohort, 1, "bootstrap", 10))
+    (auc,) = overall(validation, "x", [metrics.metric("auc")])
+    assert np.isfinite(auc.estimate) and np.isnan(auc[1:3]).all() and "for an interval" in auc.note
+
+
+@pytest.mark.parametrize(("given", "advised"), [(None, 0.34), (0.9, 0.66)])
+def test_a_split_of_three_clusters_is_told_a_share_that_works(given, advised):
+    cohort = hospitals("y", 3)
+    with pytest.raises(InputError, match=f"test_share={advised}"):
+        plan_for(cohort, 1, "split", test_share=given)
+    (split,) = plan_for(cohort, 1, "split", test_share=advised).draw(cohort)
+    assert len(split.train) and len(split.test)
+
+
+def test_the_interval_allows_for_one_large_hospital():
+    rng, setting = np.random.default_rng(0), benchmark.SETTINGS["1,500 and 9 of 150"]
+    population = benchmark.simulate(setting, [1] * 10_000, rng)
+    truth, _, lower, upper = np.transpose(
+        [benchmark.study(setting, "nested", population, rng) for _ in range(80)]
+    )
+    assert np.mean((lower <= truth) & (truth <= upper)) >= 0.87

@@ -201,7 +201,9 @@ def test_failures_are_counted_and_spare_the_other_models(cohort, scheme):
 
 
 def test_rows_without_a_prediction_are_counted(cohort):
-    assert "2 of " in run([Fragile("x")], cohort, "nested", 2).notes[0].split("missing. ")[1]
+    validation = run([Fragile("x")], cohort, "nested", 2)
+    assert validation.losses("x").unscored == 2
+    assert "2 of " in overall(validation, "x").note["auc"].split("missing. ")[1]
 
 
 def test_inspection_sees_only_held_out_rows(cohort):

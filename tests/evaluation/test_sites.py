@@ -155,3 +155,16 @@ def test_a_comparison_has_each_models_heterogeneity():
     assert pd.crosstab(*study.tables["heterogeneity"][["model", "metric"]].T.to_numpy()).eq(1).all(axis=None)
     assert set(study.tables["heterogeneity"].model) == {"simple", "ridge"}
     assert study.comparisons.note.str.contains("random effects").all()
+
+
+def test_a_difference_between_models_does_not_depend_on_the_outcomes_unit():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 400))
+
+    def p(unit):
+        samples = [metrics.continuous(unit * (x + noise), unit * share * x) for share in (1, 0.5)]
+        first, second = (replace(sample, folds=np.arange(400) % 4) for sample in samples)
+        return difference_over_sites(metrics.metric("rmse"), first, second, 1).p
+
+    assert p(1) < 0.05
+    assert p(1e-9) == approx(p(1))

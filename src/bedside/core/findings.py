@@ -33,6 +33,11 @@ class DividedPatients(PatientCheck):
 
 
 @dataclass(frozen=True)
+class SharedPatients(PatientCheck):
+    removed: float  # the share of the training rows, for belonging to patients of the held-out site
+
+
+@dataclass(frozen=True)
 class Clusters(PatientCheck):
     count: int
     needed: int
@@ -152,9 +157,9 @@ class Calibration(Check):
 
 
 class Miscalibration(NamedTuple):
-    """A slope has no `predicted`."""
+    """A slope has no `predicted`. An early risk was observed before the horizon that it is predicted for."""
 
-    measure: Literal["risk", "count", "mean", "slope"]
+    measure: Literal["risk", "early risk", "count", "mean", "slope"]
     observed: float
     predicted: float = float("nan")
     cut: str = ""  # of an ordinal outcome: this level or higher
@@ -165,6 +170,8 @@ class CalibrationByGroup(Check):
     noun: str  # site or subgroup
     groups: int
     clear: Mapping[str, Miscalibration]  # by group, the clearest first
+    untested: Sequence[str] = ()  # the further groups, which could not be tested
+    short: Sequence[str] = ()  # those of them that are large, but not followed as far as the horizon
 
 
 class Winners(NamedTuple):

@@ -1,7 +1,6 @@
 """The words for each finding: what was found and, if it is a caution, what to do."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
@@ -12,6 +11,7 @@ from bedside.core.phrases import capital, count_of, only_if, some
 from bedside.core.spelling import option
 from bedside.design.exclusions import reasons
 from bedside.evaluation.metrics import metric
+from bedside.evaluation.validation.scoring import losses_note
 from bedside.models.inference import Check as Worded
 from bedside.report.display.names import in_sentence
 
@@ -76,6 +76,12 @@ def _of_patients(check: found.PatientCheck) -> tuple[str, str]:
                 f"Some patients ({column}) have rows in several clusters, so a model may be scored on "
                 "patients that it learned from.",
                 f"Give {option('cluster', column)} to keep them together.",
+            )
+        case found.SharedPatients(removed=removed):
+            return (
+                f"Many patients were seen at several sites. Leaving out a site's patients cost {removed:.0%} "
+                "of the other sites' rows, so the validated figures understate the final model.",
+                f"Give each patient one site, such as their first, or leave out {option('site')}.",
             )
         case found.Clusters(count=count, needed=needed) if count < needed:
             return (
@@ -202,33 +208,33 @@ def _of_model(check: found.Check) -> tuple[str, str]:
             )
         case found.FailedValidation():
             remedy = "The validated figures rest on the rest. Merge rare levels, or use a simpler model."
-            return _losses(check), remedy
+            return losses_note(check), remedy
         case found.Calibration(value=value, ideal=ideal):
             return f"{capital(check.name)}: {value:.2f}, against an ideal {ideal:g} ({p}).", _fault(check)
-        case found.CalibrationByGroup(clear=clear):
-            among = f"of the {check.groups:,} {check.noun}s"
-            if check.ok is None:
-                return f"None {among} is large enough for a test of its calibration.", ""
-            if check.ok:
-                return f"None {among} is clearly miscalibrated, allowing for their number.", ""
-            named = some([f"{group} ({_gap(gap)})" for group, gap in clear.items()], MOST_NAMED)
-            lead = f"The predictions are clearly miscalibrated in {len(clear):,} {among}"
-            return f"{lead}, allowing for their number: {named}.", _RECALIBRATE
+        case found.CalibrationByGroup():
+            return _by_group(check)
     raise NotImplementedError(f"{type(check).__name__} has no words.")
 
 
-def _losses(check: found.FailedValidation) -> str:
-    sentences = []
-    if errors := Counter(check.errors):
-        lead = "The reason" if len(errors) == 1 else "The commonest reason"
-        reason = errors.most_common(1)[0][0].rstrip(".")
-        sentences.append(f"{errors.total()} of {check.fits} validation fits failed. {lead}: {reason}.")
-    if check.unscored:
+def _by_group(check: found.CalibrationByGroup) -> tuple[str, str]:
+    noun, clear, rest = check.noun, check.clear, [g for g in check.untested if g not in check.short]
+    among = f"of the {count_of(check.groups, noun)}{only_if(check.untested, ' tested')}"
+    if clear:
+        named = some([f"{group} ({_gap(gap)})" for group, gap in clear.items()], MOST_NAMED)
+        lead = f"The predictions are clearly miscalibrated in {len(clear):,} {among}"
+        sentences = [f"{lead}, allowing for their number: {named}.", _RECALIBRATE]
+    elif check.groups:
+        sentences = [f"None {among} is clearly miscalibrated, allowing for their number."]
+    else:
+        sentences = []
+    if rest:
+        sentences.append(f"There are too few patients or clusters for a test in {some(rest, MOST_NAMED)}.")
+    if check.short:
         sentences.append(
-            f"{check.unscored:,} of {check.held_out:,} held-out predictions could not be made, as when the "
-            "training rows lack a patient's stratum, and were left out of the scores."
+            f"Follow-up ends before the horizon in {some(check.short, MOST_NAMED)}, so the predictions could "
+            f"not be checked there. Choose an earlier time with {option('horizon')}."
         )
-    return " ".join(sentences)
+    return " ".join(sentences), ""
 
 
 def _fault(check: found.Calibration) -> str:
@@ -244,6 +250,8 @@ def _gap(gap: found.Miscalibration) -> str:
     measure, observed, predicted, cut = gap
     if measure == "risk":
         text = f"{observed:.1%} observed, {predicted:.1%} predicted"
+    elif measure == "early risk":
+        text = f"{observed:.1%} observed well before the horizon, {predicted:.1%} predicted by it"
     elif measure == "count":
         text = f"observed / expected {observed / predicted:.2f}"
     elif measure == "mean":

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bedside.core.errors import FitError
+from bedside.core.findings import Check
 from bedside.core.parallel import run_tasks
 from bedside.core.settings import ModelSettings
 from bedside.design import Cohort
@@ -13,11 +14,10 @@ from bedside.evaluation import validation
 from bedside.evaluation.metrics import Sample, metrics_for
 from bedside.evaluation.validation import Inspect, Plan, Validation
 from bedside.evaluation.validation.checks import followed_to_horizon
-from bedside.evaluation.validation.groups import calibration_by_group
 from bedside.models.analysis import Analysis, analyse
-from bedside.models.inference import Check
 from bedside.models.portable import Model, Performance
 from bedside.models.recipe import FittedRegression, Recipe
+from bedside.report.findings import checks_table
 from bedside.study.cautions import checks_on_rows
 from bedside.study.patients import patient_tables
 from bedside.study.reading import with_codes
@@ -67,10 +67,7 @@ def conduct(
     tables = {
         "performance": performance,
         "heterogeneity": validation.heterogeneity(validated),
-        "checks": pd.DataFrame(
-            [(name, c.name, c.ok, c.p, c.message) for name, own in checks.items() for c in own],
-            columns=["model", "check", "ok", "p", "message"],
-        ),
+        "checks": checks_table(checks),
         **_regression_tables(analyses),
         **patient_tables(validated, settings, selected),
         "resamples": validation.by_resample(validated) if plan.scheme == "split" else pd.DataFrame(),
@@ -130,10 +127,7 @@ def _checks(name: str, analysis: Analysis | None, validated: Validation) -> list
     checks = [*checks_on_rows(validated.cohort.census), *(analysis.checks if analysis else [])]
     if validated.plan.horizon is not None:
         checks.append(followed_to_horizon(validated.cohort.outcome, validated.plan.horizon))
-    if losses := validated.losses(name):
-        remedy = "The validated figures rest on the rest. Merge rare levels, or use a simpler model."
-        checks.append(Check("validation fits", False, f"{losses} {remedy}"))
-    return checks + calibration_by_group(validated.sites(name), "site", held_out=True)
+    return checks + validated.checks(name)
 
 
 def _regression_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]:

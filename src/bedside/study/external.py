@@ -11,6 +11,7 @@ import pandas as pd
 
 from bedside.core.arrays import Ints
 from bedside.core.errors import InputError
+from bedside.core.findings import Check
 from bedside.core.parallel import workers
 from bedside.core.settings import ValidateSettings
 from bedside.data.table_one import describe
@@ -20,9 +21,9 @@ from bedside.evaluation.validation.checks import checks_on_patients, checks_on_p
 from bedside.evaluation.validation.groups import calibration_by_group
 from bedside.evaluation.validation.recalibration import recalibrate
 from bedside.families.kinds import Kind
-from bedside.models.inference import Check
 from bedside.models.portable import Model, load_model
 from bedside.models.portable.new_rows import find_columns
+from bedside.report.findings import checks_table
 from bedside.study.cautions import checks_on_rows
 from bedside.study.defaults import require_suited
 from bedside.study.external_rows import NewPatients, new_patients
@@ -69,9 +70,11 @@ def validate(
             models["recalibrated"] = updated.updated(horizon=settings.horizon)
             notes.append(sentence)
         name, first = next(iter(patients.samples.items()))
-        checks = {name: checks_on_predictions(sample) for name, sample in patients.samples.items()}
+        checks: dict[str, list[Check]] = {
+            name: [*checks_on_predictions(sample)] for name, sample in patients.samples.items()
+        }
         # These are said once, with the first score.
-        checks[name] = checks_on_rows(patients.census) + checks_on_patients(first) + checks[name]
+        checks[name] = [*checks_on_rows(patients.census), *checks_on_patients(first), *checks[name]]
         for name, sample in patients.samples.items():
             subgroups = {group: sample.take(members) for group, members in patients.subgroups.items()}
             checks[name] += calibration_by_group(subgroups, "subgroup")
@@ -144,10 +147,7 @@ def _tables(
         "performance": pd.concat(overall + subgroups, ignore_index=True),
         "comparisons": _keyed(tests, ["model", "against"]),
         "decision_curve": _keyed(benefits, ["model"]),
-        "checks": pd.DataFrame(
-            [(name, c.name, c.ok, c.p, c.message) for name, own in checks.items() for c in own],
-            columns=["model", "check", "ok", "p", "message"],
-        ),
+        "checks": checks_table(checks),
     }
 
 

@@ -5,13 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logit
 
-from bedside.core.arrays import Bools, Floats, Ints
-from bedside.core.choices import Family
+from bedside.core.arrays import Bools, Ints
 from bedside.evaluation.metrics import slopes
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean, ratio
-from bedside.evaluation.metrics.losses import positive
 from bedside.evaluation.metrics.sample import Sample
-from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import LinearPredictor
 from bedside.families.survival_curves import followed_to
@@ -78,23 +75,13 @@ def calibration_slope(sample: Sample) -> Statistic:
 
 def _implied(sample: Sample) -> LinearPredictor:
     """Predictions that come from no regression, on the scale that one would have."""
-
-    def of(family: Family, eta: Floats) -> LinearPredictor:
-        return LinearPredictor(family, eta, np.zeros(len(eta)), np.zeros(len(eta), np.int64))
-
-    match sample.outcome.kind:
-        case Kind.BINARY:
-            return of("binomial", logit(sample.bounded_risk))
-        case Kind.SURVIVAL:
-            return of("cox", np.log(-np.log1p(-sample.bounded_risk)))
-        case Kind.COUNT:
-            has_theta = np.isfinite(sample.predictions.dispersion).any()
-            return of("negbin" if has_theta else "poisson", np.log(positive(sample.predictions.value)))
-        case Kind.CONTINUOUS:
-            return of("gaussian", sample.predictions.value)
-        case Kind.ORDINAL:  # under proportional odds, each cut's logit is η less a constant
-            cuts = range(1, len(sample.outcome.levels))
-            return of("ordinal", np.mean([logit(sample.at_least(k).bounded_risk) for k in cuts], axis=0))
+    family = sample.family
+    if sample.outcome.kind.has_levels:  # under proportional odds, each cut's logit is η less a constant
+        cuts = [sample.at_least(k).bounded_risk for k in range(1, len(sample.outcome.levels))]
+        eta = family.link.link(np.array(cuts)).mean(axis=0)
+    else:
+        eta = family.link.link(sample.bounded_value)
+    return LinearPredictor(family.name, eta, np.zeros(len(eta)), np.zeros(len(eta), np.int64))
 
 
 def _informative(outcome: Outcome, groups: Ints) -> Bools:

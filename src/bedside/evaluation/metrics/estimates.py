@@ -67,6 +67,12 @@ def mean(values: Floats, weights: Floats) -> Statistic:
     return ratio(weights * values, weights)
 
 
+def effective_size(weights: Floats, copies: Floats) -> float:
+    """The number of patients; under sampling weights, Kish's effective number."""
+    used = weights > 0
+    return float(weights.sum() ** 2 / (weights[used] ** 2 / copies[used]).sum()) if used.any() else 0.0
+
+
 @dataclass(frozen=True)
 class Sampling:
     """How the rows came about: each stands for some identical patients, and may belong to a cluster."""

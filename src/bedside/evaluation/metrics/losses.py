@@ -1,11 +1,9 @@
 """How far predictions lie from what happened, as a mean over patients."""
 
 import numpy as np
-from scipy.special import betaln, gammaln, xlogy
 
-from bedside.core.arrays import Floats
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean, ratio
-from bedside.evaluation.metrics.sample import BOUND, Sample
+from bedside.evaluation.metrics.sample import Sample
 
 
 def brier(sample: Sample) -> Statistic:
@@ -27,28 +25,18 @@ def rps(sample: Sample) -> Statistic:
 
 def loglik(sample: Sample) -> Statistic:
     """The full log density for each patient, with θ or σ² as fitted."""
-    y, predicted, dispersion = sample.outcome.values, sample.predictions.value, sample.predictions.dispersion
-    if sample.outcome.kind.has_levels:
-        chance = predicted[np.arange(len(y)), y.astype(int)]
-        density = np.log(np.where(chance > 0, chance, BOUND))
-    elif not (dispersion > 0).all():
+    outcome, dispersion = sample.outcome, sample.predictions.dispersion
+    if outcome.kind.has_mean and not (dispersion > 0).all():
         raise NotEstimable(
             "These predictions give a mean but no spread around it, so they have no likelihood."
         )
-    elif sample.outcome.kind.is_measured:
-        density = -(np.log(2 * np.pi * dispersion) + (y - predicted) ** 2 / dispersion) / 2
-    else:
-        density = _count_density(y, positive(predicted), dispersion)
-    return mean(density, sample.outcome.weights)
+    return mean(sample.family.log_density(outcome.values, sample.bounded_value, dispersion), outcome.weights)
 
 
 def deviance(sample: Sample) -> Statistic:
     """For each patient. Counts with no θ get Poisson's."""
-    if sample.outcome.kind.is_measured:
-        return _squared_error(sample)
-    y, theta = sample.outcome.values, sample.predictions.dispersion
-    gap = _count_density(y, y, theta) - _count_density(y, positive(sample.predictions.value), theta)
-    return mean(2 * gap, sample.outcome.weights)
+    outcome, dispersion = sample.outcome, sample.predictions.dispersion
+    return mean(sample.family.deviance(outcome.values, sample.bounded_value, dispersion), outcome.weights)
 
 
 def rmse(sample: Sample) -> Statistic:
@@ -70,20 +58,5 @@ def r2(sample: Sample) -> Statistic:
     return Statistic(1 - unexplained.value, -unexplained.influence)
 
 
-def positive(means: Floats) -> Floats:
-    """Mean counts with a finite logarithm: a forest can predict exactly 0."""
-    return np.where(means > 0, means, BOUND)
-
-
 def _squared_error(sample: Sample) -> Statistic:
     return mean((sample.outcome.values - sample.predictions.value) ** 2, sample.outcome.weights)
-
-
-def _count_density(y: Floats, mu: Floats, theta: Floats) -> Floats:
-    poisson = ~np.isfinite(theta)
-    theta = np.where(poisson, 1, theta)
-    negbin = (
-        xlogy(y, mu / (theta + mu)) - theta * np.log1p(mu / theta) - betaln(theta, y + 1) - np.log(theta + y)
-    )
-    density: Floats = np.where(poisson, xlogy(y, mu) - mu - gammaln(y + 1), negbin)
-    return density

@@ -9,8 +9,9 @@ import pandas as pd
 
 from bedside.core.choices import DEFAULT_SEED
 from bedside.core.errors import InputError, require_choice
+from bedside.core.phrases import capital
 from bedside.evaluation.metrics.classical_tests import PairedTest
-from bedside.evaluation.metrics.estimates import NO_INTERVAL, NotEstimable, interval, wald_p
+from bedside.evaluation.metrics.estimates import NO_INTERVAL, NotEstimable, Statistic, interval, wald_p
 from bedside.evaluation.metrics.registry import Metric, metrics_for
 from bedside.evaluation.metrics.sample import Sample
 from bedside.families.outcomes import Outcome
@@ -30,8 +31,10 @@ class Difference(NamedTuple):
     note: str = ""
 
     @classmethod
-    def wald(cls, value: float, variance: float, df: float, note: str, size: float = 1.0) -> "Difference":
-        """`size` is that of the two metrics, whose rounding error grows with it."""
+    def wald(cls, value: float, variance: float, df: float, note: str, of: list[Statistic]) -> "Difference":
+        """`of` holds some of the values that were subtracted, since rounding error grows with their size."""
+        # A metric may itself be about 0, and then its influences show the size.
+        size = max(abs(each.value) + np.nan_to_num(np.linalg.norm(each.influence)) for each in of)
         rounding = ROUNDING * size
         if abs(value) <= rounding and variance <= rounding**2:  # their ratio would be noise over noise
             return cls(0.0, 0.0, 0.0, 1.0, note)
@@ -39,10 +42,6 @@ class Difference(NamedTuple):
         if np.isnan(p):
             return cls(value, note=NO_INTERVAL)
         return cls(*interval(value, variance, df, "real")[:3], p, note)
-
-
-def as_sentence(phrase: str) -> str:
-    return f"{phrase[0].upper()}{phrase[1:]}."
 
 
 def comparable_metrics(outcome: Outcome, horizon: float | None, only: Sequence[str] = ()) -> list[Metric]:
@@ -100,10 +99,10 @@ def _test(metric: Metric, first: Sample, second: Sample, bootstrapped: float | N
     except NotEstimable as reason:
         return Difference(note=str(reason))
     gap, sampling = own - other, first.sampling
-    size = abs(own.value) + np.nan_to_num(np.linalg.norm(own.influence))  # a metric may itself be about 0
     variance = sampling.variance(gap) if bootstrapped is None else bootstrapped
-    note = as_sentence(paired_method(metric, first))
-    result, test = Difference.wald(gap.value, variance, sampling.df, note, size), _classical(metric, first)
+    note = f"{capital(paired_method(metric, first))}."
+    result = Difference.wald(gap.value, variance, sampling.df, note, [own])
+    test = _classical(metric, first)
     return result._replace(p=test.p(first, second), note=note) if test and test.p else result
 
 

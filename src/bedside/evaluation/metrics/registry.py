@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.errors import InputError, require_choice
+from bedside.core.phrases import capital
 from bedside.evaluation.metrics import classification, concordance, losses
 from bedside.evaluation.metrics.calibration import calibration_intercept, calibration_slope, observed_expected
 from bedside.evaluation.metrics.classical_tests import DELONG, PairedTest, leisenring, mcnemar
@@ -22,7 +23,7 @@ WITHIN_CLUSTERS = "No two clusters were held out together, so it compares only p
 @dataclass(frozen=True)
 class Metric:
     name: str
-    label: str
+    in_sentence: str  # its label, for the middle of a sentence
     kinds: tuple[Kind, ...]
     better: Literal["higher", "lower", 0, 1]  # a number is the ideal value
     scale: Scale
@@ -34,6 +35,10 @@ class Metric:
     comparable: bool = True  # between models
     test: PairedTest | None = None
     cut: str | None = None  # for an ordinal outcome, it scores the chance of this level or a higher
+
+    @property
+    def label(self) -> str:
+        return capital(self.in_sentence)
 
     @property
     def range(self) -> tuple[float, float]:
@@ -72,8 +77,8 @@ class Metric:
         return result._replace(note=f"{result.note} {self.caution(sample)}".strip())
 
     def at_cut(self, level: str) -> "Metric":
-        name, label = f"{self.name}[>={level}]", f"{self.label}, {level} or higher"
-        return replace(self, name=name, label=label, kinds=_LEVELS, cut=level)
+        name, label = f"{self.name}[>={level}]", f"{self.in_sentence}, {level} or higher"
+        return replace(self, name=name, in_sentence=label, kinds=_LEVELS, cut=level)
 
     def as_binary(self, sample: Sample) -> tuple["Metric", Sample]:
         """An ordinal cut's metric and sample as binary ones. Any others are left as they are."""
@@ -104,33 +109,33 @@ METRICS = {
         Metric("uno_c", "Uno's C-index", _TIMES, "higher", "rank", concordance.uno_c),
         Metric("auc", "AUC", WITH_EVENT, "higher", "rank", concordance.auc, test=DELONG),
         Metric("r2", "R²", WITH_MEAN, "higher", "real", losses.r2, "explained"),
-        Metric("rmse", "Root mean square error", WITH_MEAN, "lower", "ratio", losses.rmse, "root"),
-        Metric("mae", "Mean absolute error", WITH_MEAN, "lower", "ratio", losses.mae),
+        Metric("rmse", "root mean square error", WITH_MEAN, "lower", "ratio", losses.rmse, "root"),
+        Metric("mae", "mean absolute error", WITH_MEAN, "lower", "ratio", losses.mae),
         Metric("brier", "Brier score", WITH_EVENT, "lower", "loss", losses.brier),
-        Metric("log_loss", "Log loss", _BINARY, "lower", "loss", losses.log_loss, takes_logs=True),
-        Metric("rps", "Ranked probability score", _LEVELS, "lower", "loss", losses.rps),
-        Metric("loglik", "Log-likelihood per patient", WITH_MEAN + _LEVELS, "higher", "real", losses.loglik,
+        Metric("log_loss", "log loss", _BINARY, "lower", "loss", losses.log_loss, takes_logs=True),
+        Metric("rps", "ranked probability score", _LEVELS, "lower", "loss", losses.rps),
+        Metric("loglik", "log-likelihood per patient", WITH_MEAN + _LEVELS, "higher", "real", losses.loglik,
                takes_logs=True),
         # Under two families, or two values of θ, deviances are on different scales.
-        Metric("deviance", "Deviance per patient", WITH_MEAN, "lower", "ratio", losses.deviance,
+        Metric("deviance", "deviance per patient", WITH_MEAN, "lower", "ratio", losses.deviance,
                takes_logs=True, comparable=False),
-        Metric("observed_expected", "Observed / expected", WITH_EVENT + WITH_MEAN, 1, "ratio",
+        Metric("observed_expected", "observed / expected", WITH_EVENT + WITH_MEAN, 1, "ratio",
                observed_expected, "over expected"),
-        Metric("calibration_intercept", "Calibration intercept", _BINARY, 0, "real", calibration_intercept,
+        Metric("calibration_intercept", "calibration intercept", _BINARY, 0, "real", calibration_intercept,
                "intercept", takes_logs=True),
-        Metric("calibration_slope", "Calibration slope", tuple(Kind), 1, "real", calibration_slope, "slope",
+        Metric("calibration_slope", "calibration slope", tuple(Kind), 1, "real", calibration_slope, "slope",
                takes_logs=True),
-        Metric("accuracy", "Accuracy", _BINARY, "higher", "proportion", classification.accuracy,
+        Metric("accuracy", "accuracy", _BINARY, "higher", "proportion", classification.accuracy,
                test=mcnemar(0, 1)),
-        Metric("sensitivity", "Sensitivity", _BINARY, "higher", "proportion", classification.sensitivity,
+        Metric("sensitivity", "sensitivity", _BINARY, "higher", "proportion", classification.sensitivity,
                test=mcnemar(1)),
-        Metric("specificity", "Specificity", _BINARY, "higher", "proportion", classification.specificity,
+        Metric("specificity", "specificity", _BINARY, "higher", "proportion", classification.specificity,
                test=mcnemar(0)),
-        Metric("ppv", "Positive predictive value", _BINARY, "higher", "proportion", classification.ppv,
+        Metric("ppv", "positive predictive value", _BINARY, "higher", "proportion", classification.ppv,
                test=leisenring(positive=True)),
-        Metric("npv", "Negative predictive value", _BINARY, "higher", "proportion", classification.npv,
+        Metric("npv", "negative predictive value", _BINARY, "higher", "proportion", classification.npv,
                test=leisenring(positive=False)),
-        Metric("net_benefit", "Net benefit", WITH_EVENT, "higher", "real", classification.net_benefit),
+        Metric("net_benefit", "net benefit", WITH_EVENT, "higher", "real", classification.net_benefit),
     ]
 }  # fmt: skip
 

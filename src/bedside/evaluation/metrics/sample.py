@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from bedside import families
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.evaluation.metrics.censoring import CasesAndControls, CensoringWeights
-from bedside.evaluation.metrics.estimates import NotEstimable, Sampling, mean, ratio
+from bedside.evaluation.metrics.estimates import NotEstimable, Sampling, effective_size, mean, ratio
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
@@ -83,11 +84,25 @@ class Sample:
     def bounded_risk(self) -> Floats:
         return bounded(self.risk)
 
+    @property
+    def bounded_value(self) -> Floats:
+        """The predictions, with a finite link: a forest can predict a count of exactly 0."""
+        kind, value = self.outcome.kind, self.predictions.value
+        if kind.has_event:
+            return self.bounded_risk
+        return value if kind.is_measured else np.where(value > 0, value, BOUND)
+
+    @property
+    def family(self) -> families.Family:
+        """The regression's own, or for any other predictions the usual one."""
+        linear, kind = self.predictions.linear, self.outcome.kind
+        if linear and (own := families.family(linear.family)).kind == kind:  # an ordinal cut is binary
+            return own
+        return families.usual_family(kind, dispersed=bool(np.isfinite(self.predictions.dispersion).any()))
+
     @cached_property
     def patients(self) -> float:
-        """Their number; under sampling weights, Kish's effective number."""
-        weights = self.outcome.weights
-        return float(weights.sum() ** 2 / (weights**2 / self.sampling.copies).sum())
+        return effective_size(self.outcome.weights, self.sampling.copies)
 
     @property
     def evidence(self) -> float:

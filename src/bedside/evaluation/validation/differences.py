@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from bedside.core.errors import require_choice
+from bedside.core.phrases import capital
 from bedside.evaluation.metrics import Metric, Sample, paired_tests
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic
-from bedside.evaluation.metrics.paired import Difference, as_sentence, comparable_metrics, paired_method
+from bedside.evaluation.metrics.paired import Difference, comparable_metrics, paired_method
 from bedside.evaluation.validation.fitting import Repeat, Validation
 from bedside.evaluation.validation.plan import Plan
 from bedside.evaluation.validation.repeats import OverRepeats
@@ -60,8 +60,11 @@ def _differences(
 def _across_resamples(
     metric: Metric, repeats: list[Repeat], validation: Validation, refitting: float
 ) -> Difference:
+    own: list[Statistic] = []
+
     def gap(first: Sample, second: Sample) -> Statistic:
-        return metric(first) - metric(second)
+        own[:] = [metric(first)]
+        return own[0] - metric(second)
 
     scheme, sampling = validation.plan.scheme, validation.sampling
     try:
@@ -71,6 +74,5 @@ def _across_resamples(
         pooled = OverRepeats.of(gap, repeats, sampling)
     except NotEstimable as reason:
         return Difference(note=str(reason))
-    note = f"{as_sentence(comparison_method(validation.plan, metric, repeats[0].samples[0]))} {pooled.note}"
-    size = np.nan_to_num(abs(metric.estimate(repeats[0].samples[0]).estimate), nan=1.0)
-    return Difference.wald(pooled.mean, pooled.once * refitting, sampling.df, note.strip(), size)
+    note = f"{capital(comparison_method(validation.plan, metric, repeats[0].samples[0]))}. {pooled.note}"
+    return Difference.wald(pooled.mean, pooled.once * refitting, sampling.df, note.strip(), own)

@@ -12,12 +12,15 @@ import pandas as pd
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import FitError, InputError
+from bedside.core.findings import Check, FailedValidation, SharedPatients
 from bedside.core.parallel import run_tasks
 from bedside.core.spelling import option
+from bedside.core.sums import totals
 from bedside.design import Cohort
 from bedside.evaluation.metrics import Estimate, Sample, metrics_for
-from bedside.evaluation.metrics.estimates import Sampling
+from bedside.evaluation.metrics.estimates import Sampling, effective_size
 from bedside.evaluation.metrics.sample import scored
+from bedside.evaluation.validation.groups import calibration_by_group
 from bedside.evaluation.validation.plan import Plan, Resample
 from bedside.evaluation.validation.site_estimates import by_site
 from bedside.families.predictions import Predictions
@@ -25,6 +28,7 @@ from bedside.models.recipe import Recipe
 
 PROBE_ROWS = 200
 INSPECTED_REPEATS = 10
+MOST_REMOVED = 0.1  # of the training rows, for belonging to patients of the held-out site
 Inspect: TypeAlias = Callable[[Any, Cohort], Any]
 
 
@@ -55,7 +59,7 @@ class Validation:
     attempts: dict[str, list[Attempt]]  # for each model, one for each resample
     whole: dict[str, Attempt]  # for the bootstrap, each recipe fitted to all the rows
 
-    @property
+    @cached_property
     def sampling(self) -> Sampling:
         return Sampling.of(self.cohort.outcome.weights, self.cohort.units if self.cohort.clustered else None)
 
@@ -81,18 +85,24 @@ class Validation:
         return repeats
 
     def _same_cluster(self, tests: list[Ints]) -> float:
-        """The chance that another cluster is held out beside a given one.
+        """What a pair from one cluster weighs in a ranking.
 
-        A cluster's own pairs are always together, so at this weight they have their share in the cohort.
+        Such pairs are always held out together, and others only by chance. Weighted by that chance they would
+        have their share in the cohort, which one large cluster can swell. Clusters are what was sampled, so
+        the share is brought down to that of equal ones.
         """
         if not self.cohort.clustered or self.plan.scheme == "site":
             return 1.0
         counts = np.array([len(np.unique(self.cohort.units[test])) for test in tests])
-        return float(counts @ (counts - 1) / max(1, counts.sum() * (self.clusters - 1)))
+        others = max(1, self.sampling.df)
+        together = counts @ (counts - 1) / max(1, counts.sum() * others)
+        return float(together * (self.effective_clusters - 1) / others)
 
     @cached_property
-    def clusters(self) -> int:
-        return len(np.unique(self.cohort.units))
+    def effective_clusters(self) -> float:
+        """Kish's number: how many equal clusters would have the same share of their pairs within them."""
+        sizes = totals(self.sampling.units, self.cohort.outcome.weights)
+        return effective_size(sizes, np.ones(len(sizes)))
 
     def sites(self, model: str) -> dict[str, Sample]:
         """Under validation by site, each site's rows by its name, unless the fit without it failed."""
@@ -145,30 +155,27 @@ class Validation:
         ]
         return pd.DataFrame(rows, columns=["model", "resample", "reason"])
 
-    def losses(self, model: str) -> str:
-        """Sentences on the fits that failed and the rows that went unscored; empty if there were none."""
-        attempts, sentences = self.attempts[model], []
-        if reasons := Counter(attempt.failure for attempt in attempts if attempt.failure):
-            reason = reasons.most_common(1)[0][0].rstrip(".")
-            lead = "The reason" if len(reasons) == 1 else "The commonest reason"
-            sentences.append(
-                f"{reasons.total()} of {len(attempts)} validation fits failed. {lead}: {reason}."
-            )
+    def losses(self, model: str) -> FailedValidation | None:
+        """The fits that failed and the rows that went unscored, if there were any."""
+        attempts = self.attempts[model]
+        errors = [attempt.failure for attempt in attempts if attempt.failure]
         held_out = [scored(attempt.predictions) for attempt in attempts if attempt.predictions is not None]
-        if missing := sum(int((~rows).sum()) for rows in held_out):
-            sentences.append(
-                f"{missing:,} of {sum(map(len, held_out)):,} held-out predictions could not be made, as when "
-                "the training rows lack a patient's stratum, and were left out of the scores."
-            )
-        return " ".join(sentences)
+        unscored, rows = sum(int((~each).sum()) for each in held_out), sum(map(len, held_out))
+        losses = FailedValidation("validation fits", False, errors, len(attempts), unscored, rows)
+        return losses if errors or unscored else None
 
-    @property
-    def notes(self) -> list[str]:
-        """The losses of every model that had any."""
-        named = len(self.attempts) > 1
-        return [
-            f"{model}: {text}" if named else text for model in self.attempts if (text := self.losses(model))
-        ]
+    def checks(self, model: str) -> list[Check]:
+        """On the fits, and under validation by site on the sites."""
+        checks: list[Check] = [losses] if (losses := self.losses(model)) else []
+        if self.plan.scheme != "site":
+            return checks
+        cohort, resamples = self.cohort, self.resamples
+        kept = sum(len(each.train) for each in resamples) / (len(cohort) * (len(resamples) - 1))
+        if kept < 1 - MOST_REMOVED:
+            checks.append(SharedPatients("shared patients", False, 1 - kept))
+        weights, copies = cohort.outcome.weights, self.sampling.copies
+        training = {each.label: effective_size(weights[each.train], copies[each.train]) for each in resamples}
+        return [*checks, *calibration_by_group(self.sites(model), "site", training)]
 
 
 def resample(

@@ -2,70 +2,65 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betainc, gammainc, gammaincc, ndtri, stdtrit
 
-from bedside.core.phrases import some
+from bedside.core.findings import LEVEL, CalibrationByGroup, Miscalibration
 from bedside.evaluation.metrics import METRICS, Sample
-from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean, ratio, wald_p
-from bedside.models.inference import Check
+from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, effective_size, mean, ratio, wald_p
 
-LEVEL = 0.05  # for all the groups and tests together, by Bonferroni's rule
 FACTOR = 1.25  # odds, a mean count or a slope must be wrong by this factor to matter
 SHIFT = 0.2  # and a measurement by this many standard deviations
 FEWEST_FOR_SLOPE = 30  # with fewer events, Wald's test of a slope cannot be trusted so far into its tail
-MOST_NAMED = 5
+WORTH_TESTING = 30  # a smaller group's follow-up can end early by chance
 
 
-class Finding(NamedTuple):
+class Test(NamedTuple):
     p: float
     matters: bool
-    text: str
+    gap: Miscalibration
 
 
-def calibration_by_group(groups: Mapping[str, Sample], noun: str, held_out: bool = False) -> list[Check]:
-    """One check for all the groups, or none if there is only one.
+def calibration_by_group(
+    groups: Mapping[str, Sample], noun: str, training: Mapping[str, float] | None = None
+) -> list[CalibrationByGroup]:
+    """One check for all the groups and tests, by Bonferroni's rule, or none if there is only one group.
 
-    With `held_out` each was scored by a model fitted to the others, whose own error adds to the group's.
+    Where each was scored by a model fitted to the others, that model's error adds to the group's. `training`
+    then has the number of patients behind each such model.
     """
     groups = {name: sample for name, sample in groups.items() if len(sample)}
     if len(groups) < 2:
         return []
-    total, spread = sum(sample.patients for sample in groups.values()), _spread(groups)
-    findings = [
-        (name, finding)
-        for name, sample in groups.items()
-        for finding in _findings(
-            sample, total / (total - sample.patients) if held_out else 1, spread, LEVEL / len(groups)
-        )
-        if np.isfinite(finding.p)
-    ]
-    about, among = f"calibration by {noun}", f"of the {len(groups):,} {noun}s"
-    if not findings:
-        return [Check(about, None, f"None {among} is large enough for a test of its calibration.")]
-    findings.sort(key=lambda pair: pair[1].p)
-    clear: dict[str, Finding] = {}
-    for name, finding in findings:
-        if finding.matters and finding.p * len(findings) < LEVEL:
-            clear.setdefault(name, finding)
-    if not clear:
-        return [Check(about, True, f"None {among} is clearly miscalibrated, allowing for their number.")]
-    named = some([f"{name} ({finding.text})" for name, finding in clear.items()], MOST_NAMED)
-    message = (
-        f"The predictions are clearly miscalibrated in {len(clear):,} {among}, allowing for their number: "
-        f"{named}. Recalibrate them before they are used on such patients."
-    )
-    return [Check(about, False, message, len(findings) * min(finding.p for finding in clear.values()))]
+    spread, tests = _spread(groups), []
+    for name, sample in groups.items():
+        inflation = 1 + sample.patients / training[name] if training else 1
+        found = _tests(sample, inflation, spread, LEVEL / len(groups))
+        tests += [(name, test) for test in found if np.isfinite(test.p)]
+    clear: dict[str, Test] = {}
+    for name, test in sorted(tests, key=lambda pair: pair[1].p):
+        if test.matters and test.p * len(tests) < LEVEL:
+            clear.setdefault(name, test)
+
+    unfollowed = {name for name, sample in groups.items() if _ends_early(sample)}
+    tested = ({name for name, _ in tests} - unfollowed) | set(clear)
+    untested = [name for name in groups if name not in tested]
+    short = [name for name in untested if name in unfollowed and groups[name].patients >= WORTH_TESTING]
+    ok = False if clear or short else True if tested else None
+    p = len(tests) * min(test.p for test in clear.values()) if clear else None
+    gaps = {name: test.gap for name, test in clear.items()}
+    return [CalibrationByGroup(f"calibration by {noun}", ok, noun, len(tested), gaps, untested, short, p=p)]
 
 
-def _findings(sample: Sample, inflation: float, spread: float, level: float) -> Iterator[Finding]:
-    """Tests of the mean prediction and of the slope: for an ordinal outcome, at each cut."""
+def _tests(sample: Sample, inflation: float, spread: float, level: float) -> Iterator[Test]:
+    """Of the mean prediction and of the slope: for an ordinal outcome, at each cut."""
     kind = sample.outcome.kind
     for position, name in enumerate(sample.outcome.levels[1:], start=1):
-        for finding in _findings(sample.at_least(position), inflation, spread, level):
-            yield finding._replace(text=f"{name} or higher: {finding.text}")
+        for test in _tests(sample.at_least(position), inflation, spread, level):
+            yield test._replace(gap=test.gap._replace(cut=name))
     if kind.has_levels or sample.sampling.df == 0:
         return
     # Few clusters show their own likeness poorly, which Korn and Graubard charge to the sample's size.
@@ -76,20 +71,35 @@ def _findings(sample: Sample, inflation: float, spread: float, level: float) -> 
         elif kind.is_whole:
             yield _mean_count(sample, inflation * few, spread)
         else:
-            yield _mean_risk(sample, inflation * few)
-    if sample.evidence >= FEWEST_FOR_SLOPE:
+            yield (_early_risk if _ends_early(sample) else _mean_risk)(sample, inflation * few)
+    # Uneven sampling weights leave fewer events than are counted, and the training rows may have fewer still.
+    events = sample.evidence * sample.patients / sample.sampling.copies.sum() / max(1, inflation - 1)
+    if round(events) >= FEWEST_FOR_SLOPE:
         with suppress(NotEstimable):
             slope = METRICS["calibration_slope"](sample)
             p = wald_p(slope.value - 1, inflation * sample.sampling.variance(slope), _df(sample, slope))
-            yield Finding(p, _far(slope.value, 1), f"calibration slope {slope.value:.2f}")
+            yield Test(p, _far(slope.value, 1), Miscalibration("slope", slope.value))
 
 
-def _mean_risk(sample: Sample, inflation: float) -> Finding:
+def _ends_early(sample: Sample) -> bool:
+    """Whether the last patient to leave was censored, before the horizon."""
+    time, event = sample.outcome.values, sample.outcome.event
+    return time.max() < (sample.horizon or -np.inf) and not event[time == time.max()].all()
+
+
+def _early_risk(sample: Sample, inflation: float) -> Test:
+    """Risk only grows. So while a tenth are still followed, it can already show predictions to be too low."""
+    time = np.quantile(sample.outcome.values, 0.9, weights=sample.outcome.weights, method="inverted_cdf")
+    p, matters, gap = _mean_risk(replace(sample, horizon=float(time)), inflation)
+    return Test(p, matters and gap.observed > gap.predicted, gap._replace(measure="early risk"))
+
+
+def _mean_risk(sample: Sample, inflation: float) -> Test:
     """The exact binomial test at the effective size, which holds for a group with few events or none."""
     known = sample.known
     observed = ratio(known.cases, known.weights).value
     expected = mean(sample.bounded_risk, sample.outcome.weights).value
-    size = known.weights.sum() ** 2 / (known.weights**2 / sample.sampling.copies).sum()
+    size = effective_size(known.weights, sample.sampling.copies)
     effect = sample.design_effect
     if np.isnan(effect):  # all the outcomes are alike, so each cluster counts as one patient
         effect = sample.patients / min(sample.patients, sample.sampling.df + 1)
@@ -99,10 +109,10 @@ def _mean_risk(sample: Sample, inflation: float) -> Finding:
     else:
         tail = betainc(others, events + 1, 1 - expected)
     matters = _far(observed * (1 - expected), expected * (1 - observed))
-    return Finding(2 * tail, matters, f"{observed:.1%} observed, {expected:.1%} predicted")
+    return Test(2 * tail, matters, Miscalibration("risk", observed, expected))
 
 
-def _mean_count(sample: Sample, inflation: float, spread: float) -> Finding:
+def _mean_count(sample: Sample, inflation: float, spread: float) -> Test:
     """The exact Poisson test, with both totals divided by the overdispersion."""
     weights = sample.outcome.weights
     observed, expected = mean(sample.outcome.values, weights), mean(sample.predictions.value, weights)
@@ -113,17 +123,18 @@ def _mean_count(sample: Sample, inflation: float, spread: float) -> Finding:
     unit = inflation * max(own / expected.value, max(1, spread) / sample.patients)
     count, due = observed.value / unit, expected.value / unit
     tail = gammainc(count, due) if count > due else gammaincc(count + 1, due)
-    return Finding(2 * tail, _far(count, due), f"observed / expected {count / due:.2f}")
+    return Test(2 * tail, _far(count, due), Miscalibration("count", observed.value, expected.value))
 
 
-def _mean_residual(sample: Sample, inflation: float, spread: float) -> Finding:
-    gap = mean(sample.outcome.values - sample.predictions.value, sample.outcome.weights)
+def _mean_residual(sample: Sample, inflation: float, spread: float) -> Test:
+    observed, expected = (
+        mean(y, sample.outcome.weights) for y in (sample.outcome.values, sample.predictions.value)
+    )
+    gap = observed - expected
     variance = max(sample.sampling.variance(gap), spread / sample.patients)
-    text = f"{abs(gap.value):.3g} too {'low' if gap.value > 0 else 'high'} on average"
-    return Finding(
-        wald_p(gap.value, inflation * variance, _df(sample, gap)),
-        abs(gap.value) > SHIFT * np.sqrt(spread),
-        text,
+    p = wald_p(gap.value, inflation * variance, _df(sample, gap))
+    return Test(
+        p, abs(gap.value) > SHIFT * np.sqrt(spread), Miscalibration("mean", observed.value, expected.value)
     )
 
 

@@ -1,5 +1,6 @@
 """Which rows each model is fitted to and scored on."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -132,7 +133,12 @@ def plan_for(
             f"Validation needs at least two {noun}, and there is one. Use {option('validation', 'none')}."
         )
     if scheme == "split" and units * min(test_share, 1 - test_share) < 1:
-        raise InputError(f"A test share of {test_share:g} leaves a part of these {units} {noun} empty.")
+        least = math.ceil(100 / units) / 100
+        raise InputError(
+            f"A test share of {test_share:g} leaves a part of these {units} {noun} empty. "
+            f"Give {option('test_share', least if test_share < 0.5 else round(1 - least, 2))}, "
+            f"or use {option('validation', 'nested')}."
+        )
     if scheme == "site":
         folds = 0 if cohort.sites is None else len(np.unique(cohort.sites.codes))
         if folds < 2:

@@ -1,11 +1,13 @@
 """The one long table of performance."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from bedside.core.findings import FailedValidation
 from bedside.design import Cohort
 from bedside.evaluation.metrics import Estimate, Metric, Sample, metrics_for
 from bedside.evaluation.metrics.estimates import NotEstimable, interval, quantile
@@ -97,14 +99,30 @@ def overall(validation: Validation, model: str, metrics: Sequence[Metric]) -> li
     return _qualify_slopes(metrics, estimates) if scheme == "nested" else estimates
 
 
+def losses_note(losses: FailedValidation) -> str:
+    """What stands beside each of a model's figures, if some fits or predictions failed."""
+    sentences = []
+    if errors := Counter(losses.errors):
+        lead = "The reason" if len(errors) == 1 else "The commonest reason"
+        reason = errors.most_common(1)[0][0].rstrip(".")
+        sentences.append(f"{errors.total()} of {losses.fits} validation fits failed. {lead}: {reason}.")
+    if losses.unscored:
+        sentences.append(
+            f"{losses.unscored:,} of {losses.held_out:,} held-out predictions could not be made, as when the "
+            "training rows lack a patient's stratum, and were left out of the scores."
+        )
+    return " ".join(sentences)
+
+
 def _rows(validation: Validation, model: str) -> Rows:
     scheme, attempts = validation.plan.scheme, validation.attempts[model]
     if scheme == "none":
         return
     metrics = metrics_for(validation.cohort.outcome, validation.plan.horizon)
     losses = validation.losses(model)
+    note = losses_note(losses) if losses else ""
     for metric, estimate in zip(metrics, overall(validation, model, metrics), strict=True):
-        yield scheme, "", metric.name, _noted(estimate, losses)
+        yield scheme, "", metric.name, _noted(estimate, note)
     if scheme == "split":
         yield from (("training", "", metric.name, _on_training(metric, attempts)) for metric in metrics)
     if scheme == "site":
@@ -118,14 +136,17 @@ def _over_repeats(metric: Metric, repeats: list[Repeat], validation: Validation,
     except NotEstimable as reason:
         return Estimate(note=str(reason))
     # A cluster's influence in one repeat owes much to the few clusters beside it, which averaging removes.
-    if plan.scheme != "nested" or (validation.cohort.clustered and metric.is_rank):
+    across_clusters = validation.cohort.clustered and metric.is_rank
+    if plan.scheme != "nested" or across_clusters:
         variance = pooled.once * (1 + validation.instability(model))
     elif len(repeats) == 1 and metric.is_rank:
         # One repeat shows no spread from refitting, and even a faint chance pattern moves a rank fully.
         variance = pooled.within * (1 + validation.instability(model))
     else:
         variance = pooled.within + pooled.between
-    estimate = interval(pooled.mean, variance, sampling.df, metric.scale, pooled.size, UPPER_STRETCH)
+    # One large cluster is in most of the pairs, and the rest cannot show how unusual it is.
+    df = min(sampling.df, max(1, validation.effective_clusters - 1)) if across_clusters else sampling.df
+    estimate = interval(pooled.mean, variance, df, metric.scale, pooled.size, UPPER_STRETCH)
     return _noted(estimate, pooled.note, max(metric.caution(repeat.samples[0]) for repeat in repeats))
 
 
@@ -178,6 +199,8 @@ def _bootstrap_632_plus(metric: Metric, validation: Validation, model: str) -> E
     if gap > 0:
         overfitting = min(1, gap / (seen.estimate - 0.5)) if seen.estimate > 0.5 else 1
         value = seen.estimate - gap * 0.632 / (1 - 0.368 * overfitting)
+    if np.isnan(left_out.lower):
+        return _noted(Estimate(value), left_out.note, RULE_632)
     below = np.fmax(seen.estimate - seen.lower, left_out.estimate - left_out.lower)
     above = np.fmax(seen.upper - seen.estimate, left_out.upper - left_out.estimate)
     bounds = np.clip([value, value - below, value + above], 0, 1)

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bedside.core.arrays import Floats
+from bedside.core.phrases import capital
 from bedside.core.sums import totals
 from bedside.evaluation.metrics import Estimate, Metric, Sample
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, interval, mean
-from bedside.evaluation.metrics.paired import Difference, as_sentence
+from bedside.evaluation.metrics.paired import Difference
 from bedside.evaluation.metrics.random_effects import InverseLink, RandomEffects
 from bedside.evaluation.validation.site_estimates import Site, by_site, precisions, site_estimates
 
@@ -65,10 +66,12 @@ def difference_over_sites(metric: Metric, first: Sample, second: Sample, refitti
         return Difference(gaps[0].statistic.value, note=ONE_SITE)
     fit = _unlinked(gaps)
     variance, df = fit.error()
-    note = f"{as_sentence(PAIRED)} {_coverage(len(gaps), first)}".strip()
+    note = f"{capital(PAIRED)}. {_coverage(len(gaps), first)}".strip()
     if not any(gap.statistic.value for gap in gaps):
         return Difference(0, 0, 0, 1, note)
-    return Difference.wald(fit.mean, variance * refitting, df, note)
+    return Difference.wald(
+        fit.mean, variance * refitting, df, note, [site.statistic for site in ours.values()]
+    )
 
 
 def _pool(metric: Metric, sites: list[Site]) -> tuple[RandomEffects, Callable[[Floats], Floats]]:

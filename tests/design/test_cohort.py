@@ -32,7 +32,7 @@ def test_dates_and_names_are_left_out_of_the_dot_and_refused_if_named():
     cohort = build_cohort(table, "died ~ .")
     assert cohort.predictors == ["age"]
     assert [note.split()[0] for note in cohort.notes[:3]] == ["seen", "who", "blank"]
-    assert len(build_cohort(table, "died ~ . - seen - who - blank").notes) == 1
+    assert len(build_cohort(table, "died ~ . - seen - who - blank").notes) == 0
     for name in ("seen", "who", "factor(who)", "blank"):
         with pytest.raises(InputError, match=r"Leave it out"):
             build_cohort(table, f"died ~ age + {name}")
@@ -54,8 +54,8 @@ def test_a_faulty_number_is_refused_unless_it_is_left_out():
         ("died ~ age + died", {}, "part of the outcome"),
         ("Surv(time, died) ~ log(time)", {}, "part of the outcome"),
         ("died ~ age + strata(sex)", {}, "survival models"),
-        ("died ~ age + centre", {"site": "centre"}, "--site"),
-        ("died ~ age", {"cluster": "wardd"}, "--cluster.*Did you mean 'ward'"),
+        ("died ~ age + centre", {"site": "centre"}, "is the site"),
+        ("died ~ age", {"cluster": "wardd"}, "cluster=.*Did you mean 'ward'"),
         ("died ~ age", {"missing": "mean"}, "fill, drop"),
         ("died ~ age", {"keep": ["sex"]}, "not a term"),
         ("died ~ offset(age)", {}, "no predictors"),

@@ -217,7 +217,7 @@ def test_whole_numbers_keep_their_values_in_products(extreme):
 def test_each_of_many_levels_flags_its_own_rows(levels):
     wards = [*(f"ward {k:03}" for k in range(levels)), None] * 3
     table = pd.DataFrame({"died": np.arange(len(wards)) % 2, "ward": wards})
-    cohort = build_cohort(table, "died ~ factor(ward, min=2)")
+    cohort = build_cohort(table, "died ~ factor(ward, min=2)", as_is=["ward"])
     design = learn_design(cohort, penalized=True)
     flagged = design.encode(cohort).X.argmax(axis=1)[np.argsort(cohort.rows)]
     assert [design.columns[j].parts[0].level for j in flagged] == [ward or "Unknown" for ward in wards]

@@ -56,7 +56,7 @@ def test_knots_can_be_given(knots):
         ("y>=-3.0", {"comparison": (">=", "-3")}),
         ("`length of stay` - 2", {"column": "length of stay", "shift": 2}),
         ("Surv(event = s == 2, time = t)", {"columns": ("t", "s"), "comparison": ("==", "2")}),
-        ("ordered(y, levels = c('b', 'a'))", {"form": "ordered", "levels": ("b", "a")}),
+        ("ordered(y, levels = c('b', 'a'))", {"kind": "ordinal", "levels": ("b", "a")}),
     ],
 )
 def test_outcomes(text, fields):

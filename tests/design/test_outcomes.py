@@ -33,7 +33,7 @@ def test_a_plain_event_is_recognized_and_named(values, event):
     cohort = cohort_of(y=values)
     assert cohort.family == "binomial"
     assert in_table_order(cohort, cohort.outcome.values) == [1, 0, 0]
-    assert f"The event is: y is {event}." in cohort.notes
+    assert cohort.response.event == f"y is {event}"
 
 
 @pytest.mark.parametrize(
@@ -69,8 +69,8 @@ def test_a_comparison_names_the_event_and_a_gap_stays_a_gap(left, values):
         ("ordered(y, a, b)", None, ["a", "b", "c"], "index 2 has 'c'"),
         ("y == 'Yse'", None, ["Yes", "No", "No"], "Did you mean 'Yes'"),
         ("y >= 3", None, ["1", "4", "<2"], "'<2'"),
-        ("y", None, [0.5, 1.5, 7], "--family gaussian"),
-        ("y", None, [0, 3, 7], "--family negbin"),
+        ("y", None, [0.5, 1.5, 7], 'family="gaussian"'),
+        ("y", None, [0, 3, 7], 'family="negbin"'),
         ("Surv(y, t > 0)", None, [1, -2, 3], "negative follow-up time: the row with index 1 has '-2'"),
         ("y", "poisson", [1, -2, 3], "negative count"),
         ("y - 2", "negbin", [1, 2, 3], "negative count after subtracting 2"),

@@ -152,3 +152,47 @@ def test_a_frame_with_a_row_of_means_is_refused():
     table = clean()
     means = table.mean(numeric_only=True).to_frame().T
     assert "means" in refusal(pd.concat([table, means], ignore_index=True), "marker ~ age", family="gaussian")
+
+
+def visits(name, labels):
+    """100 patients, whose five rows differ only in one measurement."""
+    table = clean(100).assign(**{name: labels})
+    return table.loc[table.index.repeat(5)].assign(marker=np.random.default_rng(2).normal(size=500))
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("hospital_number", [f"RX{k * 7919}" for k in range(100)]),
+        ("trial_no", range(100)),
+        ("folder", RNG.choice(999_999, 100, replace=False)),
+    ],
+)
+def test_rows_that_are_alike_overrule_a_name_and_need_no_run_of_numbers(name, labels):
+    cohort = build_cohort(visits(name, labels), "died ~ .")
+    assert cohort.census.patients == 100 and name not in cohort.predictors
+
+
+@pytest.mark.parametrize(
+    "name", ["pt_code_status", "pt_num_meds", "SID", "study_id", "prior_icu_no", "subject"]
+)
+def test_beside_a_unique_patient_a_name_alone_makes_no_cluster(name):
+    cohort = build_cohort(clean().assign(patient_id=range(300), **{name: np.arange(300) % 24}), "died ~ .")
+    assert not cohort.clustered and name in cohort.predictors
+
+
+def test_a_numbering_by_site_is_refused_with_unequal_sites_or_several_visits():
+    sizes = [60, 20, 20]
+    table = visits("id", np.concatenate([np.arange(size) for size in sizes]))
+    table = table.assign(site=np.repeat(np.repeat([1, 2, 3], sizes), 5))
+    assert "numbers its own patients" in refusal(table)
+    assert "numbers its own patients" in refusal(table.iloc[::5])
+    assert fit(visits("id", range(100)).assign(site=np.arange(500) % 3)).census.patients == 100
+
+
+@pytest.mark.parametrize("stand_in", [0, 9999, "unknown"])
+def test_a_stand_in_for_an_id_is_nobody(stand_in):
+    ids = [
+        stand_in if k >= 200 else f"P{k // 2}" if stand_in == "unknown" else k // 2 + 1 for k in range(300)
+    ]
+    assert fit(clean().assign(patient_id=ids), na=99).census.patients == 200

@@ -216,7 +216,17 @@ def followed():
 
 
 @pytest.mark.parametrize(
-    "name", ["time", "futime", "fu_days", "OS_MONTHS", "days_to_last_contact", "relapse_time"]
+    "name",
+    [
+        "time",
+        "futime",
+        "fu_days",
+        "OS_MONTHS",
+        "days_to_last_contact",
+        "relapse_time",
+        "days_followed",
+        "pyears",
+    ],
 )
 def test_follow_up_time_is_left_out(name):
     table, time = followed()
@@ -268,3 +278,72 @@ def test_risks_that_are_written_as_percentages_are_risks():
         for given in (table, table.assign(risk=table.risk.map("{:.1%}".format)))
     )
     pd.testing.assert_frame_equal(plain, written)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "cells"),
+    [
+        ("age", np.arange(200) % 70 + 20, [995, 996, 997, 998, 999] * 5),
+        ("x", np.arange(200) % 70 + 20, [999] * 10 + [480, 560, 650, 720]),
+        ("age", np.arange(200) % 90, [-1, -2, -7, -8, -9]),
+        ("age", np.arange(200) % 70 + 20, [200]),
+        ("crp", np.geomspace(0.3, 130, 200).round(1), [-1] * 12),
+        ("crp", np.geomspace(0.3, 130, 200).round(1), [9999]),
+        ("health", np.arange(200) % 5 + 1, [7, 7, 9, 9, 9]),
+    ],
+)
+def test_many_codes_and_small_ones_are_found(name, values, cells):
+    assert {value for value, _ in find_strays(name, with_cells(values, *cells)).found} == set(cells)
+
+
+def test_a_death_is_never_negative_but_a_change_may_be():
+    table = clean().assign(died=with_cells(clean().died, *[-1] * 20))
+    for formula in ("died == 1 ~ age", "died ~ age", "Surv(marker, died == 1) ~ age"):
+        assert "--na died=-1" in refusal(table, formula)
+    assert fit(table.rename(columns={"died": "change"}), "change == 1 ~ age").model.rows == 300
+
+
+def test_a_code_among_the_weights_is_refused():
+    assert "--na w=999" in refusal(
+        clean().assign(w=with_cells(np.linspace(0.5, 2, 300), 999, 999)), weights="w"
+    )
+
+
+@pytest.mark.parametrize(
+    "levels", [["5%", "10%", "20%"], ["7 days", "14 days", "28 days"], ["08:00", "14:20", "20:00"]]
+)
+def test_a_category_of_quantities_scores_its_own_table(levels):
+    table = clean().assign(g=levels * 100)
+    model = fit(table, f"died ~ factor(g, ref='{levels[1]}')").model
+    np.testing.assert_allclose(model.predict(table).prediction, table.groupby("g").died.transform("mean"))
+
+
+def test_scores_with_a_ceiling_and_large_counts_stay_predictors():
+    table, rng = clean(), np.random.default_rng(5)
+    barthel = np.where((table.died == 0) & (rng.random(300) < 0.6), 100, rng.integers(20, 100, 300))
+    extra = {
+        "barthel": barthel,
+        "heart_failure_years": barthel / 10,
+        "rbc": rng.normal(4.8e6, 4e5, 300).round(),
+    }
+    assert set(extra) <= set(build_cohort(table.assign(**extra), "died ~ .").predictors)
+    closed = table.assign(z=np.where(table.died, rng.integers(1, 365, 300), 365))
+    assert "z" not in build_cohort(closed, "died ~ .").predictors
+
+
+@pytest.mark.parametrize("spelling", ["%y%m%d", "%Y%m"])
+def test_short_dates_are_never_subtracted_as_numbers(spelling):
+    table = case("two_dates.csv", parse_dates=["entry", "last_seen"])
+    typed = table.assign(**{name: table[name].dt.strftime(spelling) for name in ("entry", "last_seen")})
+    assert "seems to hold dates" in refusal(typed, "Surv(last_seen - entry, event) ~ age")
+
+
+@pytest.mark.parametrize("name", ["OSCNSR", "CNSRFL", "censored", "alive_at_fu"])
+def test_a_flag_for_those_without_the_event_needs_its_comparison(name):
+    assert f"{name} == 0" in refusal(
+        case("cnsr.csv").rename(columns={"CNSR": name}), f"Surv(AVAL, {name}) ~ age"
+    )
+
+
+def test_percentages_beside_shares_are_refused():
+    assert "mixes ways of writing" in refusal(case("percent.csv").replace("52%", "0.52"))

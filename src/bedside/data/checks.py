@@ -157,7 +157,8 @@ def _levels_as_numbers(column: pd.Series) -> NDArray[np.float64]:
         doubtful = column.isin([level for level in levels if reads_two_ways(level.rstrip(" %"))])
         raise InputError(
             f"Column '{name}' is ambiguous: {example(column, doubtful)}, where the mark could separate "
-            "decimals or thousands. Name the file's decimal mark with --decimal ',' or --decimal '.'."
+            f"decimals or thousands. Name the file's decimal mark with {option('decimal', ',')} or "
+            f"{option('decimal', '.')}."
         )
     commas, points = (column.isin([level for level in levels if mark in level]) for mark in ",.")
     raise InputError(
@@ -168,13 +169,20 @@ def _levels_as_numbers(column: pd.Series) -> NDArray[np.float64]:
 
 def _not_numbers(column: pd.Series, texts: list[str]) -> InputError:
     name, stored = column.name, " (a value label)" if level_codes(column) else ""
-    texts = [text for text in texts if as_numerals([text], surely=True) is None] or texts
+    if not (faulty := [text for text in texts if as_numerals([text], surely=True) is None]):
+        others = column.notna() & ~column.isin(texts)
+        other = example(column, others if others.any() else column == texts[-1])
+        return InputError(
+            f"Column '{name}' mixes ways of writing a number: {example(column, column == texts[0])}, and "
+            f"{other}. Use one of them throughout."
+        )
+    texts = faulty
     words = [text for text in texts if at_its_limit(text) == text]
     remedies = []
     if len(words) < len(texts):
         remedies.append(f"To read such a value at its limit, give {option('at_limit', name)}.")
     if 0 < len(words) <= _FEW_LEVELS:
-        codes = " ".join(option("na", f"{name}={word}") for word in words)
+        codes = option("na", *(f"{name}={word}" for word in words))
         remedies.append(f"If a word means that the value is missing, give {codes}.")
     return InputError(
         f"Column '{name}' should hold numbers, but {example(column, column.isin(texts))}{stored}. "

@@ -21,7 +21,9 @@ _MONTH_ALONE = rf"(19|20)\d\d-(0\d|1[0-2])|\d\d?/(19|20)\d\d|{_MONTH}[-/, ]*\d\d
 _WHOLE_DATE = re.compile(rf"([a-z]+day,? )?({_DAY})([t :,]+{_CLOCK})?", re.IGNORECASE)
 DATE = re.compile(f"{_WHOLE_DATE.pattern}|{_MONTH_ALONE}", re.IGNORECASE)
 
-_DATE_NAME = re.compile(r"date|datum|fecha|timestamp|birthday|\b(dob|dod|dos)\b|dt(m|tm|c)?\b")
+_DATE_NAME = re.compile(
+    r"(?<!candi)(?<!vali)(?<!man)date|datum|fecha|timestamp|birthday|\b(dob|dod|dos)\b|dt(m|tm|c)?\b"
+)
 _EXCEL_DAYS = 32_874, 51_136  # the years 1990 to 2039
 _REMEDY = "Write the dates as 2024-01-31."
 
@@ -38,8 +40,8 @@ def numbers_are_dates(name: object, values: Floats) -> bool:
             return True
     low, high = values.min(), values.max()
     if _EXCEL_DAYS[0] <= low and high <= _EXCEL_DAYS[1] and not re.search("zip|post", words):
-        days = np.unique(values)
-        return bool(len(days) >= 20 and np.all(days % 1 == 0) and np.mean(days % 10 == 0) < 0.5)
+        days = np.unique(np.floor(values))
+        return bool(len(days) >= 20 and np.mean(days % 10 == 0) < 0.5)
     return bool(low >= 1900_01_01 and high <= 2099_12_31 and _packed(values).notna().all())
 
 
@@ -47,6 +49,10 @@ def time_between(start: pd.Series, end: pd.Series) -> Floats | None:
     """The days from each start to its end, if the columns hold dates; None if both are plain numbers."""
     first, second = (_unpacked(column) for column in (start, end))
     if first.dtype.kind in "if" and second.dtype.kind in "if":
+        if all(map(_are_short_dates, (first, second))):
+            raise InputError(
+                f"Column '{end.name}' seems to hold dates ({example(end, end.notna())}). {_REMEDY}"
+            )
         return None
     day_first = _day_comes_first([column for column in (first, second) if column.dtype.kind == "O"])
     days = (_as_dates(second, day_first) - _as_dates(first, day_first)) / pd.Timedelta(days=1)
@@ -56,6 +62,14 @@ def time_between(start: pd.Series, end: pd.Series) -> Floats | None:
 def _packed(values: Floats | pd.Series) -> pd.Series:
     digits = pd.Series(values).map("{:.0f}".format, na_action="ignore")
     return pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
+
+
+def _are_short_dates(column: pd.Series) -> bool:
+    """As 240131 and 202401 are. Of so many true counts of days, some would end in an impossible day."""
+    values = column.dropna().to_numpy()
+    return bool(
+        len(values) >= 10 and values.max() > 10_000 and np.all((values % 100 >= 1) & (values % 100 <= 31))
+    )
 
 
 def _unpacked(column: pd.Series) -> pd.Series:

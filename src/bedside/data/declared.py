@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 
 from bedside.core.errors import InputError, did_you_mean
 from bedside.core.settings import na_texts
+from bedside.core.spelling import option
+from bedside.data.identifiers import identified_by
 from bedside.data.levels import level_key, tidy
 
 
@@ -17,9 +19,9 @@ class Declared(NamedTuple):
 
     @classmethod
     def of(cls, columns: Collection[str], na: object = (), at_limit: str | Iterable[str] = ()) -> Self:
-        """From options as a user gives them. A code without a column is for every column."""
+        """From options as a user gives them. A code alone is for every column but an identifier."""
         limited = [at_limit] if isinstance(at_limit, str) else list(at_limit)
-        require_columns("--at-limit", limited, columns)
+        require_columns("at_limit", limited, columns)
         codes: dict[str, tuple[str, ...]] = {}
         for text in na_texts(na):
             names, code = _split(text, columns)
@@ -37,10 +39,13 @@ class Declared(NamedTuple):
         return type(self)(na, {*self.at_limit, *map(here, other.at_limit)}, set(map(here, other.categories)))
 
 
-def require_columns(option: str, names: Iterable[str], columns: Collection[str]) -> None:
+def require_columns(setting: str, names: Iterable[str], columns: Collection[str]) -> None:
     for name in names:
         if name not in columns:
-            raise InputError(f"{option}: The table has no column '{name}'.{did_you_mean(name, columns)}")
+            raise InputError(
+                f"{option(setting)} must name a column. The table has no column "
+                f"'{name}'.{did_you_mean(name, columns)}"
+            )
 
 
 def _split(text: str, columns: Collection[str]) -> tuple[Collection[str], str]:
@@ -50,5 +55,6 @@ def _split(text: str, columns: Collection[str]) -> tuple[Collection[str], str]:
             return [name], text[place + 1 :]
     name, mark, _ = text.partition("=")
     if mark and name.strip("<>! "):
-        require_columns("--na", [name], columns)
-    return columns, text
+        require_columns("na", [name], columns)
+    # Among hundreds of patients' numbers, one is 99.
+    return [name for name in columns if identified_by(name) not in ("patient", "record")], text

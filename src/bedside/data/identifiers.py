@@ -1,6 +1,7 @@
 """Columns that name things and measure nothing: told by their names, and by their values."""
 
 import re
+from functools import cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,9 +13,10 @@ from bedside.data.names import words_of
 Identified: TypeAlias = Literal["patient", "record", "row", "place", "thing"]
 
 _LABEL = r"(id|uid|uuid|guid|identifier|no|nr|nbr|num|number|code|key|name|barcode|#)"
+_NUMBER = r"(id|no|nr|nbr|num|number|#)"
 _PERSON = (
     r"(patient|paciente|pat|pt|u?subj|u?subject|participant|ppt|person|individual|respondent|volunteer"
-    r"|bene|beneficiary|enrollee|rand|nhs|chart|medical record|unique patient|uniquep)"
+    r"|bene|beneficiary|enrollee|rand|nhs|unique patient|uniquep)"
 )
 _RECORD = r"(record|rec|case|study|child|infant|baby|member|client|recipient|animal|trial participant)"
 _EVENT = (
@@ -26,14 +28,15 @@ _PLACE = (
 )
 _NAMES: dict[Identified, re.Pattern[str]] = {
     "patient": re.compile(
-        rf"(.* )?{_PERSON} ?{_LABEL}( \w+)?|(id|code) ?{_PERSON}|(.* )?(mrn|ssn|seqn)( \d+| {_LABEL})?"
+        rf"(.* )?{_PERSON} ?{_LABEL}( (\d+|x|y|hash|hashed|anon|deid))?|(medical record|chart) ?{_NUMBER}"
+        rf"|(id|code) ?{_PERSON}|(.* )?(mrn|ssn|seqn)( \d+| {_LABEL})?"
         r"|(f )?eid|patient|subj|subject|participant|person|upn|nhs"
     ),
-    "record": re.compile(rf"(unique |anon |new |original )?(id|uid|uuid|pid|sid|idno)|{_RECORD} ?{_LABEL}"),
+    "record": re.compile(rf"(unique |anon |new |original )?(id|uid|uuid|pid|idno)|{_RECORD} ?{_LABEL}"),
     "row": re.compile(
         rf"row ?({_LABEL}|names)?|column 1|unnamed 0( \d)?|index|obs|serial( no)?|sl? ?no|no|#"
     ),
-    "place": re.compile(rf"(.* )?{_PLACE} ?{_LABEL}|id {_PLACE}"),
+    "place": re.compile(rf"{_PLACE} ?{_LABEL}|.* {_PLACE} ?(id|code)|id {_PLACE}"),
     "thing": re.compile(rf".* (id|uid|uuid|identifier)|id .*|{_EVENT} ?{_LABEL}|csn"),
 }
 # A table may have a row for each age or year, and such a column then looks like a numbering.
@@ -45,6 +48,7 @@ _FEWEST = 5
 _FEWEST_UNNAMED = 20
 
 
+@cache
 def identified_by(name: object) -> Identified | None:
     if re.fullmatch(r"X|X\.1|V1|\.\.\.1", str(name)):  # what R calls a column of row names
         return "row"
@@ -78,7 +82,12 @@ def holds_record_numbers(name: object, values: Floats) -> bool:
 def numbers_the_rows(name: object, values: Floats) -> bool:
     """Whether the values alone show it: whole numbers that were handed out, one to a row."""
     glance = values[:100]
-    if len(values) < _FEWEST_UNNAMED or np.any(glance % 1) or len(np.unique(glance)) < 0.9 * len(glance):
+    if (
+        len(values) < _FEWEST_UNNAMED
+        or glance[0] % 1
+        or np.any(glance % 1)
+        or len(np.unique(glance)) < 0.9 * len(glance)
+    ):
         return False
     distinct = np.unique(values)
     ties = len(values) - len(distinct)
@@ -89,9 +98,9 @@ def numbers_the_rows(name: object, values: Floats) -> bool:
     if chance_ties >= 7 * (ties + 1):
         return True
     evenness = np.abs((distinct - distinct[0]) / np.ptp(distinct) - np.linspace(0, 1, len(distinct))).max()
-    # A short table that is sorted by a measurement rises as evenly.
-    is_listed_in_order = len(values) >= 100 and np.all(np.diff(values) >= 0)
-    return bool(is_listed_in_order and evenness < 1.5 / np.sqrt(len(distinct))) or _are_long_labels(distinct)
+    # A short table cannot tell a numbering with holes from a measurement, even one that it is sorted by.
+    is_even = len(values) >= 100 and evenness < 1.5 / np.sqrt(len(distinct))
+    return bool(is_even and (np.all(np.diff(values) >= 0) or _are_long_labels(distinct)))
 
 
 def are_labels(distinct: Floats) -> bool:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bedside.data.numerals import EXACT_LIMIT, MISSING
 from bedside.data.origin import level_codes
-from bedside.data.spellings import is_zero_led
+from bedside.data.spellings import as_numerals, is_zero_led
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
@@ -142,5 +142,9 @@ def _value(text: str) -> float | None:
     try:
         value = float(text)
     except ValueError:
+        # 5%, 08:00 and 7 days are read as numbers, so a level that was made of one must still match it.
+        respelt = as_numerals([text]) if text[:1].isdigit() else None
+        if respelt and respelt.unit:
+            return _value(respelt.numerals[0] or "")
         return _TRUTH_VALUES.get(text.casefold())
     return value if abs(value) < EXACT_LIMIT else None

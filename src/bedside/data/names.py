@@ -1,6 +1,7 @@
 """Columns' names: the words in them, and how a formula must spell them."""
 
 import re
+from functools import cache
 
 # Any letter, with the combining marks that many scripts need; no punctuation and no space.
 LETTER = r"[^\x00-\x2d/:-@\[-^`{-\xa9×÷\u2000-\u200b\u2010-\u206f\u2190-\u22ff\s]"
@@ -9,6 +10,7 @@ _PLAIN_NAME = re.compile(rf"(?!({NUMBER}|\.)\Z){LETTER}+")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+|#")
 
 
+@cache
 def words_of(name: object) -> str:
     """A name in lower-case words: `AdmitDate`, `admit_date` and `ADMIT.DATE` are all "admit date"."""
     return " ".join(_WORD.findall(str(name))).lower()

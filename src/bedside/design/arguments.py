@@ -13,7 +13,7 @@ _ADVICE = {
     "bs": "For a spline use rcs(x, 4).",
     "C": "For a category use factor(x).",
     "relevel": 'Choose the reference level with factor(x, ref="…").',
-    "cluster": "Name the cluster with --cluster.",
+    "cluster": "The cluster is a setting of the study, and no term.",
     "scale": "Predictors are standardized already, and results come back in their own units.",
     "ln": "log(x) is the natural logarithm.",
     "log1p": "Write log(x + 1).",

@@ -6,7 +6,8 @@ import pandas as pd
 
 from bedside.core.arrays import Ints
 from bedside.core.choices import WeightKind
-from bedside.data.screening.patients import grouping
+from bedside.data.screening.groups import grouping
+from bedside.data.screening.patients import as_patients
 from bedside.design.screening import Identity
 from bedside.design.weights import Weighting
 
@@ -31,14 +32,14 @@ def take_census(
     census = Census(tuple(frame.columns), int(weighting.copies.sum()), left_out, weighting.kind)
     if identity.cluster is None:
         return census
-    clusters = grouping(frame[identity.cluster].iloc[rows])
+    clusters = (as_patients if identity.found else grouping)(frame[identity.cluster].iloc[rows])
     unnamed = len(rows) - clusters.rows
     census = census._replace(
         cluster=identity.cluster, clusters=len(clusters.values) + unnamed, unnamed=unnamed
     )
     if identity.patient is None:
         return census
-    patients = grouping(frame[identity.patient.name].iloc[rows])
+    patients = as_patients(frame[identity.patient.name].iloc[rows])
     return census._replace(
         patients=len(patients.values) + len(rows) - patients.rows,
         divided=None if patients.lies_within(clusters) else patients.name,

@@ -6,7 +6,7 @@ from math import prod
 from typing import Self
 
 from bedside.core.arrays import Ints
-from bedside.core.choices import Family, Missing
+from bedside.core.choices import Missing
 from bedside.design.census import Census
 from bedside.design.columns import Category, Columns
 from bedside.design.limits import require_size
@@ -18,7 +18,7 @@ from bedside.families.outcomes import Outcome
 @dataclass(frozen=True)
 class Cohort:
     formula: str
-    family: Family
+    family: str
     response: Response
     outcome: Outcome
     terms: tuple[Term, ...]

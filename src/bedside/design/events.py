@@ -8,10 +8,11 @@ import pandas as pd
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError, did_you_mean
-from bedside.core.phrases import some
+from bedside.core.phrases import count_of, some
 from bedside.data import as_numbers, has_stored_order, level_codes, match_levels, quote_name, row_name
 from bedside.data.checks import require_readable
 from bedside.data.names import words_of
+from bedside.data.origin import example
 from bedside.data.spellings import is_zero_led, says_no_value
 from bedside.design.columns import as_category, is_category
 from bedside.design.formula import OutcomeExpression
@@ -32,9 +33,10 @@ _NO_EVENT = re.compile(
     re.IGNORECASE,
 )
 # The names of flags that mark those without the event.
-_CENSORING_FLAG = re.compile(r"\b(cnsr|cens|censor|censored|censoring|censure|censur)\b")
-_SURVIVAL_FLAG = re.compile(r"(is |still )?(alive|living|survived|survivor|event free)")
-_LOST = re.compile(r"lost( to follow.?up)?|ltfu|withdr[ae]wn?( consent)?", re.IGNORECASE)
+_CENSORING_FLAG = re.compile(r"cnsr|cens(or|ur)|\bcens\b")
+_SURVIVAL_FLAG = re.compile(r"\b(alive|living|survived|survivor|event free)\b")
+_UNKNOWN = re.compile(r"(unknown|missing)\W+(data|status|outcome|n/?a|unknown|missing)", re.IGNORECASE)
+_LOST = re.compile(r"lost( to .*)?|ltfu|withdr[ae]wn?( consent)?", re.IGNORECASE)
 
 
 def known_outcomes(column: pd.Series, expression: OutcomeExpression) -> tuple[pd.Series, list[str]]:
@@ -43,11 +45,14 @@ def known_outcomes(column: pd.Series, expression: OutcomeExpression) -> tuple[pd
         return column, []
     levels = column.cat.categories.tolist()
     is_named = match_levels(column, expression.named_values) >= 0
+    is_yes_or_no = {level.casefold() for level in levels} <= {"y", "n", "u", "yes", "no"}
     # For survival, a patient who was lost is censored. Without a time, the outcome is just not known.
     unknown = [
         level
         for level in levels
         if says_no_value(level)
+        or _UNKNOWN.fullmatch(level)
+        or (level.casefold() == "u" and is_yes_or_no)
         or (level.casefold() == "refused" and len(levels) > 2)
         or (expression.time is None and _LOST.fullmatch(level))
     ]
@@ -63,7 +68,7 @@ def known_outcomes(column: pd.Series, expression: OutcomeExpression) -> tuple[pd
 
 def refuse_doubtful_status(column: pd.Series, expression: OutcomeExpression) -> None:
     """In CDISC's CNSR, 1 is censored, while in many a textbook's cens it is the event."""
-    is_reversed = _is_censoring_flag(column.name) or _SURVIVAL_FLAG.fullmatch(words_of(column.name))
+    is_reversed = _is_censoring_flag(column.name) or _SURVIVAL_FLAG.search(words_of(column.name))
     if expression.time is None or expression.comparison or not is_reversed:
         return
     levels = sorted(as_category(known_outcomes(column, expression)[0]).levels, key=str.casefold)
@@ -82,6 +87,17 @@ def refuse_doubtful_status(column: pd.Series, expression: OutcomeExpression) -> 
 
 def _is_censoring_flag(name: object) -> bool:
     return _CENSORING_FLAG.search(words_of(name)) is not None
+
+
+def refuse_blank_for_no(column: pd.Series) -> None:
+    """A flag that is Y or blank would lose everyone without the event."""
+    blank = column.isna()
+    if blank.any() and column.nunique() == 1:
+        raise InputError(
+            f"Column '{column.name}' has only one value ({example(column, ~blank)}), and is blank in "
+            f"{count_of(int(blank.sum()), 'row')} ({row_name(column, int(blank.argmax()))} is the first). "
+            "A blank means that the outcome is not known. If it means no event, type N or 0 in those cells."
+        )
 
 
 def likely_events(column: pd.Series) -> list[str]:
@@ -142,12 +158,12 @@ def _plainly_coded(column: pd.Series, expression: OutcomeExpression) -> Floats:
             return places.astype(float)
     require_readable(column)
     levels = as_category(column).levels
-    example = " or ".join(map(expression.with_event, likely_events(column)))
+    written = " or ".join(map(expression.with_event, likely_events(column)))
     row = int(np.argmax(places == -2))
     raise InputError(
         f"Column '{column.name}' has the values {some(levels)} ({row_name(column, row)} has "
         f"'{levels[as_category(column).codes[row]]}'), so it is not clear which is the event. "
-        f"Say which in the formula, for example: {example}"
+        f"Say which in the formula, for example: {written}"
     )
 
 

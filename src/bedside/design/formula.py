@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from bedside.core.errors import InputError, did_you_mean
 from bedside.data import quote_name
@@ -11,6 +11,7 @@ from bedside.design import arguments
 from bedside.design.expansion import RightSide, expand
 from bedside.design.syntax import COMPARISONS, FormulaError, Node, Parser, point_at
 from bedside.design.terms import Variable
+from bedside.families.kinds import Kind
 
 
 class OutcomeExpression(NamedTuple):
@@ -18,7 +19,7 @@ class OutcomeExpression(NamedTuple):
 
     text: str
     column: str  # the outcome, or for survival the status
-    form: Literal["plain", "survival", "ordered"] = "plain"
+    kind: Kind | None = None  # where the way that it is written settles that
     comparison: tuple[str, str] | None = None  # an operator and a value
     shift: float = 0.0  # c in `y - c`
     time: Variable | None = None
@@ -166,7 +167,7 @@ def _survival(call: Node, text: str) -> OutcomeExpression:
         )
     time, event = (named.get(keyword) or plain.pop(0) for keyword in ("time", "event"))
     time, start = _without_start(time)
-    return _event(event, text)._replace(form="survival", time=arguments.quantity(time), start=start)
+    return _event(event, text)._replace(kind=Kind.SURVIVAL, time=arguments.quantity(time), start=start)
 
 
 def _without_start(time: Node) -> tuple[Node, str | None]:
@@ -186,4 +187,4 @@ def _ordered(call: Node, text: str) -> OutcomeExpression:
     levels = tuple(arguments.level(node) for node in arguments.listed([*plain[1:], *named.values()]))
     if len({level.strip().casefold() for level in levels}) < len(levels):
         raise FormulaError("ordered(…) lists a level twice.", call)
-    return OutcomeExpression(text, arguments.column_name(plain[0]), "ordered", levels=levels)
+    return OutcomeExpression(text, arguments.column_name(plain[0]), Kind.ORDINAL, levels=levels)

@@ -9,6 +9,7 @@ import pandas as pd
 from bedside.core.arrays import Floats
 from bedside.core.errors import InputError, Problems, did_you_mean
 from bedside.core.phrases import some
+from bedside.core.spelling import option
 from bedside.data import as_numbers, match_levels, quote_name, require_usable
 from bedside.data.checks import require_readable, unusable
 from bedside.design.cohort import count_columns
@@ -114,7 +115,8 @@ def kept_terms(keep: Iterable[str], terms: tuple[Term, ...]) -> frozenset[frozen
                 if term_quantities(meant) not in known:
                     hint = did_you_mean(term_label(meant), map(term_label, terms))
                     raise InputError(
-                        f"--keep names '{term_label(meant)}', which is not a term of the formula.{hint}"
+                        f"{option('keep')} names '{term_label(meant)}', which is not a term of the "
+                        f"formula.{hint}"
                     )
                 kept.add(term_quantities(meant))
     return frozenset(kept)

@@ -1,5 +1,6 @@
 """Which of a table's columns are no predictors, and whether its rows are different patients."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
@@ -7,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.errors import InputError, Problems
+from bedside.core.spelling import option
 from bedside.data import quote_name, unusable_reason
 from bedside.data.checks import has_faulty_numbers, known_values
 from bedside.data.identifiers import identified_by, is_named_as_quantity, numbers_the_rows
+from bedside.data.names import words_of
+from bedside.data.screening.groups import Grouping, grouping
 from bedside.data.screening.patients import (
-    Grouping,
-    grouping,
+    as_patients,
     refuse_stacked_imputations,
     repeated_patients,
     the_patient,
@@ -27,6 +30,7 @@ from bedside.families.outcomes import Outcome
 
 INDEPENDENT = "none"  # as the cluster: every row is another patient
 _MOST_CODES = 100
+_STATUS = re.compile(r"died|dead|death|mortal|event|status|outcome|recur|relapse|readm")
 _FOLLOW_UP = (
     "is the time of follow-up, which is not known when the prediction is made. To use it, make it part of "
     "the outcome, as in Surv({time}, {event})"
@@ -45,26 +49,25 @@ class Identity(NamedTuple):
         """Each row's cluster. If that was not asked for, a row that lacks it is a patient alone."""
         if self.cluster is None:
             return None
-        codes, levels = as_category(frame[self.cluster])
         if not self.found:
-            return Category(codes, levels)
+            return as_category(frame[self.cluster])
+        _, codes, values = as_patients(frame[self.cluster])
         alone = codes < 0
         return Category(
-            np.where(alone, len(levels) + np.cumsum(alone) - 1, codes), levels + ("",) * alone.sum()
+            np.where(alone, len(values) + np.cumsum(alone) - 1, codes), ("",) * (len(values) + alone.sum())
         )
 
     @property
     def notes(self) -> list[str]:
         if self.patient is None or not (self.found or self.cluster is None):
             return []
-        name = self.patient.name
+        name, none = self.patient.name, option("cluster", INDEPENDENT)
         if self.found:
             return [
                 f"{name} identifies the patients, and some have several rows. Their rows stay together in "
-                "resampling, and intervals allow for that. If each row is another patient, give "
-                "--cluster none."
+                f"resampling, and intervals allow for that. If each row is another patient, give {none}."
             ]
-        return [f"Values of {name} repeat, but the rows are taken as independent, as --cluster none asks."]
+        return [f"Values of {name} repeat, but the rows are taken as independent, as {none} asks."]
 
 
 def _identify(
@@ -79,7 +82,9 @@ def _identify(
         with problems.gathered():
             refuse_stacked_imputations(columns, passed_over)
     if cluster == INDEPENDENT and INDEPENDENT in columns:
-        problems.add(InputError("--cluster none means no clusters, but a column has that name. Rename it."))
+        problems.add(
+            InputError(f"{option('cluster', cluster)} means no clusters, so rename the column '{cluster}'.")
+        )
     given = None if cluster == INDEPENDENT else cluster
     candidates = repeated_patients(columns, outcome, set(passed_over) - {given})
     names = tuple(group.name for group in candidates)
@@ -146,7 +151,10 @@ class Screen(NamedTuple):
                 name == expression.column and spell_number(value) in expression.named_values
             )
 
-        refuse_strays({name: self.columns[name] for name in names if name not in self.as_is}, is_real)
+        # A death cannot be −1, though a change can.
+        is_status = expression.time is not None or _STATUS.search(words_of(expression.column))
+        checked = {name: self.columns[name] for name in names if name not in self.as_is}
+        refuse_strays(checked, is_real, never_negative=[expression.column] if is_status else [])
 
     def _names_patients(self, column: pd.Series) -> bool:
         patient = self.identity.patient
@@ -164,7 +172,7 @@ class Screen(NamedTuple):
         return bool(column.iloc[:2000].groupby(patient.codes[:2000]).nunique().mean() > 1.5)
 
     def _follow_up(self, name: str) -> str:
-        if self.outcome and self.outcome.kind == "survival":
+        if self.outcome and self.outcome.kind.has_time:
             return "is a time of follow-up too, which is not known when the prediction is made"
         return _FOLLOW_UP.format(time=quote_name(name), event=self.expression.text)
 

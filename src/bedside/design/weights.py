@@ -8,6 +8,7 @@ import pandas as pd
 from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import WeightKind
 from bedside.core.errors import InputError
+from bedside.core.spelling import option
 from bedside.data import as_numbers
 from bedside.data.origin import example
 from bedside.design.limits import MAX_ROWS
@@ -56,24 +57,29 @@ def settle_weighting(column: pd.Series | None, kind: WeightKind | None, rows: in
     once = np.ones(rows, dtype=np.int64)
     if column is None:
         if kind is not None:
-            raise InputError("--weight-kind says what the weights are, so it needs --weights COL.")
+            raise InputError(
+                f"{option('weight_kind')} says what the weights are, so it needs {option('weights')}."
+            )
         return Weighting(None, once)
     weights = read_weights(column)
     fractional = weights % 1 > 0
     if kind == "counts":
-        refuse_rows(column, fractional, "has a weight that is no count", "Give --weight-kind sampling.")
+        refuse_rows(
+            column, fractional, "has a weight that is no count", f"Give {option('weight_kind', 'sampling')}."
+        )
     if kind == "sampling" or fractional.any():
         return Weighting("sampling", once)
     if kind is None and np.any(weights > 1):
         raise InputError(
             f"The weights in '{column.name}' are whole numbers ({example(column, weights > 1)}), which could "
             f"mean two things. If the {rows:,} rows are patients who were sampled, as in a survey, give "
-            f"--weight-kind sampling. If they stand for {np.nansum(weights):,.0f} patients who were all "
-            "observed, give --weight-kind counts."
+            f"{option('weight_kind', 'sampling')}. If they stand for {np.nansum(weights):,.0f} patients "
+            "who were all "
+            f"observed, give {option('weight_kind', 'counts')}."
         )
     if np.nansum(weights) > MAX_ROWS:
         raise InputError(
             f"The counts in '{column.name}' add up to {np.nansum(weights):,.0f} patients, and the limit is "
-            f"{MAX_ROWS:,}. If they are a survey's weights, give --weight-kind sampling."
+            f"{MAX_ROWS:,}. If they are a survey's weights, give {option('weight_kind', 'sampling')}."
         )
     return Weighting("counts", np.where(weights > 0, weights, 1).astype(np.int64))

@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bedside.core.choices import Family
 from bedside.core.errors import InputError, Problems
 from bedside.core.settings import ValidateSettings
 from bedside.data import as_numbers, reading_notes
-from bedside.data.declared import require_columns
 from bedside.design import Observed, parse_outcome, read_outcome
 from bedside.design.events import refuse_doubtful_status
 from bedside.design.response import column_of
-from bedside.design.screening import INDEPENDENT, Identity, screen_rows
+from bedside.design.screening import Identity, screen_rows
+from bedside.design.vetting import Roles
 from bedside.design.weights import Weighting, settle_weighting
+from bedside.families import usual_family
+from bedside.families.kinds import Kind
 from bedside.models.portable import Model
 from bedside.models.portable.new_rows import find_columns
 
@@ -30,10 +31,8 @@ def screen_new_patients(frame: pd.DataFrame, model: Model | None, settings: Vali
     expression = model.response.expression if model else parse_outcome(settings.outcome or "")
     for name in expression.columns:
         column_of(frame, name, "The outcome")
-    if settings.cluster not in (None, INDEPENDENT):
-        column_of(frame, settings.cluster, "--cluster")
-    weights = None if settings.weights is None else column_of(frame, settings.weights, "--weights")
-    require_columns("--as-is", settings.as_is, frame.columns)
+    Roles(settings.weights, cluster=settings.cluster, as_is=settings.as_is).require_columns(frame)
+    weights = None if settings.weights is None else frame[settings.weights]
 
     problems, observed, headers, ranges = Problems(), None, {}, {}
     with problems.gathered():
@@ -71,11 +70,11 @@ def _observe(frame: pd.DataFrame, model: Model | None, settings: ValidateSetting
         observed = model.response.observe(frame, settings.weights)
     else:
         expression = parse_outcome(settings.outcome or "")
-        family: Family | None = None if expression.form in ("survival", "ordered") else "binomial"
+        family = usual_family(expression.kind or Kind.BINARY).name
         observed = read_outcome(frame, expression, family, settings.weights)
-    if settings.risks and observed.outcome.kind not in ("binary", "survival"):
+    if settings.risks and not observed.outcome.kind.has_event:
         raise InputError(
-            f"--risk scores the risk of one event, but the outcome {observed.response.text} is "
-            f"{observed.outcome.kind}. Give an outcome such as y >= 3, or validate a --model alone."
+            f"A column of risks gives the risk of one event, but the outcome {observed.response.text} is "
+            f"{observed.outcome.kind}. Give an outcome such as y >= 3, or validate a model alone."
         )
     return observed

@@ -1,57 +1,34 @@
 """Who the patients are: which column tells them apart, and which others only name things."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
 
-from bedside.core.arrays import Ints
 from bedside.core.errors import InputError
 from bedside.core.phrases import some
 from bedside.core.spelling import option
 from bedside.data.checks import unusable_reason
 from bedside.data.identifiers import are_labels, identified_by, is_named_as_place, is_named_as_quantity
 from bedside.data.names import words_of
+from bedside.data.screening.groups import MOST_COLUMNS, Grouping, grouping, likeness_within
+from bedside.data.screening.sentinels import is_code
+from bedside.data.spellings import says_no_value
 
-_SEX = re.compile(r"\b(sex|gender|male|female)\b")
-_AGE = re.compile(r"\bage\b")
 _IMPUTATION = re.compile(r"imp|imputation|imputation (no|number|id)|imp (no|num|id)|mi m|mj|impnum")
 _FEWEST_UNNAMED = 10  # groups, before values alone can show that they are patients
 _USUAL_VISITS, _MOST_VISITS = 20, 200  # rows a patient, on average
-_MOST_COLUMNS = 40  # that are searched for an unnamed identifier, or for sex and age
-_COMPARED, _MOST_ROWS = 15, 5_000  # the columns and rows that show whether a group's rows are alike
-_CONSTANT, _ALIKE = 0.03, 0.3
 
 
-class Grouping(NamedTuple):
-    """A column's values as groups of rows."""
-
-    name: str
-    codes: Ints  # in the values' order; −1 for a gap
-    values: pd.Index
-
-    @property
-    def rows(self) -> int:
-        return int(np.count_nonzero(self.codes >= 0))
-
-    @property
-    def size(self) -> float:
-        """The mean number of rows in a group."""
-        return self.rows / max(len(self.values), 1)
-
-    def lies_within(self, other: "Grouping") -> bool:
-        """Whether none of these groups is split between the other's."""
-        both = (self.codes >= 0) & (other.codes >= 0)
-        pairs = self.codes[both] * len(other.values) + other.codes[both]
-        return len(pd.unique(pairs)) == len(pd.unique(self.codes[both]))
-
-
-def grouping(column: pd.Series) -> Grouping:
-    codes, values = pd.factorize(column, sort=True)
-    return Grouping(str(column.name), codes, values)
+def as_patients(column: pd.Series) -> Grouping:
+    """An identifier's groups, without a stand-in such as 0 or "unknown" that many patients share."""
+    sizes = column.value_counts()
+    crowded = sizes.index[sizes >= 10 * sizes[sizes > 0].median()]
+    stand_ins = [
+        value for value in crowded if value in (0, "0") or is_code(value) or says_no_value(str(value))
+    ]
+    return grouping(column.mask(column.isin(stand_ins)) if stand_ins else column)
 
 
 def repeated_patients(
@@ -59,34 +36,45 @@ def repeated_patients(
 ) -> list[Grouping]:
     """The columns that could identify patients who have several rows, the likeliest first."""
     free = [name for name in columns if name not in passed_over and name not in outcome]
-    kinds = {name: identified_by(name) for name in free}
     named = [
         group
         for kind in ("patient", "record")
         for name in free
-        if kinds[name] == kind and _may_be_labels(group := grouping(columns[name]))
+        if identified_by(name) == kind and _may_be_labels(group := as_patients(columns[name]))
     ]
-    found = [
-        group
-        for group in named
-        if group.size > 1
-        and (
-            kinds[group.name] == "patient"
-            or group.size <= _USUAL_VISITS
-            or words_of(group.name) == "id"
-            or _rows_are_one_person(group, columns, outcome)
-        )
-    ]
-    if found or any(kinds[group.name] == "patient" for group in named):
-        return found
-    # An identifier stands near either end of a wide table.
-    others = dict.fromkeys([*free[:_MOST_COLUMNS], *free[-5:]])
-    found = [
-        labels
-        for name in others
-        if (labels := _unnamed_labels(columns[name])) and _rows_are_one_person(labels, columns, outcome)
-    ]
-    found.sort(key=lambda group: (kinds[group.name] is None, group.size))
+    one_row_each = any(group.size == 1 and identified_by(group.name) == "patient" for group in named)
+
+    def is_patient(group: Grouping) -> bool:
+        # The patient's own name is enough, unless another such column says that no patient repeats.
+        is_plain = identified_by(group.name) == "patient" or words_of(group.name) in ("id", "record id")
+        if is_plain and not one_row_each:
+            return True
+        likeness = likeness_within(group, columns, outcome)
+        return likeness.is_one_person or (group.size <= _USUAL_VISITS and not likeness.are_several_people)
+
+    found = [group for group in named if group.size > 1 and is_patient(group)]
+    return found if found or one_row_each else _unnamed_patients(columns, outcome, free)
+
+
+def _unnamed_patients(
+    columns: Mapping[str, pd.Series], outcome: Collection[str], free: list[str]
+) -> list[Grouping]:
+    """The columns whose values alone show it. An identifier stands near either end of a wide table."""
+    found, measured = [], []
+    for name in dict.fromkeys([*free[:MOST_COLUMNS], *free[-5:]]):
+        if (group := _small_groups(columns[name])) is None:
+            continue
+        numbers = None if group.values.dtype.kind == "O" else group.values.to_numpy(np.float64)
+        if numbers is None or identified_by(name) or are_labels(numbers):
+            likeness = likeness_within(group, columns, outcome)
+            # A hospital's patients share much, but a "hospital number" may be the patient's own.
+            is_place = is_named_as_place(name) and not likeness.is_fixed and likeness.alike < 0.8
+            found += [group] if likeness.is_one_person and not is_place else []
+        elif len(numbers) >= 2 * _FEWEST_UNNAMED and np.ptp(numbers) > 5 * len(numbers):
+            measured += [group] if likeness_within(group, columns, outcome).is_fixed else []
+    # Scattered numbers may be a measurement at entry. If so they still tell the patients apart.
+    found = sorted(found, key=lambda group: (identified_by(group.name) is None, group.size))
+    found = found or sorted(measured, key=lambda group: group.size)[:1]
     # A larger group that holds whole patients, such as their family, is no patient.
     return [group for group in found if group.lies_within(found[0]) or not found[0].lies_within(group)]
 
@@ -102,7 +90,7 @@ def the_patient(candidates: list[Grouping], columns: Mapping[str, pd.Series]) ->
             choices = " or ".join(option("cluster", group.name) for group in candidates)
             raise InputError(
                 f"Several columns could identify the patients, and they repeat in different rows: {counts}. "
-                f"Say which does, with {choices}; or --cluster none if each row is another patient."
+                f"Say which does, with {choices}; or {option('cluster', 'none')} if no patient repeats."
             )
     _refuse_numbering_by_site(first, columns)
     return first
@@ -130,79 +118,41 @@ def _may_be_labels(group: Grouping) -> bool:
     return len(group.values) >= 5 and not is_measured
 
 
-def _unnamed_labels(column: pd.Series) -> Grouping | None:
-    """The column's groups, if they are small and many, and its values may be no more than labels."""
-    name, kind = column.name, column.dtype.kind
-    if kind == "M" or is_named_as_place(name) or is_named_as_quantity(name):
+def _small_groups(column: pd.Series) -> Grouping | None:
+    """The column's groups, if they are small and many, and it holds text or whole numbers."""
+    kind = column.dtype.kind
+    if kind == "M" or is_named_as_quantity(column.name):
         return None
     if kind != "O" and (np.any(column.iloc[:100] % 1 > 0) or column.max() < len(column) / _MOST_VISITS):
         return None
     group = grouping(column)
-    if len(group.values) < _FEWEST_UNNAMED or not 1 < group.size <= _MOST_VISITS:
-        return None
-    if kind == "O":
-        return None if unusable_reason(column) == "holds dates" else group
-    return group if identified_by(name) or are_labels(group.values.to_numpy(np.float64)) else None
-
-
-def _rows_are_one_person(group: Grouping, columns: Mapping[str, pd.Series], outcome: Collection[str]) -> bool:
-    """One person has one sex, and values that resemble each other. A hospital's patients do not."""
-    rows = np.flatnonzero((group.codes >= 0) & (group.codes < _MOST_ROWS / group.size))
-    shown, names = group._replace(codes=group.codes[rows]), list(islice(columns, _MOST_COLUMNS))
-
-    def spreads(chosen: Iterable[str]) -> list[float]:
-        return [ratio for name in chosen if (ratio := _spread(columns[name].iloc[rows], shown)) is not None]
-
-    sex, age = (
-        min(spreads(name for name in names if pattern.search(words_of(name))), default=np.nan)
-        for pattern in (_SEX, _AGE)
-    )
-    if sex > _ALIKE or age > 2 * _ALIKE:
-        return False
-    if (
-        sex < _CONSTANT
-        or age < _CONSTANT
-        or (max(spreads(outcome), default=1) < _CONSTANT and _is_serial(group))
-    ):
-        return True
-    others = spreads(names[:: len(names) // _COMPARED + 1])
-    return sum(ratio < _ALIKE for ratio in others) >= max(2, len(others) / 2)
-
-
-def _is_serial(group: Grouping) -> bool:
-    return all(any(map(str.isdigit, str(value))) for value in group.values[:100])
-
-
-def _spread(column: pd.Series, group: Grouping) -> float | None:
-    """A column's variance within a group over that between a group's rows and the next one's, if it tells.
-
-    Neighbours are the yardstick because patients of one height are alike too, but no more than those of the
-    next height.
-    """
-    other = grouping(column)
-    known = other.codes >= 0
-    codes, counts = other.codes[known], np.bincount(other.codes[known], minlength=1)
-    if counts.max() >= 0.9 * len(codes) or (other.lies_within(group) and group.lies_within(other)):
-        return None  # nearly constant, or the same column under another name
-    # A flag for the commonest level, or ranks.
-    scores = codes == counts.argmax() if column.dtype.kind == "O" else (np.cumsum(counts) - counts / 2)[codes]
-    _, member, sizes = np.unique(group.codes[known], return_inverse=True, return_counts=True)
-    if len(sizes) < 2 or (repeats := np.sum(sizes - 1)) < _FEWEST_UNNAMED:
-        return None
-    means = np.bincount(member, scores) / sizes
-    squares = np.bincount(member, (scores - means[member]) ** 2)
-    between = np.mean(np.diff(means) ** 2) / 2 + np.mean(squares / sizes)
-    return float(squares.sum() / repeats / between)
+    is_small = len(group.values) >= _FEWEST_UNNAMED and 1 < group.size <= _MOST_VISITS
+    return group if is_small and unusable_reason(column) != "holds dates" else None
 
 
 def _refuse_numbering_by_site(patient: Grouping, columns: Mapping[str, pd.Series]) -> None:
     """Where each hospital counts its patients from 1, a number that repeats is no patient who does."""
-    for name in filter(is_named_as_place, columns if patient.size >= 1.5 else ()):
+    for name in filter(is_named_as_place, columns):
         sites = grouping(columns[name])
-        pairs = pd.MultiIndex.from_arrays([patient.codes, sites.codes])
-        if name != patient.name and len(sites.values) < len(patient.values) and pairs.is_unique:
+        if len(sites.values) >= len(patient.values):
+            continue
+        known = patient.codes >= 0
+        codes, values = pd.factorize(
+            np.where(known, patient.codes * (len(sites.values) + 1) + sites.codes + 1, np.nan)
+        )
+        pairs = Grouping(patient.name, codes, pd.Index(values))
+        if (
+            len(values) < len(patient.values) + _FEWEST_UNNAMED
+            or likeness_within(patient, columns, ()).is_one_person
+        ):
+            continue
+        if pairs.size == 1 or likeness_within(pairs, columns, ()).is_fixed:
             raise InputError(
-                f"Column '{patient.name}' repeats, but never within one '{name}'. If each {name} numbers its "
-                "own patients, give --cluster none. If the same patients were seen at several, give "
-                f"{option('cluster', patient.name)}."
+                f"Column '{patient.name}' has the same values in several of '{name}', whose rows do not "
+                "look like "
+                f"one patient's. If each {name} numbers its own patients, add a column that joins the "
+                "two, and "
+                f"name it in {option('cluster')}; or give {option('cluster', 'none')} if each has one "
+                "row. If "
+                f"they are the same patients, give {option('cluster', patient.name)}."
             )

@@ -9,16 +9,21 @@ from bedside.core.arrays import Floats, Ints
 from bedside.data.names import words_of
 
 # 99, 998, 777, 99.9 and their negatives; and the small codes of questionnaires.
-_CODE = re.compile(r"-?(9+[5-9]|9{2,}[0-4]|88+|77+|666+|555+|9+\.9+)|-1{3,}|-[1-9]|[789]")
+_LARGE = [
+    *(10**digits - below for digits in range(2, 11) for below in range(1, 6 if digits == 2 else 11)),
+    *(int(digit * times) for digit in "5678" for times in range(2 if digit > "6" else 3, 10)),
+    *(float(f"{'9' * whole}.{'9' * part}") for whole in range(1, 7) for part in range(1, 4)),
+]
+_CODES = frozenset([7, 8, 9, *range(-9, 0), -111, -1111, *_LARGE, *(-code for code in _LARGE)])
 # What no living patient has at 0, or at several times what all the others have.
 _VITAL = re.compile(
     r"\b(age|bmi|height|weight|[sd]bp|bp|systolic|diastolic|pressure|pulse|heart rate|hr|temp|temperature"
     r"|sodium|potassium|albumin|ha?emoglobin|hb|hgb|ha?ematocrit|chol|cholesterol|glucose|spo 2|ph)\b"
 )
 _DERIVED = re.compile(
-    r"\b(change|diff|delta|gain|loss|z|sd|log|centered|centred|scaled|score|group|cat|at|onset|sampling|survey)\b"
+    r"\b(change|diff|delta|gain|loss|z|sd|log|c|centered|centred|scaled|score|group|cat|sampling|survey)\b"
 )
-_MOST_CODES = 4  # at one end: refused, unknown, not asked and not applicable
+_MOST_STRAYS, _MOST_UNCODED = 12, 4  # different values at one end; more than that are a second hump
 _TAIL = 10  # rows that show how quickly a column's values thin out
 
 
@@ -35,19 +40,30 @@ class Strays(NamedTuple):
     high: float
 
 
-def find_strays(name: object, values: Floats) -> Strays | None:
+def is_code(value: object) -> bool:
+    return value in _CODES
+
+
+def find_strays(name: object, values: Floats, *, never_negative: bool = False) -> Strays | None:
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     if len(distinct) < 3:
         return None
     words = words_of(name)
     is_vital = bool(_VITAL.search(words) and not _DERIVED.search(words))
-    # Codes at one end stretch the range, and would hide those at the other.
     below = above = 0
+    if distinct[0] < 0 and (never_negative or is_vital):
+        negative = int(np.searchsorted(distinct, 0))
+        # A centred measurement has many negative values, and a code few.
+        is_few = never_negative or counts[:negative].sum() < counts.sum() / 5
+        are_codes = negative <= min(_MOST_STRAYS, len(distinct) - 2) and all(
+            map(is_code, distinct[:negative])
+        )
+        below = negative if is_few and are_codes else 0
+    # Codes at one end stretch the range, and would hide those at the other.
     for _ in range(2):
         above = _strays_above(distinct[below:], counts[below:], 1, is_vital)
         top = len(distinct) - above
-        below = _strays_above(-distinct[:top][::-1], counts[:top][::-1], -1, is_vital)
-        if not below:
+        if below or not (below := _strays_above(-distinct[:top][::-1], counts[:top][::-1], -1, is_vital)):
             break
     places = [*range(below), *range(top, len(distinct))]
     found = [Stray(float(distinct[k]), int(counts[k])) for k in places]
@@ -56,22 +72,27 @@ def find_strays(name: object, values: Floats) -> Strays | None:
 
 def _strays_above(distinct: Floats, counts: Ints, sign: int, is_vital: bool) -> int:
     """How many of the greatest values are strays. With `sign` −1 the values are mirrored."""
-    for strays in range(min(_MOST_CODES, len(distinct) - 2), 0, -1):
-        rest, suspects = distinct[:-strays], sign * distinct[-strays:]
-        gap, extent = distinct[-strays] - rest[-1], rest[-1] - rest[0]
-        if gap < extent / 50 and not distinct[-strays] > 0 >= rest[-1]:
+    first, top = float(distinct[0]), distinct[max(len(distinct) - _MOST_STRAYS - 1, 1) :].tolist()
+    coded = [value > 0 and is_code(sign * value) for value in top]
+    for place in range(1, len(top)):
+        gap, extent, strays = top[place] - top[place - 1], top[place - 1] - first, len(top) - place
+        is_near = gap < extent / 50 and not top[place] > 0 >= top[place - 1]
+        if is_near or not (coded[place] or gap > extent / 5):
             continue
-        are_codes = all(sign * value > 0 and _CODE.fullmatch(f"{value:.12g}") for value in suspects)
-        if not (are_codes or gap > extent / 5):
+        rows, others = counts[-strays:], counts[:-strays]
+        # A few typing errors may lie among the codes.
+        typos = rows[np.logical_not(coded[place:])]
+        are_codes = not len(typos) or (gap > extent and typos.max() == 1 and rows.sum() > 2 * len(typos))
+        if not are_codes and (strays > _MOST_UNCODED or rows.sum() > others.sum() / 4):
             continue
-        others, rows = counts[:-strays], int(counts[-strays:].sum())
-        if others.sum() >= 2 * _TAIL and _is_stray(sign * rest, others, suspects, rows, are_codes, is_vital):
+        suspects, rest = sign * distinct[-strays:], sign * distinct[:-strays]
+        if others.sum() >= 2 * _TAIL and _is_stray(rest, others, suspects, rows, are_codes, is_vital):
             return strays
     return 0
 
 
 def _is_stray(
-    rest: Floats, counts: Ints, suspects: Floats, rows: int, are_codes: bool, is_vital: bool
+    rest: Floats, counts: Ints, suspects: Floats, rows: Ints, are_codes: bool, is_vital: bool
 ) -> bool:
     """`rest` runs toward the suspects, the nearest of which is first."""
     value, low, high = suspects[0], rest.min(), rest.max()
@@ -79,23 +100,24 @@ def _is_stray(
     if gap < 1.5 * step:
         return False  # the next point on a scale, as −1 is below 0
     surprise, spans = _surprise(rest, counts, value, step), gap / (high - low)
-    is_repeated = rows > len(suspects)
-    evidence = surprise * np.log2(rows / len(suspects))  # a true tail does not pile up on one value
+    is_repeated = rows.max() > 1
+    evidence = surprise * np.log2(rows.mean())  # a true tail does not pile up on one value
     is_skewed = low <= 0 or high > 4 * rest[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]
     if are_codes and value < 0 <= low:
-        return bool(value <= -9 or (surprise > 4 and (is_repeated or is_vital)))
-    if are_codes and abs(value) < 10:  # 9 ends many a true count, but a scale of 0 to 4 stops short of it
-        return bool(gap >= 3 * step >= 3 and value > 0 and rows * counts[-1] >= 12 and gap * rows >= 6)
-    if are_codes and is_repeated:
-        return bool(surprise > 1.5 and evidence > (4 if spans > 0.3 else 12))
-    if are_codes and spans > 1 and surprise > (12 if is_skewed else 6):
+        return bool(value <= -9 or is_repeated)
+    if are_codes and abs(value) < 10:  # 9 ends many a true count, but a scale of 1 to 5 stops short of it
+        is_apart = gap >= 3 or (suspects.tolist() == [7, 9] and counts[-1] >= _TAIL)
+        return bool(
+            is_apart and step == 1 and value > 0 and rows.sum() * counts[-1] >= 12 and gap * rows.sum() >= 6
+        )
+    if are_codes and is_repeated and surprise > 1.5 and evidence > (4 if spans > 0.3 else 12):
+        return True
+    if are_codes and (spans > 20 or (spans > 1 and surprise > (12 if is_skewed else 6))):
         return True
     if len(rest) < _TAIL:
         return False
     if is_vital and low > 0:
-        return bool(
-            surprise > 4 and (value <= 0 or (spans > (0.5 if is_repeated else 1.5) and not is_skewed))
-        )
+        return bool(surprise > 4 and (value <= 0 or (spans > (0.5 if is_repeated else 1) and not is_skewed)))
     return bool(value != 0 and spans > 3 and (evidence > 12 or (spans > 10 and not is_skewed)))
 
 

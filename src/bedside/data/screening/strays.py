@@ -1,6 +1,6 @@
 """Refusing numbers that hold undeclared codes, with the options that settle them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -16,14 +16,16 @@ _MOST_EXPLAINED = 10
 
 
 def refuse_strays(
-    columns: Mapping[str, pd.Series], is_real: Callable[[str, float], bool] = lambda name, value: False
+    columns: Mapping[str, pd.Series],
+    is_real: Callable[[str, float], bool] = lambda name, value: False,
+    never_negative: Collection[str] = (),
 ) -> None:
     numbers = {name: _numbers_in(column) for name, column in columns.items() if column.dtype.kind in "ifO"}
-    results = [find_strays(name, column.to_numpy()) for name, column in numbers.items()]
     found = {
         name: strays
-        for name, strays in zip(numbers, results, strict=True)
-        if strays and not all(is_real(name, value) for value, _ in strays.found)
+        for name, column in numbers.items()
+        if (strays := find_strays(name, column.to_numpy(), never_negative=name in never_negative))
+        and not all(is_real(name, value) for value, _ in strays.found)
     }
     if not found:
         return
@@ -31,8 +33,8 @@ def refuse_strays(
     if others := list(found)[_MOST_EXPLAINED:]:
         sentences.append(f"So {'does' if len(others) == 1 else 'do'} {some(others)}.")
     codes = [f"{name}={level_text(value)}" for name, strays in found.items() for value, _ in strays.found]
-    missing = " ".join(option("na", code) for code in codes)
-    real = " ".join(option("as_is", name) for name in found)
+    missing = option("na", *codes)
+    real = option("as_is", *found)
     raise InputError(
         f"{' '.join(sentences)} Correct any typing errors. Give {missing} where the value means missing, "
         f"or {real} where it is real."

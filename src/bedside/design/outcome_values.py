@@ -1,0 +1,89 @@
+"""The values of an outcome that is no event: follow-up times, counts, measurements and ordered levels."""
+
+import numpy as np
+import pandas as pd
+
+from bedside.core.arrays import Floats
+from bedside.core.errors import InputError
+from bedside.core.phrases import some
+from bedside.core.spelling import option
+from bedside.data import (
+    as_numbers,
+    has_stored_order,
+    match_levels,
+    quote_name,
+    unusable_reason,
+)
+from bedside.data.checks import require_readable
+from bedside.data.dates import time_between
+from bedside.data.origin import example, remembered
+from bedside.design.columns import as_category, is_category
+from bedside.design.events import as_written
+from bedside.design.formula import OutcomeExpression
+from bedside.design.limits import MAX_ORDINAL_LEVELS
+from bedside.design.terms import Variable, spell_number, transform
+from bedside.design.wording import refuse_rows
+from bedside.families.kinds import Kind
+from bedside.families.ties import tied
+
+
+def read_times(frame: pd.DataFrame, time: Variable, start: str | None) -> tuple[Floats, str | None]:
+    """With its unit, if the table shows it."""
+    clock, unit = frame[time.column], remembered(frame, "units").get(time.column)
+    if start is None:
+        if clock.dtype.kind in "MO" and unusable_reason(clock) == "holds dates":
+            raise InputError(
+                f"Column '{clock.name}' holds dates ({example(clock, clock.notna())}), and Surv(…) needs a "
+                f"length of time. In it, subtract the column of starting dates from {quote_name(clock.name)}."
+            )
+        recorded = as_numbers(clock)
+    elif (days := time_between(frame[start], clock)) is None:
+        recorded = as_numbers(clock) - as_numbers(frame[start])
+    else:
+        recorded, unit = days, "days"
+    times = tied(transform(recorded, time.steps))
+    invalid = ~np.isnan(recorded) & ~((times >= 0) & np.isfinite(times))
+    refuse_rows(clock, invalid, "gives a negative follow-up time", "Correct it, or empty the cell.")
+    return times, None if time.steps else unit
+
+
+def read_amounts(column: pd.Series, expression: OutcomeExpression, kind: Kind) -> Floats:
+    values = as_numbers(column) - expression.shift
+    if kind.is_whole:
+        after = f" after subtracting {spell_number(expression.shift)}" if expression.shift else ""
+        remedy = (
+            "Subtract no more than its minimum." if expression.shift else "Correct it, or empty the cell."
+        )
+        refuse_rows(column, values < 0, f"has a negative count{after}", remedy)
+        remedy = (
+            f"Counts are whole numbers. For a measurement use {option('family', 'gaussian')}; for a rate, "
+            "an offset."
+        )
+        refuse_rows(column, values % 1 > 0, f"has a fractional count{after}", remedy)
+    return values
+
+
+def read_levels(column: pd.Series, expression: OutcomeExpression) -> tuple[Floats, tuple[str, ...]]:
+    levels = expression.levels
+    if not levels:
+        require_readable(column)
+        levels = as_category(column).levels
+        if is_category(column) and not has_stored_order(column):
+            raise InputError(
+                f"Column '{column.name}' is text with no stored order, and the alphabet is no guide. "
+                f"List its levels from lowest to highest, as in {ordered_example(column)}."
+            )
+    if len(levels) > MAX_ORDINAL_LEVELS:
+        raise InputError(
+            f"Column '{column.name}' has {len(levels):,} levels, and the limit for an ordinal outcome is "
+            f"{MAX_ORDINAL_LEVELS}. Group them, or use {option('family', 'gaussian')}."
+        )
+    places = match_levels(column, levels)
+    remedy = f"The levels are {some(levels)}. Correct the cell, or list its value in ordered(…)."
+    refuse_rows(column, places == -2, "has a value that is not one of the outcome's levels", remedy)
+    return np.where(places < 0, np.nan, places), levels
+
+
+def ordered_example(column: pd.Series) -> str:
+    listed = ", ".join(map(as_written, as_category(column).levels[:MAX_ORDINAL_LEVELS]))
+    return f"ordered({quote_name(str(column.name))}, {listed})"

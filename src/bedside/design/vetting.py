@@ -1,0 +1,117 @@
+"""Checking a table against a formula. All that is wrong with it is refused in one message."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bedside.core.arrays import Bools
+from bedside.core.choices import WeightKind
+from bedside.core.errors import InputError, Problems
+from bedside.core.spelling import option
+from bedside.data import quote_name
+from bedside.data.checks import has_faulty_numbers
+from bedside.data.declared import require_columns
+from bedside.design.events import refuse_doubtful_status
+from bedside.design.formula import Formula
+from bedside.design.predictors import Predictors, settle_predictors
+from bedside.design.response import (
+    Observed,
+    column_of,
+    read_outcome,
+)
+from bedside.design.screening import INDEPENDENT, Identity, screen_rows
+from bedside.design.terms import transform
+from bedside.design.weights import Weighting, settle_weighting
+from bedside.design.wording import refuse_rows
+from bedside.families.kinds import Kind
+
+
+class Roles(NamedTuple):
+    """What the user said of the columns, beside the formula."""
+
+    weights: str | None = None
+    weight_kind: WeightKind | None = None
+    cluster: str | None = None
+    site: str | None = None
+    as_is: Collection[str] = ()
+
+    def require_columns(self, frame: pd.DataFrame) -> None:
+        cluster = None if self.cluster == INDEPENDENT else self.cluster
+        for role, name in (("weights", self.weights), ("cluster", cluster), ("site", self.site)):
+            if name is not None:
+                column_of(frame, name, option(role))
+        require_columns("as_is", self.as_is, frame.columns)
+
+
+class Vetted(NamedTuple):
+    observed: Observed
+    predictors: Predictors
+    identity: Identity
+    weighting: Weighting
+
+
+def vet(frame: pd.DataFrame, formula: Formula, family: str | None, roles: Roles) -> Vetted:
+    weights, weight_kind, cluster, site, as_is = roles
+    columns = dict(frame.items())  # pandas is slow to hand out a column, and there may be very many
+    formula.require_columns(columns)
+    roles.require_columns(frame)
+
+    problems, observed = Problems(), None
+    with problems.gathered():
+        weighting = settle_weighting(None if weights is None else columns[weights], weight_kind, len(frame))
+    with problems.gathered():
+        if formula.outcome.column not in as_is:
+            refuse_doubtful_status(columns[formula.outcome.column], formula.outcome)
+        observed = read_outcome(frame, formula.outcome, family, weights)
+    reserved = [name for name in (weights, site) if name]
+    screen = screen_rows(
+        columns, formula.outcome, observed, cluster, [*reserved, *formula.expand().strata], as_is, problems
+    )
+    identity = screen.identity
+    predictors = settle_predictors(columns, formula, [*reserved, identity.cluster or ""], screen, problems)
+    numbers = [
+        *predictors.numbers,
+        *(name for name in predictors.faulty if has_faulty_numbers(columns[name])),
+    ]
+    with problems.gathered():
+        screen.refuse_strays([*numbers, weights] if weights and weight_kind != "counts" else numbers)
+    _check_values(frame, predictors, observed.usable if observed else np.ones(len(frame), bool), problems)
+    problems.refuse()
+    assert observed is not None
+    _require_suitable(predictors, observed.outcome.kind, site)
+    return Vetted(observed, predictors, identity, weighting)
+
+
+def _check_values(frame: pd.DataFrame, predictors: Predictors, used: Bools, problems: Problems) -> None:
+    """Refuse a column with nothing in it, and a transform that has no value, such as the log of 0."""
+    right = predictors.right
+    for name, column in predictors.numbers.items():
+        if used.any() and np.isnan(column[used.argmax()]) and np.isnan(column[used]).all():
+            problems.add(
+                InputError(f"Column '{name}' is empty in every usable row. Leave it out of the formula.")
+            )
+    for variable in dict.fromkeys(v for term in (*right.terms, right.offsets) for v in term if v.steps):
+        if (values := predictors.numbers.get(variable.column)) is None:
+            continue  # it has another fault
+        undefined = used & ~np.isnan(values) & ~np.isfinite(transform(values, variable.steps))
+        remedy = f"add a constant, as in log({quote_name(variable.column)} + 1)"
+        if variable in right.offsets:
+            remedy = "empty the cell to leave the row out"
+        fault = f"has a value for which {variable.quantity} does not exist"
+        with problems.gathered():
+            refuse_rows(frame[variable.column], undefined, fault, f"Correct it, or {remedy}.")
+
+
+def _require_suitable(predictors: Predictors, kind: Kind, site: str | None) -> None:
+    if not predictors.right.terms:
+        why = "".join(f" {note}" for note in predictors.notes)
+        raise InputError(f"The formula leaves no predictors.{why} Name at least one after the ~.")
+    if predictors.right.strata and not kind.has_time:
+        raise InputError("strata(…) belongs to survival models. For this outcome use factor(…) instead.")
+    if site in predictors.numbers or site in predictors.categories:
+        raise InputError(
+            f"Column '{site}' is the site, so the formula cannot use it: a model fitted without a site "
+            "knows nothing about that site. Take it out of the formula."
+        )

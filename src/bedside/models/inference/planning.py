@@ -11,11 +11,13 @@ from scipy import stats
 from scipy.special import entr, expit, logit
 
 from bedside.core.errors import InputError, require_choice
+from bedside.core.phrases import count_of
+from bedside.core.spelling import option
+from bedside.families.kinds import Kind
 
 DEFAULT_NAGELKERKE = 0.15  # Riley's cautious choice when nothing is known
 MARGIN = 0.05  # on the optimism in R², and on the overall risk
-NEEDS = {"binary": ("prevalence",), "survival": ("rate", "follow_up"), "continuous": ()}
-ALLOWS = {"binary": ("c_statistic",), "survival": ("horizon",), "continuous": ("mean", "sd")}
+COVERED = [kind for kind in Kind if kind.has_event or kind.is_measured]
 MEANING = {
     "prevalence": "the share of patients with the outcome",
     "rate": "the events per patient per unit of time",
@@ -58,7 +60,8 @@ def sample_size(
     adjusted R² of a linear model), `nagelkerke` or, if binary, `c_statistic`. With none of them the
     model is taken to explain 15% of the variation.
     """
-    require_choice("kind of outcome", kind, NEEDS)
+    require_choice("kind of outcome", kind, COVERED)
+    kind = Kind(kind)
     shares = {"r2": r2, "nagelkerke": nagelkerke, "prevalence": prevalence, "shrinkage": shrinkage}
     positives = {"rate": rate, "follow_up": follow_up, "horizon": horizon, "sd": sd}
     _require_between(shares, 0, 1, "between 0 and 1 (a fraction, not a percentage)")
@@ -67,9 +70,11 @@ def sample_size(
     _require_between({"mean": mean}, -inf, inf, "a number")
     _require_options(kind, positives | {"prevalence": prevalence, "c_statistic": c_statistic, "mean": mean})
     if parameters % 1:
-        raise InputError(f"parameters must be a whole number, not {parameters}.")
+        raise InputError(f"{option('parameters')} must be a whole number, not {parameters}.")
     if sum(strength is not None for strength in (r2, nagelkerke, c_statistic)) > 1:
-        raise InputError("Give only one of r2, nagelkerke and c_statistic.")
+        raise InputError(
+            f"Give only one of {option('r2')}, {option('nagelkerke')} and {option('c_statistic')}."
+        )
 
     p, share = int(parameters), prevalence or (rate or 0) * (follow_up or 0)
     if share > 1 + 1e-9:
@@ -79,18 +84,18 @@ def sample_size(
         )
     ceiling = _largest_r2(kind, share)
     assumed, assumption = _assume_r2(kind, ceiling, share, r2, nagelkerke, c_statistic)
-    if kind == "continuous":
+    if kind.is_measured:
         criteria = _linear_criteria(p, assumed, shrinkage, mean, sd)
     else:
         criteria = _likelihood_criteria(p, assumed, ceiling, shrinkage)
-    if kind == "binary":
+    if kind.is_yes_or_no:
         criteria["know the overall risk to within 0.05"] = ceil((1.96 / MARGIN) ** 2 * share * (1 - share))
 
     rows = max(criteria.values())
     events = ceil(rows * share - 1e-9) if share else None
     with_events = f", with {events:,} events ({rows * share / p:.1f} a parameter)" if events else ""
     sentences = [
-        f"A model of {p:,} candidate parameter{'s' * (p > 1)} needs {rows:,} patients{with_events}.",
+        f"A model of {count_of(p, 'candidate parameter')} needs {rows:,} patients{with_events}.",
         assumption,
         *(f"It takes {count:,} to {aim}." for aim, count in criteria.items()),
     ]
@@ -102,30 +107,32 @@ def sample_size(
 def _require_between(values: dict[str, float | None], low: float, high: float, wanted: str) -> None:
     for name, value in values.items():
         if value is not None and not (isinstance(value, Real) and low < value < high):
-            raise InputError(f"{name} must be {wanted}, not {value!r}.")
+            raise InputError(f"{option(name)} must be {wanted}, not {value!r}.")
 
 
-def _require_options(kind: str, options: dict[str, float | None]) -> None:
+def _require_options(kind: Kind, options: dict[str, float | None]) -> None:
+    needed = ["rate", "follow_up"] if kind.has_time else ["prevalence"] if kind.has_event else []
+    allowed = ["horizon"] if kind.has_time else ["c_statistic"] if kind.has_event else ["mean", "sd"]
     for name, value in options.items():
-        if value is None and name in NEEDS[kind]:
-            raise InputError(f"A {kind} outcome needs {name}: {MEANING[name]}.")
-        if value is not None and name not in (*NEEDS[kind], *ALLOWS[kind]):
-            raise InputError(f"{name} does not apply to a {kind} outcome. Leave it out.")
+        if value is None and name in needed:
+            raise InputError(f"A {kind} outcome needs {option(name)} for {MEANING[name]}.")
+        if value is not None and name not in needed + allowed:
+            raise InputError(f"{option(name)} does not apply to a {kind} outcome. Leave it out.")
     if (options["mean"] is None) != (options["sd"] is None):
-        raise InputError("Give both the outcome's mean and its sd, or neither.")
+        raise InputError(f"Give both {option('mean')} and {option('sd')}, or neither.")
     if options["mean"] == 0:
-        raise InputError("A mean of 0 cannot be known to within 10%. Leave out mean and sd.")
+        raise InputError("A mean of 0 cannot be known to within 10%. Give neither mean nor SD.")
 
 
-def _largest_r2(kind: str, share: float) -> float:
+def _largest_r2(kind: Kind, share: float) -> float:
     """Cox–Snell's R² of a perfect model, when this share of patients have an event."""
-    if kind == "continuous":
+    if kind.is_measured:
         return 1.0
-    return 1 - exp(-2 * (entr(share) + (entr(1 - share) if kind == "binary" else share)))
+    return 1 - exp(-2 * (entr(share) + (entr(1 - share) if kind.is_yes_or_no else share)))
 
 
 def _assume_r2(
-    kind: str, ceiling: float, share: float, r2: float | None, nagelkerke: float | None, c: float | None
+    kind: Kind, ceiling: float, share: float, r2: float | None, nagelkerke: float | None, c: float | None
 ) -> tuple[float, str]:
     source = ""
     if c is not None:
@@ -139,9 +146,9 @@ def _assume_r2(
     elif r2 >= ceiling:
         raise InputError(
             f"With so many events Cox–Snell's R² cannot exceed {ceiling:.3g}, but r2 is {r2:g}. "
-            "If that is Nagelkerke's R², give it as nagelkerke."
+            f"If that is Nagelkerke's R², give it as {option('nagelkerke')}."
         )
-    return r2, f"This assumes {'an' if kind == 'continuous' else 'a Cox–Snell'} R² of {r2:.3g}{source}."
+    return r2, f"This assumes {'an' if kind.is_measured else 'a Cox–Snell'} R² of {r2:.3g}{source}."
 
 
 def _r2_of_c_statistic(c: float, prevalence: float) -> float:
@@ -159,7 +166,9 @@ def _r2_of_c_statistic(c: float, prevalence: float) -> float:
 def _likelihood_criteria(p: int, r2: float, ceiling: float, shrinkage: float) -> dict[str, int]:
     def rows(factor: float) -> int:
         if r2 >= factor:
-            raise InputError(f"shrinkage must be above the R² of {r2:.3g}. The usual value is 0.9.")
+            raise InputError(
+                f"{option('shrinkage')} must be above the R² of {r2:.3g}. The usual value is 0.9."
+            )
         return ceil(p / ((factor - 1) * log(1 - r2 / factor)))
 
     return {

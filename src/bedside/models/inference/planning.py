@@ -17,7 +17,7 @@ from bedside.families.kinds import Kind
 
 DEFAULT_NAGELKERKE = 0.15  # Riley's cautious choice when nothing is known
 MARGIN = 0.05  # on the optimism in R², and on the overall risk
-COVERED = [kind for kind in Kind if kind.has_event or kind.is_measured]
+COVERED = {kind.value: kind for kind in Kind if kind.has_event or kind.is_measured}
 MEANING = {
     "prevalence": "the share of patients with the outcome",
     "rate": "the events per patient per unit of time",
@@ -61,7 +61,7 @@ def sample_size(
     model is taken to explain 15% of the variation.
     """
     require_choice("kind of outcome", kind, COVERED)
-    kind = Kind(kind)
+    kind = COVERED[kind]
     shares = {"r2": r2, "nagelkerke": nagelkerke, "prevalence": prevalence, "shrinkage": shrinkage}
     positives = {"rate": rate, "follow_up": follow_up, "horizon": horizon, "sd": sd}
     _require_between(shares, 0, 1, "between 0 and 1 (a fraction, not a percentage)")

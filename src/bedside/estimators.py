@@ -1,6 +1,5 @@
 """Penalized regression as scikit-learn estimators, self-tuning or at a fixed λ."""
 
-from bedside import families
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -13,15 +12,15 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bedside import families
 from bedside.core.arrays import Floats
-from bedside.core.choices import DEFAULT_SEED, Family, Penalty, Rule, Ties
+from bedside.core.choices import DEFAULT_SEED, Penalty, Rule, Ties
 from bedside.core.errors import FitError, InputError, require_choice
 from bedside.evaluation import metrics
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.families.ties import tied
 from bedside.models.portable.baseline import estimate_baselines
-from bedside.models.portable.model import level_probabilities
 from bedside.solver.path import fit_path
 from bedside.solver.tuning import cv_path
 
@@ -165,7 +164,9 @@ class PenalizedOrdinal(ClassifierMixin, _Penalized):  # type: ignore[misc]
         return self._solve(X, order.get_indexer(y), "ordinal", sample_weight, groups)
 
     def predict_proba(self, X: Any) -> Floats:
-        by_level = families.family("ordinal").predict(self._linear(X), thresholds=tuple(self.intercept_)).value
+        by_level = (
+            families.family("ordinal").predict(self._linear(X), thresholds=tuple(self.intercept_)).value
+        )
         return np.asarray(by_level @ np.equal.outer(self.levels_, self.classes_))
 
     def predict(self, X: Any) -> Any:

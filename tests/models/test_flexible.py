@@ -10,7 +10,6 @@ from bedside import FitError, develop, load_model
 from bedside.design import build_cohort, term_label
 from bedside.models import inference
 from bedside.models.analysis.marginal import marginal_effects
-from bedside.models.inference.likelihood import likelihood
 from bedside.models.inference.score_tests import Additions
 from bedside.models.learners.flexible import Flexible
 from bedside.models.learners.stepwise import choose_interactions, with_splines
@@ -152,10 +151,10 @@ def test_the_screen_is_the_score_test_of_the_wider_model(family):
     X = rng.normal(size=(200, 4))
     y, options = (
         simulate(family, X[:, 0], rng),
-        {"weights": rng.integers(1, 3, 200), "strata": np.arange(200) % 2},
+        {"weights": rng.integers(1, 3, 200), "strata": np.arange(200) % 2 if family == "cox" else None},
     )
     narrow, wide = fitted(family, X[:, :2], y, **options), fitted(family, X, y, **options)
-    at = likelihood(wide.at(np.r_[narrow.parameters, 0, 0]))
+    at = wide.derivatives(np.r_[narrow.parameters, 0, 0])
     expected = at.gradient(X) @ np.linalg.solve(at.information(X), at.gradient(X))
     size = options["weights"][y[1]].sum() if family == "cox" else options["weights"].sum()
     expected *= 1 - len(narrow.parameters) / size

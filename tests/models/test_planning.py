@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from bedside import InputError
 from bedside.models.inference import sample_size
-from bedside.models.inference.likelihood import likelihood
 from tests.models.fits import fitted
 
 
@@ -27,7 +26,7 @@ def test_a_c_statistic_gives_the_r2_of_a_simulation():
     rng = np.random.default_rng(0)
     y = np.arange(200_000) < 34_800
     score = rng.normal(size=len(y)) + y * 1.7345663  # √2·Φ⁻¹(0.89)
-    gain = likelihood(fitted("binomial", score[:, None], y)).loglik - len(y) * np.log(
+    gain = fitted("binomial", score[:, None], y).derivatives().loglik - len(y) * np.log(
         0.174**0.174 * 0.826**0.826
     )
     plan = sample_size("binary", 24, c_statistic=0.89, prevalence=0.174)

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from bedside.models.inference import covariance, joint_test, run_checks, wald
-from bedside.models.inference.likelihood import likelihood
 from tests.models.fits import FAMILIES, fitted, public, simulate, skewed_spline
 
 HERE = Path(__file__).parent
@@ -101,12 +100,17 @@ def sample(family, seed, n=80):
 def test_derivatives_match_finite_differences(family):
     X, y, rng = sample(family, 0)
     fit = fitted(
-        family, X, y, rng.uniform(0.5, 2, 80), offset=rng.normal(0, 0.2, 80), strata=np.arange(80) % 3
+        family,
+        X,
+        y,
+        rng.uniform(0.5, 2, 80),
+        offset=rng.normal(0, 0.2, 80),
+        strata=np.arange(80) % 3 if family == "cox" else None,
     )
     fit = fit.at(fit.parameters + rng.normal(0, 0.1, len(fit.parameters)))
     steps = 1e-5 * np.eye(len(fit.parameters))
-    ends = [(likelihood(fit.at(fit.parameters + h)), likelihood(fit.at(fit.parameters - h))) for h in steps]
-    at = likelihood(fit)
+    ends = [(fit.derivatives(fit.parameters + h), fit.derivatives(fit.parameters - h)) for h in steps]
+    at = fit.derivatives()
     assert_allclose(at.gradient(X), [(a.loglik - b.loglik) / 2e-5 for a, b in ends], atol=1e-6)
     assert_allclose(at.information(X), [(b.gradient(X) - a.gradient(X)) / 2e-5 for a, b in ends], atol=1e-6)
     assert_allclose(at.row_scores(X).sum(0), at.gradient(X), atol=1e-10)

@@ -18,8 +18,8 @@ from bedside.families.outcomes import Outcome
 from bedside.models.learners.boosting import train_boosting
 from bedside.models.learners.custom import train_custom
 from bedside.models.learners.forest import train_forest
-from bedside.models.learners.training import TrainingSet, predict
 from bedside.models.learners.svm import train_svm
+from bedside.models.learners.training import TrainingSet, predict
 
 # The outcome follows x in a few heavy rows and z in the many light ones.
 rng = np.random.default_rng(0)

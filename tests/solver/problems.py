@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
-from bedside import fit_path
+from bedside import families, fit_path
 from tests.reference.cases import Objective
 
-FAMILIES = ["gaussian", "binomial", "poisson", "negbin", "ordinal", "cox"]
+FAMILIES = list(families.FAMILIES)
 PATH_PENALTIES = ["none", "ridge", "lasso", "enet", "mcp", "scad", "mnet", "snet"]
 SHAPE_OF = {"mcp": "mnet", "mnet": "mnet", "scad": "snet", "snet": "snet"}
 

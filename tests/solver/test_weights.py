@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from bedside import cv_path
 from bedside.estimators import PenalizedClassifier
-from bedside.models.inference.newton import refit
+from bedside.models.inference.fit import refit
 from bedside.models.inference.score_tests import Additions
 from bedside.solver.path.observations import Data, Observations
 from bedside.solver.tuning.folds import fold_weights

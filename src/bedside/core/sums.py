@@ -47,4 +47,6 @@ class Groups:
     @cached_property
     def _matrix(self) -> sparse.csr_array:
         rows = np.flatnonzero(self.of_row >= 0)
-        return sparse.csr_array((np.ones(len(rows)), (self.of_row[rows], rows)), (self.count, len(self.of_row)))
+        return sparse.csr_array(
+            (np.ones(len(rows)), (self.of_row[rows], rows)), (self.count, len(self.of_row))
+        )

@@ -12,8 +12,9 @@ from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design, distinct_rows
 from bedside.design.inputs import CategoryInput
 from bedside.design.parts import Part, PartReader
-from bedside.design.summaries import place_knots, row_counts, summarize_category, summarize_numbers
+from bedside.design.summaries import place_knots, summarize_category, summarize_numbers
 from bedside.design.terms import Term, Variable, term_label, term_quantities, transform
+from bedside.families.weights import row_counts
 
 MIN_GAPS_FOR_FLAG = 10
 

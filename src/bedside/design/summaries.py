@@ -9,18 +9,10 @@ from bedside.data import level_key
 from bedside.design.columns import Category, Columns
 from bedside.design.inputs import CategoryInput, NumberInput
 from bedside.design.terms import Variable
+from bedside.families.weights import are_counts
 
 UNKNOWN = "Unknown"
 POOL = "Other"
-
-
-def are_frequencies(weights: Floats) -> bool:
-    return bool(np.all(weights == np.round(weights)))
-
-
-def row_counts(weights: Floats) -> Floats:
-    """How many patients each row stands for: a whole weight repeats a row, and a fractional one does not."""
-    return weights if are_frequencies(weights) else np.ones(len(weights))
 
 
 def quantiles(values: Floats, weights: Floats, probabilities: Sequence[float]) -> Floats:
@@ -28,7 +20,7 @@ def quantiles(values: Floats, weights: Floats, probabilities: Sequence[float]) -
     present = ~np.isnan(values)
     order = np.argsort(values[present])
     values, weights = values[present][order], weights[present][order]
-    reach = np.cumsum(weights if are_frequencies(weights) else weights / weights.mean())
+    reach = np.cumsum(weights if are_counts(weights) else weights / weights.mean())
     position = (reach[-1] - 1) * np.asarray(probabilities)
     below = np.floor(position)
     # The margin keeps rounding in the sum from moving a quantile to the next value.
@@ -73,7 +65,7 @@ def summarize_category(category: Category, weights: Floats, variable: Variable, 
     codes = np.where(codes < 0, unknown, codes)
     mass = np.bincount(codes, weights, len(names))
     share = mass / weights.sum()
-    rows = mass if are_frequencies(weights) else np.bincount(codes, minlength=len(names))
+    rows = mass if are_counts(weights) else np.bincount(codes, minlength=len(names))
     seen = np.flatnonzero(rows).tolist()
     rare = {k for k in seen if rows[k] < variable.min_rows and names[k] != variable.ref}
     shares = {names[k]: share[k] for k in seen if k not in rare}

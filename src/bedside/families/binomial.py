@@ -1,10 +1,9 @@
 """An outcome of 0 or 1, with the logit link."""
 
-from scipy.special import expit, log_expit
-from bedside.core.arrays import Ints
 import numpy as np
+from scipy.special import expit, log_expit
 
-from bedside.core.arrays import Bools, Floats
+from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.compiling import entry, ordered
 from bedside.core.elementary import exp, log1p
 from bedside.families.base import Family

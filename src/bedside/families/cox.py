@@ -5,9 +5,6 @@ ties. A running sum then gives each risk set. Efron's l-th of d tied deaths sees
 just before these deaths, and the rest of the sum just after them.
 """
 
-from bedside.families.derivatives import Derivatives, Own
-from bedside.families.risk_sets import RiskSets, tied_deaths
-from bedside.core.sums import group_max
 from functools import cached_property
 
 import numpy as np
@@ -15,12 +12,15 @@ import numpy as np
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.compiling import compiled, entry
 from bedside.core.elementary import exp, log
+from bedside.core.sums import group_max
 from bedside.core.vectors import fill
 from bedside.families.base import Family
 from bedside.families.contract import CURVE, EVALUATE, Response
+from bedside.families.derivatives import Derivatives
 from bedside.families.kinds import Kind
 from bedside.families.likelihood import Likelihood, NothingToFit
 from bedside.families.links import CLOGLOG
+from bedside.families.risk_sets import RiskSets, tied_deaths
 
 _BEFORE, _AFTER, _STRATUM_ENDS = range(3)  # the lists in `rows`
 _SHARE, _WEIGHT = range(2)  # the table's, with a value for each death
@@ -222,7 +222,7 @@ class CoxDerivatives(Derivatives):
         self.total = sets.over_rows_at_risk(self.risk)
         expected = self._expected(np.ones(len(self.total)))
         loglik = self.died @ eta[sets.deaths] - sets.weight @ np.log(self.total)
-        super().__init__(loglik, np.bincount(sets.deaths, self.died, len(eta)) - expected, expected)
+        super().__init__(float(loglik), np.bincount(sets.deaths, self.died, len(eta)) - expected, expected)
 
     def curved(self, X: Floats) -> Floats:
         return super().curved(X) - self._expected(self._means(X))

@@ -5,7 +5,7 @@ need the whole observed information, and each row's share of the score.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -33,10 +33,9 @@ class Derivatives:
     score: Floats  # ∂ℓ/∂η for each row
     curvature: Floats  # −∂²ℓ/∂η² for each row; for Cox an upper bound
     own: Sequence[Own] = ()
-    own_count: int = 0
-    # The terms that add up to the own parameters' information: their rows in it, their columns and their values.
-    own_terms: Sequence[tuple[Ints, Ints, Floats]] = ()
-    shortfall: float = 0.0  # what the first one's lacks, for Newton's step to lead uphill
+    diagonal: Floats = field(default_factory=lambda: np.empty(0))  # of the own parameters' information
+    beside: tuple[Ints, Ints, Floats] | None = None  # the rows, columns and values above that diagonal
+    shortfall: float = 0.0  # what its first value lacks, for Newton's step to lead uphill
 
     @cached_property
     def own_scores(self) -> Floats:
@@ -67,31 +66,37 @@ class Derivatives:
 
     def information(self, X: Floats) -> Floats:
         cross = self.own_cross.T @ X
-        return np.block([[self._own_information(), cross], [cross.T, self.gram(X)]])
+        return np.block([[self._own_information(self.diagonal), cross], [cross.T, self.gram(X)]])
 
     def own_totals(self, values: Sequence[Floats]) -> Floats:
         """For each own parameter, the sum over its rows. `values` has a vector for each of `own`."""
-        parts = zip(self.own, values, strict=True)
-        return sum((Groups(each.which, self.own_count).sum(v) for each, v in parts), np.zeros(self.own_count))
+        sums = np.zeros(len(self.diagonal))
+        for each, by_row in zip(self.own, values, strict=True):
+            sums += Groups(each.which, len(sums)).sum(by_row)
+        return sums
 
     def solve_own(self, sides: Floats) -> Floats:
         """Divide by the own parameters' information, which is sparse when they belong to many strata."""
-        if self.own_count <= 100:
-            return np.linalg.solve(self._own_information(self.shortfall), sides)
-        i, j, values = map(np.concatenate, zip(*self.own_terms, ([0], [0], [self.shortfall]), strict=True))
-        return np.asarray(spsolve(sparse.csc_array((values, (i + 1, j + 1)))[1:, 1:], sides))
+        if self.beside is None:
+            return (sides.T / self.diagonal).T
+        diagonal, (i, j, values) = (
+            np.append(self.diagonal[0] + self.shortfall, self.diagonal[1:]),
+            self.beside,
+        )
+        if len(diagonal) <= 100:
+            return np.asarray(np.linalg.solve(self._own_information(diagonal), sides))
+        upper = sparse.csc_array((values, (i, j)), (len(diagonal), len(diagonal)))
+        return np.asarray(spsolve(upper + upper.T + sparse.diags_array(diagonal), sides))
 
-    def _own_information(self, added: float = 0.0) -> Floats:
-        size = self.own_count + 1
-        cells = np.zeros(size * size)
-        for i, j, values in self.own_terms:
-            cells += np.bincount((i + 1) * size + j + 1, values, size * size)
-        matrix = cells.reshape(size, size)[1:, 1:]
-        matrix[:1, :1] += added
+    def _own_information(self, diagonal: Floats) -> Floats:
+        matrix = np.diag(diagonal)
+        if self.beside is not None:
+            i, j, values = self.beside
+            matrix[i, j] = matrix[j, i] = values
         return matrix
 
     def _columns(self, values: Sequence[Floats]) -> Floats:
-        columns = np.zeros((len(self.score), self.own_count + 1), order="F")
+        columns = np.zeros((len(self.score), len(self.diagonal) + 1), order="F")
         for each, column in zip(self.own, values, strict=True):
             columns[np.arange(len(column)), each.which] = column
         return columns[:, :-1]

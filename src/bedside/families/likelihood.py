@@ -1,8 +1,5 @@
 """A family's likelihood on a set of rows."""
 
-from bedside.families.derivatives import Derivatives, Own
-from bedside.families.weights import are_counts, row_counts
-from bedside.core.sums import totals
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +11,10 @@ from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.choices import Ties
 from bedside.core.compiling import Entry, compiled, entry
 from bedside.core.errors import FitError, InputError
+from bedside.core.sums import totals
 from bedside.families.contract import CURVE, Curve, Evaluate, Response
+from bedside.families.derivatives import Derivatives, Own
+from bedside.families.weights import row_counts
 
 
 class NothingToFit(InputError, FitError):
@@ -45,7 +45,7 @@ def _curve(response: Response, step: Floats, own_step: Floats, out: Floats, own_
 
 @dataclass(frozen=True)
 class Likelihood(ABC):
-    """It has two sides. The solver's is compiled, and needs positive weights and rows in the family's `order`.
+    """The solver's side of it is compiled, and needs positive weights and rows in the family's `order`.
     The exact side is NumPy, takes any rows, and gives each stratum its own intercept, thresholds or baseline.
 
     The defaults suit a family whose one parameter of its own is an intercept, and whose `evaluate` leaves
@@ -86,7 +86,7 @@ class Likelihood(ABC):
         group = self.groups
         loglik, score, curvature = (self.weights * term for term in self.terms(eta + own[group]))
         intercept = Own(group, score, curvature)
-        return Derivatives(loglik.sum(), score, curvature, [intercept], len(own), [(group, group, curvature)])
+        return Derivatives(loglik.sum(), score, curvature, [intercept], totals(group, curvature))
 
     def guess_log_theta(self, eta: Floats, intercepts: Floats) -> Floats:
         """From the best fit without it. Empty if the family has no θ, or the rows need none."""

@@ -8,23 +8,19 @@ which is smooth down to Poisson's at φ = 0. The solver's parameter is log(1 + �
 log φ further out, whatever the size of the counts.
 """
 
-from bedside.families.derivatives import Derivatives, Own
-from scipy.special import digamma, polygamma
-from bedside.core.sums import totals
-from bedside.core.arrays import Ints
 from functools import cached_property
 
 import numpy as np
-from scipy.special import betaln, xlogy
+from scipy.special import betaln, digamma, polygamma, xlogy
 
-from bedside.core.arrays import Floats
+from bedside.core.arrays import Floats, Ints
 from bedside.core.compiling import compiled, entry, ordered
 from bedside.core.elementary import exp, log1p
+from bedside.core.sums import totals
 from bedside.families.contract import CURVE, EVALUATE, Response
+from bedside.families.derivatives import Derivatives, Own
 from bedside.families.likelihood import NO_ROWS, curve_with_intercept
 from bedside.families.poisson import Poisson, PoissonLikelihood
-from bedside.solver.kernel.columns import NO_COLUMNS
-from bedside.solver.kernel.scoring import score_fits
 
 _SUMMED = 48  # terms of Σₖ that are added one by one; the Euler–Maclaurin formula gives the rest
 
@@ -151,13 +147,13 @@ class NegativeBinomialLikelihood(PoissonLikelihood):
         second = (polygamma(1, counts + theta) - polygamma(1, theta))[position]
         second += (mu / theta + residual) / (theta + mu)
         log_theta = Own(np.zeros_like(group), w * theta * first, -score * mu / (theta + mu))
-        zero, bend = log_theta.which, -w * theta**2 * second - log_theta.score
-        terms = [(zero, zero, bend), (zero, group, log_theta.cross), (group, zero, log_theta.cross)]
+        bend = -(theta**2) * (w @ second) - log_theta.score.sum()
+        total, cross = totals(self.groups, curvature), totals(self.groups, log_theta.cross)
+        beside = np.zeros(len(cross), np.int64), np.arange(1, len(own)), cross
         # Far from its maximum the likelihood need not be concave in log θ. There, step by about 1.
-        shared = totals(self.groups, log_theta.cross) ** 2 / totals(self.groups, curvature)
-        shortfall = max(abs(log_theta.score.sum()) + shared.sum() - bend.sum(), 0)
+        shortfall = max(abs(log_theta.score.sum()) + cross @ (cross / total) - bend, 0)
         owns = [log_theta, Own(group, score, curvature)]
-        return Derivatives(loglik, score, curvature, owns, len(own), [*terms, (group, group, curvature)], shortfall)
+        return Derivatives(float(loglik), score, curvature, owns, np.append(bend, total), beside, shortfall)
 
     @cached_property
     def _distinct(self) -> tuple[Floats, Ints]:

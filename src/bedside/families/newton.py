@@ -12,7 +12,9 @@ MAX_STEPS = 100
 
 
 def maximize(
-    point: Floats, evaluate: Callable[[Floats], Derivatives], climb: Callable[[Derivatives], tuple[Floats, float]]
+    point: Floats,
+    evaluate: Callable[[Floats], Derivatives],
+    climb: Callable[[Derivatives], tuple[Floats, float]],
 ) -> tuple[Floats, Derivatives]:
     """`climb` gives Newton's step and its product with the gradient. A step is halved until it gains.
 

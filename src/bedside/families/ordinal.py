@@ -4,21 +4,20 @@ A level's probability is P(Y ≤ k)·P(Y ≥ k)·(1 − exp(tₖ₋₁ − tₖ)
 on the two levels beside it, and the last factor keeps the thresholds apart. The solver sorts rows by level.
 """
 
-from bedside.families.derivatives import Derivatives, Own
-from scipy.special import log_expit
-from bedside.core.sums import totals
-from typing import NamedTuple
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.compiling import compiled, entry
+from bedside.core.sums import Groups, totals
 from bedside.core.vectors import fill, total
 from bedside.families.base import Family
 from bedside.families.binomial import logistic
 from bedside.families.contract import CURVE, EVALUATE, Response
+from bedside.families.derivatives import Derivatives, Own
 from bedside.families.kinds import Kind
 from bedside.families.likelihood import NO_TABLE, Likelihood, NothingToFit
 from bedside.families.links import LOGIT
@@ -138,9 +137,10 @@ class OrdinalLikelihood(Likelihood):
         under, over, push = expit(lower), expit(-upper), 1 / np.expm1(gap)
         at_lower, at_upper, apart = w * under * expit(-lower), w * over * expit(upper), w * push * (1 + push)
         cuts = [Own(below, -w * (under + push), -at_lower), Own(above, w * (over + push), -at_upper)]
-        terms = [(below, below, at_lower + apart), (above, above, at_upper + apart)]
-        terms += [(below, above, -apart), (above, below, -apart)]
-        return Derivatives(loglik, w * (under - over), at_lower + at_upper, cuts, len(own), terms)
+        by_lower, by_upper = Groups(below, len(own)), Groups(above, len(own))
+        diagonal = by_lower.sum(at_lower + apart) + by_upper.sum(at_upper + apart)
+        beside = np.arange(len(own) - 1), np.arange(1, len(own)), -by_upper.sum(apart)[1:]
+        return Derivatives(loglik, w * (under - over), at_lower + at_upper, cuts, diagonal, beside)
 
     def orderings(self) -> tuple[Ints, Ints]:
         return self._between(self.cuts.below, self.cuts.above)

@@ -1,13 +1,11 @@
 """A count whose variance is its mean, with the log link."""
 
-from bedside.core.arrays import Ints
-from bedside.core.sums import group_max
 from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from bedside.core.arrays import Bools, Floats
+from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.compiling import entry
 from bedside.core.elementary import exp
 from bedside.families.base import Family

@@ -32,7 +32,9 @@ class RiskSets:
         self, time: Floats, died: Bools, weights: Floats, strata: Ints | None = None, ties: Ties = "efron"
     ) -> None:
         n = len(time)
-        self.row_stratum = np.zeros(n, np.int64) if strata is None else np.unique(strata, return_inverse=True)[1]
+        self.row_stratum = (
+            np.zeros(n, np.int64) if strata is None else np.unique(strata, return_inverse=True)[1]
+        )
         moment = self.row_stratum * n + np.unique(time, return_inverse=True)[1]
         deaths = np.flatnonzero(died & (weights > 0))
         self.deaths = deaths[np.argsort(moment[deaths], kind="stable")]

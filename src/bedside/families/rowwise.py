@@ -10,7 +10,9 @@ from bedside.families.contract import EVALUATE, Response
 from bedside.families.likelihood import Likelihood
 
 
-def rowwise(row: Callable[[float, float], tuple[float, float, float]], like: type[Likelihood]) -> type[Likelihood]:
+def rowwise(
+    row: Callable[[float, float], tuple[float, float, float]], like: type[Likelihood]
+) -> type[Likelihood]:
     """`row(y, η)` gives the log-likelihood, its derivative in η, and minus the second, in code that Numba can
     compile. The outcome's range, the start and the rule for separation are those of `like`.
 
@@ -27,5 +29,8 @@ def rowwise(row: Callable[[float, float], tuple[float, float, float]], like: typ
             own_score[0] += score[i]
         return loss
 
-    members = {"evaluate": Entry(loop, EVALUATE, saved=False), "terms": lambda self, eta: np.vectorize(row)(self.y, eta)}
+    members = {
+        "evaluate": Entry(loop, EVALUATE, saved=False),
+        "terms": lambda self, eta: np.vectorize(row)(self.y, eta),
+    }
     return type(like.__name__, (like,), members)

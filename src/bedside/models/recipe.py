@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from bedside.core.arrays import Floats, Ints
-from bedside.core.choices import Family, Penalty, Rule, Ties
+from bedside.core.choices import Penalty, Rule, Ties
 from bedside.core.resampling import assign_folds
 from bedside.design import Cohort, Encoded, learn_design
 from bedside.families.predictions import Predictions

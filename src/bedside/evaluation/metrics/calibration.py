@@ -1,17 +1,20 @@
 """Calibration: the outcomes' level, and their regression on the predictions."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import logit
 
+from bedside import families
 from bedside.core.arrays import Bools, Ints
-from bedside.evaluation.metrics import slopes
+from bedside.core.errors import FitError
+from bedside.core.sums import centred, group_max
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean, ratio
 from bedside.evaluation.metrics.sample import Sample
+from bedside.families import slopes
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import LinearPredictor
 from bedside.families.survival_curves import followed_to
+
+NO_SOLUTION = "The regression of the outcome on these predictions has no finite solution."
 
 
 def observed_expected(sample: Sample) -> Statistic:
@@ -33,7 +36,12 @@ def calibration_intercept(sample: Sample) -> Statistic:
     """The intercept of a logistic regression with the logit of the risk as its offset."""
     sample.require_cases()
     sample.require_controls()
-    return slopes.logistic_intercept(sample.outcome, logit(sample.bounded_risk))
+    likelihood = sample.family.likelihood(sample.outcome.y, sample.outcome.weights)
+    try:
+        value, influence, variance = slopes.fit_intercept(likelihood, logit(sample.bounded_risk))
+    except FitError:
+        raise NotEstimable(NO_SOLUTION) from None
+    return Statistic(value, influence, model_variance=variance)
 
 
 def calibration_slope(sample: Sample) -> Statistic:
@@ -57,20 +65,28 @@ def calibration_slope(sample: Sample) -> Statistic:
 
     outcome, linear = outcome.take(rows), linear.take(rows)
     groups = np.unique(groups[rows], return_inverse=True)[1]
-    x = slopes.centre(linear.fitted, outcome.weights, groups)
+    x = centred(linear.fitted, outcome.weights, groups)
     if np.abs(x).max() <= 1e-9 * np.abs(linear.fitted).max():
         apart = ", but for its offset or strata" if linear.offset.any() or linear.strata.any() else ""
         raise NotEstimable(
             f"The model predicts the same for everyone{apart}, so its predictions have no slope."
         )
-    # One cut of an ordinal outcome is a binary one.
-    fit = slopes.BY_FAMILY["binomial" if outcome.kind.is_yes_or_no else linear.family]
-    slope, influence = (
-        fit(slopes.Regression(outcome, x, linear.offset, groups, linear.ties)),
-        np.zeros(len(rows)),
-    )
-    influence[rows] = slope.influence
-    return replace(slope, influence=influence)
+    family = families.family(linear.family)
+    family = (
+        family if family.kind == outcome.kind else sample.family
+    )  # one cut of an ordinal outcome is binary
+    likelihood = family.likelihood(outcome.y, outcome.weights, groups, linear.ties)
+    if slopes.is_separated(likelihood, x):
+        raise NotEstimable(
+            "The predictions separate the outcomes perfectly, so the slope has no finite value."
+        )
+    influence = np.zeros(len(rows))
+    try:
+        value, influence[rows], variance = slopes.fit_slope(likelihood, x, linear.offset)
+    except FitError:
+        raise NotEstimable(NO_SOLUTION) from None
+    # Counts and measurements often vary more than their likelihood says.
+    return Statistic(value, influence, model_variance=np.nan if outcome.kind.has_mean else variance)
 
 
 def _implied(sample: Sample) -> LinearPredictor:
@@ -93,5 +109,5 @@ def _informative(outcome: Outcome, groups: Ints) -> Bools:
     elif outcome.kind.is_whole:
         marked = outcome.values > 0
     else:
-        marked = outcome.values < slopes.group_max(outcome.values, groups)
+        marked = outcome.values < group_max(outcome.values, groups)
     return np.isin(groups, groups[marked])

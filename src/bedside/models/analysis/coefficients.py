@@ -4,14 +4,13 @@
 level set against its reference even where every level has a flag.
 """
 
-from bedside import families
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from bedside import families
 from bedside.core.arrays import Floats
-from bedside.core.choices import Family
 from bedside.models import inference
 from bedside.models.analysis.bootstrap import RANGE
 from bedside.models.portable import Model

@@ -1,19 +1,17 @@
 """One predictor's effect, averaged over the development rows, whatever splines and interactions it is in."""
 
-from bedside import families
-from bedside.families.links import IDENTITY
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
+from bedside import families
 from bedside.core.arrays import Bools, Floats
-from bedside.core.choices import Family
 from bedside.design import Category, Cohort, Columns, Design
 from bedside.design.summaries import quantiles
 from bedside.design.terms import spell_number
+from bedside.families.links import IDENTITY
 from bedside.models.inference import Covariance, wald
 from bedside.models.portable import Model
 
@@ -55,7 +53,9 @@ def marginal_effects(model: Model, cohort: Cohort, covariance: Covariance) -> pd
                 se = np.linalg.norm((average.gradient - base.gradient)[None] @ root, axis=1)
                 ends, note = np.r_[difference, *wald(difference, se, covariance.df)[:2]], ""
             x = np.nan if isinstance(value, str) else value
-            rows.append((name, _text(value), _text(reference), x, family.marginal_measure, *family.effect(ends), note))
+            rows.append(
+                (name, _text(value), _text(reference), x, family.marginal_measure, *family.effect(ends), note)
+            )
     return pd.DataFrame(rows, columns=COLUMNS)
 
 

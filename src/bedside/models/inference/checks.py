@@ -13,7 +13,8 @@ from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.errors import FitError
 from bedside.families.outcomes import Outcome
 from bedside.families.survival_curves import LifeTable, followed_to
-from bedside.models.inference.fit import Fit, row_counts
+from bedside.families.weights import row_counts
+from bedside.models.inference.fit import Fit, null_fit, refit
 from bedside.models.inference.planning import sample_size
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.inference.score_tests import Scores, hazard_trends, odds_trends
@@ -169,7 +170,7 @@ def overdispersion(fit: Fit, units: Ints | None = None) -> Check:
     """Dean and Lawless's one-sided score test of Poisson against the negative binomial."""
     fit = _unpenalized(fit, {"all": np.arange(len(fit.coef))})[0]
     y, w, mu = fit.outcome.values, fit.outcome.weights, np.exp(fit.eta + fit.intercepts[0])
-    used = len(fit.parameters) / row_counts(fit.outcome.weights).sum()  # the share of variance that fitting absorbs
+    used = len(fit.parameters) / row_counts(fit.outcome.weights).sum()  # the share that fitting absorbs
     excess = w * ((y - mu) ** 2 - y + used * mu)
     if units is None:
         p = stats.norm.sf(excess.sum() / np.sqrt(2 * w @ mu**2))

@@ -1,17 +1,17 @@
 """A solution, with the rows that it was fitted to."""
 
-from bedside import families
-from bedside.families.derivatives import Derivatives, Own
-from bedside.families.likelihood import Likelihood
-from bedside.families.newton import maximize
-from functools import cached_property
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from bedside import families
 from bedside.core.arrays import Bools, Floats, Ints
-from bedside.core.choices import Family, Ties
+from bedside.core.choices import Ties
+from bedside.families.derivatives import Derivatives
+from bedside.families.likelihood import Likelihood
+from bedside.families.newton import maximize
 from bedside.families.outcomes import Outcome
 
 POISSON_THETA = 1e6  # beyond this, rounding swamps the difference from Poisson's likelihood
@@ -52,7 +52,9 @@ class Fit:
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        return families.family(self.family).likelihood(self.outcome.y, self.outcome.weights, self.strata, self.ties)
+        return families.family(self.family).likelihood(
+            self.outcome.y, self.outcome.weights, self.strata, self.ties
+        )
 
     def derivatives(self, parameters: Floats | None = None) -> Derivatives:
         """At this fit, or at other parameters."""

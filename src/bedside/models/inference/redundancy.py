@@ -1,10 +1,10 @@
 """Columns whose coefficients the data cannot tell apart."""
 
-from bedside.families.risk_sets import RiskSets
 import numpy as np
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.families.outcomes import Outcome
+from bedside.families.risk_sets import RiskSets
 from bedside.models.inference.fit import standardize
 
 TOLERANCE = 1e-6  # of a column's standard deviation; R's coxph uses 1.3e-6

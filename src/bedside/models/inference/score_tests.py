@@ -1,11 +1,5 @@
 """Score tests: would further parameters improve a maximum-likelihood fit?"""
 
-from bedside.families.derivatives import Derivatives, Own
-from bedside.families.weights import are_counts, row_counts
-from bedside import families
-from bedside.families.cox import CoxDerivatives
-from bedside.families.survival_curves import product_limit
-from bedside.core.sums import from_the_end, totals
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
@@ -14,7 +8,13 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtrc, expit
 
+from bedside import families
 from bedside.core.arrays import Floats, Ints
+from bedside.core.sums import from_the_end, totals
+from bedside.families.cox import CoxDerivatives
+from bedside.families.derivatives import Derivatives
+from bedside.families.survival_curves import product_limit
+from bedside.families.weights import row_counts
 from bedside.models.inference.fit import Fit, inverse_root
 from bedside.models.inference.uncertainty import Test, residual_variance, sum_by_unit
 

@@ -1,17 +1,17 @@
 """Standard errors, and the intervals and tests that follow from them."""
 
-from bedside import families
-from bedside.families.derivatives import Derivatives, Own
-from bedside.families.weights import are_counts, row_counts
-from bedside.core.sums import Groups
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 
+from bedside import families
 from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.sums import Groups
+from bedside.families.derivatives import Derivatives
 from bedside.families.outcomes import Outcome
+from bedside.families.weights import are_counts, row_counts
 from bedside.models.inference.fit import Fit, inverse_root, moved
 from bedside.models.inference.separation import find_separation
 

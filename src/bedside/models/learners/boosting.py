@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from bedside.core.arrays import Floats
 from bedside.core.resampling import Split
-from bedside.models.learners.training import LARGE, TrainingSet, Trained, draw_seed
+from bedside.models.learners.training import LARGE, Trained, TrainingSet, draw_seed
 
 MOST_TREES = 10_000
 SHRINKAGES = (0.1, 0.01, 0.001)

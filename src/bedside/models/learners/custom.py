@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from bedside.families.kinds import Kind
-from bedside.models.learners.training import TrainingSet, Trained, draw_seed, weight_keywords
+from bedside.models.learners.training import Trained, TrainingSet, draw_seed, weight_keywords
 
 
 class WeightedPipeline(Pipeline):  # type: ignore[misc]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from bedside.models.learners.training import LARGE, TrainingSet, Trained, draw_seed, predict
+from bedside.models.learners.training import LARGE, Trained, TrainingSet, draw_seed, predict
 
 TREES = (400, 600, 800, 1000)
 PREDICTORS_A_SPLIT = (6, 11, 16)

@@ -1,7 +1,5 @@
 """A machine-learning method as a recipe. It sees the same design columns as a penalized regression."""
 
-from bedside import families
-from bedside.families import Family
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from bedside import families
 from bedside.core.arrays import Floats
 from bedside.design import Cohort, Design, learn_design
+from bedside.families import Family
 from bedside.families.predictions import Predictions
-from bedside.models.learners.training import TrainingSet, Trained, predict
+from bedside.models.learners.training import Trained, TrainingSet, predict
 from bedside.solver.path import fit_path
 
 # A count's mean must be positive, whatever a regressor says.
@@ -56,7 +56,9 @@ class Learner:
         X = _features(design, cohort, self.named_columns)
         sample = TrainingSet(X, cohort.outcome, cohort.units, self.folds, self.by_misclassification)
         estimator, how = self.train(sample, rng)
-        return FittedLearner(design, estimator, how, _dispersion(estimator, sample, families.family(cohort.family), rng))
+        return FittedLearner(
+            design, estimator, how, _dispersion(estimator, sample, families.family(cohort.family), rng)
+        )
 
 
 def _features(design: Design, cohort: Cohort, named: bool) -> Any:

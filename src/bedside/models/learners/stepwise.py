@@ -1,6 +1,5 @@
 """The flexible model's terms: splines for the continuous predictors, then interactions, one at a time."""
 
-from bedside.families.weights import are_counts, row_counts
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,6 +12,7 @@ from bedside.core.choices import Ties
 from bedside.core.errors import FitError
 from bedside.design import Cohort, Design, Encoded, Term, learn_design
 from bedside.design.terms import term_quantities
+from bedside.families.weights import row_counts
 from bedside.models.inference import Fit, find_separation, redundant_columns
 from bedside.models.inference.fit import null_fit, refit, standardize
 from bedside.models.inference.score_tests import Additions

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from bedside.core.resampling import Split
-from bedside.models.learners.training import LARGE, TrainingSet, Trained, predict
+from bedside.models.learners.training import LARGE, Trained, TrainingSet, predict
 
 GRID = list(product([1.0, 10.0, 100.0, 1000.0], [0.001, 0.01, 0.1, 1.0, 10.0, 100.0]))
 # Successive halving: the rows of each round, and the candidates that go on from it.

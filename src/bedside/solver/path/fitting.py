@@ -10,9 +10,9 @@ from bedside.core.choices import FamilyName, Penalty, Ties
 from bedside.core.errors import InputError
 from bedside.solver import penalties
 from bedside.solver.path import checks
+from bedside.solver.path.observations import Data, Observations
 from bedside.solver.path.problem import Problem, Solutions
 from bedside.solver.path.result import Path
-from bedside.solver.path.observations import Data, Observations
 from bedside.solver.penalties import USUAL_ALPHA, USUAL_GAMMA, Shape
 
 

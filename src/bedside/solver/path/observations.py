@@ -1,9 +1,5 @@
 """Rows of data, checked and laid out for the solver."""
 
-from bedside.solver.kernel.columns import NO_COLUMNS
-from bedside import families
-from bedside.families.weights import are_counts, row_counts
-from bedside.families import Family
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -11,11 +7,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from bedside import families
 from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import Ties
 from bedside.core.errors import InputError, require_choice
-from bedside.families import FAMILIES
+from bedside.families import Family
 from bedside.families.likelihood import Likelihood
+from bedside.families.weights import are_counts
+from bedside.solver.kernel.columns import NO_COLUMNS
 from bedside.solver.kernel.packing import Packed
 from bedside.solver.kernel.scoring import score_fits
 from bedside.solver.kernel.standardizing import Standardized
@@ -48,9 +47,7 @@ class Observations:
         family = families.family(name)
         require_choice("ties", ties, ("efron", "breslow"))
         if not family.kind.has_time and (data.strata is not None or ties != "efron"):
-            raise InputError(
-                f"strata and ties belong to the family 'cox', not to '{name}'. Leave them out."
-            )
+            raise InputError(f"strata and ties belong to the family 'cox', not to '{name}'. Leave them out.")
         X = checks.matrix(data.X)
         n, kind = X.shape[0], family.likelihood
         y = checks.time_and_event(data.y, n) if family.kind.has_time else checks.vector("y", data.y, n)
@@ -100,6 +97,8 @@ class Observations:
         loss, wrong = score_fits(likelihood.evaluate, likelihood.response, columns, self.offset, own, coef)
         least: Floats | float = likelihood.saturated_loss
         if perfect := likelihood.perfect_fits(own):
-            least = score_fits(likelihood.evaluate, likelihood.response, NO_COLUMNS, *perfect, coef[:, :0].copy())[0]
+            least = score_fits(
+                likelihood.evaluate, likelihood.response, NO_COLUMNS, *perfect, coef[:, :0].copy()
+            )[0]
         deviance = 2 * likelihood.total * (loss - least)
         return np.array([likelihood.loglik(loss, dispersion), deviance, likelihood.total * wrong])

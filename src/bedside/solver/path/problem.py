@@ -12,9 +12,9 @@ from bedside.solver.kernel import solver
 from bedside.solver.kernel.columns import Columns
 from bedside.solver.kernel.room import Room
 from bedside.solver.kernel.state import Goal, starting_at
+from bedside.solver.path.observations import Observations
 from bedside.solver.path.result import Path
 from bedside.solver.path.rotation import Rotation
-from bedside.solver.path.observations import Observations
 from bedside.solver.penalties import Shape
 
 _EXPLAINED = 0.999  # of the null deviance, at which a path stops

@@ -1,14 +1,14 @@
 """A fitted path, and what can be asked of it afterwards."""
 
-from bedside import families
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
+from bedside import families
 from bedside.core.arrays import Bools, Floats, Ints
-from bedside.core.choices import Family, Ties
+from bedside.core.choices import Ties
 from bedside.core.errors import InputError
 from bedside.solver.kernel.standardizing import Standardized
 from bedside.solver.path.observations import Data, Observations

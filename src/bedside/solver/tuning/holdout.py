@@ -9,9 +9,9 @@ from scipy import sparse
 
 from bedside.core.arrays import Floats
 from bedside.core.errors import FitError, InputError
+from bedside.solver.path.observations import Data, Observations
 from bedside.solver.path.problem import Problem
 from bedside.solver.path.result import Path
-from bedside.solver.path.observations import Data, Observations
 from bedside.solver.tuning.folds import fold_ids
 
 _PARTS = 10  # into which a validation set is cut, to give its score a standard error

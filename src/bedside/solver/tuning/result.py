@@ -8,9 +8,9 @@ import numpy as np
 from bedside.core.arrays import Bools, Floats
 from bedside.core.errors import FitError
 from bedside.solver.path.fitting import pose
+from bedside.solver.path.observations import Data
 from bedside.solver.path.problem import Problem
 from bedside.solver.path.result import Path
-from bedside.solver.path.observations import Data
 from bedside.solver.penalties import Shape
 
 

@@ -1,19 +1,19 @@
 """Search the grid of λ, α and γ."""
 
-from bedside import families
 from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
+from bedside import families
 from bedside.core.arrays import Floats
 from bedside.core.choices import DEFAULT_SEED, FamilyName, Penalty, Rule, Ties
 from bedside.core.errors import FitError, InputError, require_choice
 from bedside.solver import penalties
 from bedside.solver.path.fitting import Span, pose
+from bedside.solver.path.observations import Data, Observations
 from bedside.solver.path.problem import Problem
 from bedside.solver.path.result import Path
-from bedside.solver.path.observations import Data, Observations
 from bedside.solver.penalties import Shape, Values
 from bedside.solver.tuning.candidate import Candidate, Trial
 from bedside.solver.tuning.folds import fold_weights
@@ -69,7 +69,9 @@ def cv_path(
     method = Method(
         problem.factor, tol, None, np.unique(sample.likelihood.y) if sample.family.kind.has_levels else None
     )
-    shapes = grid.shapes(problem.null.curvature, problem.null.score_size if sample.family.kind.is_measured else 1.0)
+    shapes = grid.shapes(
+        problem.null.curvature, problem.null.score_size if sample.family.kind.is_measured else 1.0
+    )
 
     if penalty == "none":
         path = problem.path(shapes[0], np.zeros(1), problem.follow(shapes[0], np.zeros(1)))

@@ -1,13 +1,12 @@
 """The simulation of Wang et al. (2014), doi:10.1177/0962280214530608: counts with correlated predictors."""
 
-from bedside import families
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 from scipy.signal import lfilter
-from scipy.special import xlog1py, xlogy
 
+from bedside import families
 from bedside.core.arrays import Floats
 from bedside.core.settings import Listed
 from bedside.solver.tuning import cv_path

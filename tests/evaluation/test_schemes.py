@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,6 +23,7 @@ from bedside.evaluation.validation import (
     plan_for,
     resample,
 )
+from bedside.report.wording import validation_sentence
 from bedside.families.predictions import Predictions
 
 
@@ -216,7 +219,8 @@ def test_inspection_sees_only_held_out_rows(cohort):
 
 def test_the_default_effort_falls_with_the_size_of_the_table(cohort):
     assert [plan_for(cohort, columns).repeats for columns in (10, 100, 2000, 20_000)] == [3, 3, 2, 1]
-    assert "10-fold cross-validation, repeated 3 times" in plan_for(cohort, 10).sentence
+    study = SimpleNamespace(plan=plan_for(cohort, 10))
+    assert "10-fold cross-validation, repeated 3 times" in validation_sentence(study)
 
 
 def test_no_validation_leaves_only_the_apparent_scores(cohort):

@@ -49,22 +49,6 @@ class Plan:
         """How much of the cohort each fit sees."""
         return {"split": 1 - self.test_share, "bootstrap": 1 - 1 / np.e}.get(self.scheme, 1 - 1 / self.folds)
 
-    @property
-    def sentence(self) -> str:
-        """What was done, for a summary or a methods section."""
-        shares = f"{1 - self.test_share:.0%} for training and {self.test_share:.0%} for testing"
-        repeated = {1: "", 2: ", repeated twice"}.get(self.repeats, f", repeated {self.repeats} times")
-        splits = "one random split" if self.repeats == 1 else f"{self.repeats} random splits"
-        method = {
-            "nested": f"{self.folds}-fold cross-validation{repeated}",
-            "bootstrap": f"correcting for the optimism in {self.repeats} bootstrap samples",
-            "split": f"{splits}, {shares}",
-            "site": f"leaving out each of {self.folds} sites in turn",
-        }.get(self.scheme)
-        if method is None:
-            return "Not validated: performance was measured on the development rows, and is optimistic."
-        return f"Validated by {method}. Every step that learns from data was repeated on the training rows."
-
     def draw(self, cohort: Cohort) -> list[Resample]:
         """The same seed gives the same resamples, and more repeats only add to them."""
         resamples = []

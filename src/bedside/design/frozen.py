@@ -1,10 +1,16 @@
 """The base of every value that goes into model.json."""
 
+from typing import Any, Self
+
 from pydantic import BaseModel, ConfigDict
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def updated(self, /, **fields: Any) -> Self:
+        """A copy with other values in some fields, which are checked."""
+        return type(self)(**(dict(self) | fields))
 
 
 def require(condition: object, fault: str) -> None:

@@ -14,12 +14,13 @@ from bedside.design.terms import FUNCTIONS, Step, spell, transform
 
 
 class Part(Frozen):
-    """A number after its steps, a spline's curved piece, a level's flag or a gap's flag; less `centre`."""
+    """A number after its steps, a spline's piece or a curve of that, a level's or gap's flag; less `centre`."""
 
     column: str
     steps: tuple[Step, ...] = ()
     knots: tuple[float, ...] = ()
     piece: int = 0  # from 1 to len(knots) − 2
+    heights: tuple[float, ...] = ()  # a curve's, at the knots: straight between them, and level beyond
     level: str | None = None
     against: str | None = None  # the level that this one's ratio is shown against
     missing: bool = False
@@ -27,9 +28,12 @@ class Part(Frozen):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.knots or self.piece:
+        if self.heights:
+            require(len(self.heights) == len(self.knots) > 1, "a curve needs two or more knots, with heights")
+            require(not self.piece, "a curve has no pieces")
+        elif self.knots or self.piece:
             require(1 <= self.piece <= len(self.knots) - 2, "a spline's piece needs its knots")
-            require(self.knots == tuple(sorted(set(self.knots))), "knots must increase")
+        require(self.knots == tuple(sorted(set(self.knots))), "knots must increase")
         for operation, constant in self.steps:
             require((constant is None) == (operation in FUNCTIONS), "only arithmetic takes a constant")
         if self.missing or self.level is not None:
@@ -42,6 +46,8 @@ class Part(Frozen):
         if self.missing or self.level is not None:
             return f"{self.column}[{'missing' if self.missing else self.level}]"
         quantity = spell(self.column, self.steps)
+        if self.heights:
+            return f"curve({quantity})"
         return f"rcs({quantity})[{self.piece}]" if self.piece else quantity
 
 
@@ -82,6 +88,8 @@ class PartReader:
             values = transform(self._filled(part.column), part.steps)
             if part.piece:
                 values = spline_piece(values, part.knots, part.piece)
+            elif part.heights:
+                values = np.where(np.isfinite(values), np.interp(values, part.knots, part.heights), np.nan)
         return values - part.centre if part.centre else values
 
     def locate(self, name: str) -> Ints:
@@ -92,11 +100,11 @@ class PartReader:
         category = self._categories[name]
         index = category.levels.index(level)
         flags = np.zeros(len(category.levels) + 1)
-        flags[index], flags[-1] = 1, category.shares[index]
+        flags[index], flags[-1] = 1, category.shares[index] if category.shares else np.nan
         return flags[self._places[name]].take(self._columns.categories[name].codes)
 
     def _filled(self, name: str) -> Floats:
-        values = self._columns.number(name)
-        return (
-            np.where(np.isnan(values), self._numbers[name].median, values) if name in self._gappy else values
-        )
+        values, median = self._columns.number(name), self._numbers[name].median
+        if median is None or name not in self._gappy:
+            return values
+        return np.where(np.isnan(values), median, values)

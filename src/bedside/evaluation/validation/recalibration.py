@@ -6,13 +6,16 @@ import numpy as np
 
 from bedside.core.errors import InputError
 from bedside.core.phrases import some
+from bedside.core.spelling import option
 from bedside.design import require_variation
 from bedside.design.terms import spell_number
 from bedside.evaluation.metrics import Sample, metric
 from bedside.evaluation.metrics.estimates import NotEstimable
 from bedside.families.survival_curves import followed_to
+from bedside.families import FAMILIES
 from bedside.models.inference import Fit, pearson_dispersion
-from bedside.models.portable import External, Model
+from bedside.models.portable import External, Model, with_dispersion
+from bedside.models.portable.baseline import estimate_baselines
 from bedside.solver.path import fit_path
 
 
@@ -24,7 +27,7 @@ def recalibrate(
     require_variation(patients.response, outcome)
     if absent := [level for k, level in enumerate(outcome.levels) if k not in outcome.values]:
         raise InputError(f"No patient here has the outcome {some(absent)}. Recalibrating needs every level.")
-    level = {"cox": "baseline hazard was", "ordinal": "thresholds were"}.get(model.family, "intercept was")
+    level = f"{outcome.kind.words.level} {'were' if outcome.kind.has_levels else 'was'}"
     slope, change = 1.0, f"In the recalibrated model the {level} fitted to these patients"
     if how == "slope":
         slope = _slope(Sample.of(outcome, patients.predictions, horizon=horizon))
@@ -33,9 +36,9 @@ def recalibrate(
             patients = patients._replace(outcome=followed_to(outcome, horizon))
             change += (
                 f". That slope is for follow-up to {spell_number(horizon)}, so the new model predicts no "
-                "further; for a later time, recalibrate the original with that --horizon"
+                f"further; for a later time, recalibrate the original with that {option('horizon')}"
             )
-    return _with_level(model, patients, slope), (
+    return with_slope(model, patients, slope), (
         f"{change}. The performance shown is the original model's: the new one has yet to be validated in "
         "other patients."
     )
@@ -46,28 +49,41 @@ def _slope(sample: Sample) -> float:
     try:
         slope = metric("calibration_slope")(sample).value
     except NotEstimable as reason:
-        raise InputError(f"{reason} Use --recalibrate intercept, or more patients.") from None
+        raise InputError(f"{reason} Use {option('recalibrate', 'intercept')}, or more patients.") from None
     if slope <= 0:
         raise InputError(
             f"The slope in these patients is {slope:.2f}, so recalibrating would reverse every effect. "
-            "Check how the outcome and the predictors are coded, or leave out --recalibrate."
+            f"Check how the outcome and the predictors are coded, or leave out {option('recalibrate')}."
         )
     return slope
 
 
-def _with_level(model: Model, patients: External, slope: float) -> Model:
+def with_slope(model: Model, patients: External, slope: float) -> Model:
     """At this slope, with the intercept, thresholds or baseline hazard, and any spread, fitted anew."""
-    if model.family == "cox":
-        return model.recalibrated(patients, slope=slope)
-    outcome, X = patients.outcome, np.empty((len(patients.outcome), 0))
-    eta = slope * patients.linear + (0 if patients.offset is None else patients.offset)
+    family, old, outcome = FAMILIES[model.family], model.main, patients.outcome
+    linear = patients.predictions.linear
+    assert linear is not None
+    eta = slope * linear.fitted + linear.offset
+    coefficients = {name: slope * value for name, value in old.coefficients.items()}
+    model = model.with_main(coefficients=coefficients).updated(performance=None)
+    if family.kind.has_time:  # only the strata that these patients have keep a baseline
+        levels = tuple(old.design.stratum_levels[k] for k in np.unique(linear.strata) if old.design.strata)
+        return model.with_main(
+            baselines=estimate_baselines(outcome, eta, linear.strata, old.ties),
+            design=old.design.updated(stratum_levels=levels),
+        ).updated(response=model.response.updated(competing=patients.response.competing))
+
+    X = np.empty((len(outcome), 0))
     path = fit_path(X, outcome.y, model.family, "none", weights=outcome.weights, offset=eta, tol=1e-9)
     if not path.converged[0]:
         raise InputError("These patients give the intercept no finite value. Recalibrate on more patients.")
-    updated = model.recalibrated(patients, path.intercept[0], slope)
-    if spread := {"negbin": "theta", "gaussian": "variance"}.get(model.family):
-        return updated.updated(**{spread: float(path.dispersion[0])})
-    if model.dispersion:
-        fit = Fit("poisson", X, outcome, np.empty(0), path.intercept[0], offset=eta)
-        return updated.with_dispersion(pearson_dispersion(fit))
-    return updated
+    if old.intercept is None:
+        model = model.with_main(thresholds=tuple(np.ravel(path.intercept[0]).tolist()))
+    else:
+        model = model.with_main(intercept=float(path.intercept[0]) + slope * old.intercept)
+    if family.dispersion:
+        return model.with_main(**{family.dispersion: float(path.dispersion[0])})
+    if old.dispersion:
+        fit = Fit(model.family, X, outcome, np.empty(0), path.intercept[0], offset=eta)
+        return with_dispersion(model, pearson_dispersion(fit))
+    return model

@@ -1,7 +1,7 @@
 """A Cox model's baseline hazard."""
 
 from bisect import bisect_right
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -11,42 +11,37 @@ from bedside.core.choices import Ties
 from bedside.core.errors import FitError
 from bedside.design.frozen import Frozen, require
 from bedside.families.outcomes import Outcome
-from bedside.families.predictions import Predictions
 
 
 class Baseline(Frozen):
-    """One stratum's cumulative hazard, a step function, for a patient whose η equals `centre`."""
+    """One stratum's cumulative hazard, for a patient whose η equals `centre`."""
 
-    centre: float
-    follow_up: float  # the longest in the stratum
+    centre: float = 0.0
+    follow_up: float  # the latest time that it speaks for
     times: tuple[float, ...]
     hazard: tuple[float, ...]
+    between: Literal["step", "linear", "unknown"] = "step"  # at event times, on a grid, or as published
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         require(len(self.times) == len(self.hazard), "each time needs one hazard")
         require(np.all(np.diff([0, *self.times, self.follow_up]) >= 0), "times must rise from 0 to follow_up")
         require(np.all(np.diff([0, *self.hazard]) >= 0), "a cumulative hazard cannot fall")
+        require(self.between == "step" or self.follow_up in self.times, "follow_up must be the last time")
         return self
 
+    def covers(self, time: float) -> bool:
+        return time in self.times if self.between == "unknown" else time <= self.follow_up
+
     def at(self, time: float) -> float:
-        steps = bisect_right(self.times, time)
-        return self.hazard[steps - 1] if steps else 0.0
-
-
-def risks(
-    baselines: tuple[Baseline, ...], eta: Floats, strata: Ints | None, horizon: float | None
-) -> Predictions:
-    """Risks by the horizon. Across strata, patients are ordered by their log cumulative hazard there."""
-    if horizon is None:
-        return Predictions.of(np.full(len(eta), np.nan), eta)
-    stratum = 0 if strata is None else strata
-    hazard = np.array([baseline.at(horizon) for baseline in baselines])[stratum]
-    centre = np.array([baseline.centre for baseline in baselines])[stratum]
-    # The floor keeps patients in order within a stratum that has had no event yet.
-    log_hazard = np.log(np.maximum(hazard, 1e-300)) + eta - centre
-    risk = -np.expm1(-np.exp(log_hazard)) * (hazard > 0)
-    return Predictions.of(risk, eta if strata is None else log_hazard)
+        """Level past the last time; or NaN, if it is known only at its times and this is not one."""
+        if self.between == "unknown" and not self.covers(time):
+            return np.nan
+        k = bisect_right(self.times, time)
+        start, hazard = (self.times[k - 1], self.hazard[k - 1]) if k else (0.0, 0.0)
+        if self.between == "linear" and k < len(self.times):
+            hazard += (self.hazard[k] - hazard) * (time - start) / (self.times[k] - start)
+        return hazard
 
 
 def estimate_baselines(

@@ -1,5 +1,6 @@
 """From a solver's numbers to a model."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from bedside.core.arrays import Floats
 from bedside.core.choices import Ties
 from bedside.core.errors import FitError
 from bedside.design import Cohort, Design, Encoded
+from bedside.families import FAMILIES
 from bedside.families.outcomes import Outcome
 from bedside.models.portable.baseline import estimate_baselines
+from bedside.models.portable.linear_predictor import LinearPredictor
 from bedside.models.portable.model import Model
 
 
@@ -30,31 +33,43 @@ def build_model(
 
     For an ordinal outcome, `intercept` holds the thresholds between the levels that these rows have.
     """
-    family = cohort.family
-    own = np.ravel(np.asarray([] if family == "cox" else intercept, dtype=float))
+    family = FAMILIES[cohort.family]
+    own = np.ravel(np.asarray([] if family.kind.has_time else intercept, dtype=float))
     if not (np.isfinite(coef).all() and np.isfinite(own).all()):
         raise FitError("The fit gave coefficients that are not finite.")
     fields: dict[str, Any]
-    if family == "cox":
+    if family.kind.has_time:
         eta = encoded.X @ coef + (0 if encoded.offset is None else encoded.offset)
-        baselines = estimate_baselines(cohort.outcome, eta, encoded.strata, ties)
-        fields = {"baselines": baselines, "ties": ties, "horizon": horizon}
-    elif family == "ordinal":
+        fields = {"baselines": estimate_baselines(cohort.outcome, eta, encoded.strata, ties), "ties": ties}
+    elif family.kind.has_levels:
         fields = {"thresholds": tuple(_all_thresholds(own, cohort.outcome).tolist())}
     else:
         fields = {"intercept": own.item()}
+    if family.dispersion:
+        fields[family.dispersion] = {"theta": theta, "variance": variance}[family.dispersion]
+    fields["coefficients"] = dict(zip(design.names, (coef + 0.0).tolist(), strict=True))
+    only = LinearPredictor(part="outcome", family=family.name, link=family.link.name, design=design, **fields)
     return Model(
-        format=1,
+        format=2,
         formula=cohort.formula,
-        family=family,
         response=cohort.response,
-        design=design,
-        coefficients=dict(zip(design.names, (coef + 0.0).tolist(), strict=True)),
-        theta=theta if family == "negbin" else None,
-        variance=variance if family == "gaussian" else None,
         rows=len(cohort),
-        **fields,
+        horizon=horizon if family.kind.has_time else None,
+        rule="single",
+        linear_predictors=(only,),
     )
+
+
+def with_separation(model: Model, names: list[str], cohort: Cohort) -> Model:
+    """A copy that knows which of its columns the development rows separate."""
+    rest = ~model.design.without(model.coefficients.keys() - set(names)).encode(cohort).X.any(axis=1)
+    outcome = cohort.outcome.take(np.flatnonzero(rest))
+    uniform = not outcome.event.any() if outcome.kind.has_time else len(np.unique(outcome.values)) <= 1
+    return model.with_main(separated=tuple(names), separated_reference=bool(names) and uniform)
+
+
+def with_dispersion(model: Model, dispersion: float) -> Model:
+    return model.with_main(dispersion=dispersion if 1 < dispersion < math.inf else None)
 
 
 def _all_thresholds(fitted: Floats, outcome: Outcome) -> Floats:

@@ -1,17 +1,28 @@
 """Reading new patients' cells as the development table's were read."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bedside.data import level_key
+from bedside.data import level_key, read_table
+from bedside.data.declared import Declared
 from bedside.data.origin import remember, remembered
 from bedside.design import NumberInput
+
+if TYPE_CHECKING:
+    from bedside.models.portable.model import Model
 
 _HOURS = {"hours": 1, "days": 24}
 
 
-def in_model_units(
+def read_for(model: "Model", table: object, **options: Any) -> pd.DataFrame:
+    """As `read_table`, but with the codes and units that the model was developed with."""
+    saved = Declared(model.na, model.at_limit, model.design.categories)
+    return _in_model_units(read_table(table, saved=saved, **options), model.units, model.design.numbers)
+
+
+def _in_model_units(
     frame: pd.DataFrame, units: Mapping[str, str], numbers: Mapping[str, NumberInput]
 ) -> pd.DataFrame:
     """Durations and percentages, whose unit depends on how a file stores them, in the model's own unit."""

@@ -1,0 +1,102 @@
+"""One regression of a model: from design columns to η, and through its family's link to a prediction."""
+
+import math
+from dataclasses import replace
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+
+from bedside.core.arrays import Floats, Ints
+from bedside.core.choices import Ties
+from bedside.design import Design, Encoded
+from bedside.design.frozen import Frozen, require
+from bedside.families import FAMILIES
+from bedside.families.predictions import LinearPredictor as Eta
+from bedside.families.predictions import Predictions
+from bedside.models.portable.baseline import Baseline
+
+# JSON has no infinity, so θ = ∞ is written as a word.
+Theta = Annotated[
+    float,
+    Field(gt=0, allow_inf_nan=True),
+    BeforeValidator(lambda value: math.inf if value == "infinity" else value),
+    PlainSerializer(lambda value: "infinity" if value == math.inf else value, when_used="json"),
+]
+
+
+class LinearPredictor(Frozen):
+    part: str  # what the model's rule calls it
+    family: str
+    link: str  # the family's, written out so that a reader of the file need not know the family
+    intercept: float | None = None
+    thresholds: tuple[float, ...] = ()
+    coefficients: dict[str, float]
+    theta: Theta | None = None
+    variance: float | None = Field(default=None, ge=0)
+    dispersion: float | None = Field(default=None, gt=1)  # an overdispersed count's variance over its mean
+    separated: tuple[str, ...] = ()
+    separated_reference: bool = False  # the rows that are 0 in every separated column are separated too
+    ties: Ties = "efron"
+    design: Design
+    baselines: tuple[Baseline, ...] = ()  # one for each of the design's `stratum_levels`
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(self.family in FAMILIES, f"this bedside has no family '{self.family}'")
+        family, this = FAMILIES[self.family], f"a {self.family} model"
+        require(self.link == family.link.name, f"{this} has the {family.link.name} link")
+        require(self.coefficients.keys() == set(self.design.names), "each column needs one coefficient")
+        require(set(self.separated) <= self.coefficients.keys(), "separated must name columns")
+        suits = {
+            "intercept": family.has_intercept,
+            "theta": family.dispersion == "theta",
+            "variance": family.dispersion == "variance",
+            "dispersion": family.may_overdisperse,
+        }
+        for field, suited in suits.items():
+            require(suited or getattr(self, field) is None, f"{this} has no {field}")
+        for field in ("intercept", "theta"):
+            require(not suits[field] or getattr(self, field) is not None, f"{this} needs its {field}")
+        require(self.thresholds == tuple(sorted(self.thresholds)), "thresholds must increase")
+        require(family.kind.has_time or not self.design.strata, "only a survival model has strata")
+        strata = max(1, len(self.design.stratum_levels)) if family.kind.has_time else 0
+        require(len(self.baselines) == strata, f"this model needs {strata} baselines")
+        return self
+
+    @property
+    def coef(self) -> Floats:
+        """The coefficients in the order of the design's columns."""
+        return np.array([self.coefficients[name] for name in self.design.names], dtype=float)
+
+    def pruned(self) -> Self:
+        """The same predictions from only the columns with a nonzero coefficient."""
+        kept = {name: value for name, value in self.coefficients.items() if value}
+        design = self.design.without(self.coefficients.keys() - kept.keys())
+        separated = tuple(name for name in self.separated if name in kept)
+        return self.model_copy(update={"coefficients": kept, "design": design, "separated": separated})
+
+    def predict(self, encoded: Encoded, horizon: float | None) -> Predictions:
+        """NaN for a row that cannot be scored."""
+        offset = np.zeros(len(encoded.X)) if encoded.offset is None else encoded.offset
+        strata = np.zeros(len(encoded.X), np.int64) if encoded.strata is None else encoded.strata
+        with np.errstate(over="ignore", invalid="ignore"):
+            # BLAS rounds the last few rows differently, which would break the ties between equal patients.
+            fitted = np.einsum("ij,j->i", encoded.X, self.coef) + (self.intercept or 0)
+            eta = np.where(encoded.scorable, fitted + offset, np.nan)
+            if self.baselines:
+                predictions = self._risks(eta, strata, horizon)
+            else:
+                spread = np.nan if self.variance is None else self.variance
+                predictions = FAMILIES[self.family].predict(eta, self.theta or spread, self.thresholds)
+        return replace(predictions, linear=Eta(self.family, fitted, offset, strata, self.ties))
+
+    def _risks(self, eta: Floats, strata: Ints, horizon: float | None) -> Predictions:
+        """Risks by the horizon. Across strata, patients are ordered by their log cumulative hazard there."""
+        if horizon is None:
+            return Predictions.of(np.full(len(eta), np.nan), eta)
+        hazard, centre = np.array([(each.at(horizon), each.centre) for each in self.baselines])[strata].T
+        # The floor keeps patients in order within a stratum that has had no event yet.
+        log_hazard = np.log(np.maximum(hazard, 1e-300)) + eta - centre
+        risk = FAMILIES[self.family].link.inverse(log_hazard) * (hazard > 0)
+        return Predictions.of(risk, log_hazard if self.design.strata else eta)

@@ -1,0 +1,70 @@
+"""What has to be said about new patients' rows, as values that can be counted before they are worded."""
+
+from collections import Counter
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from bedside.core.arrays import Bools, Ints
+
+
+class Reason(Enum):
+    """Each with its wording, where {0} is the column."""
+
+    MISSING = "{0} is missing."
+    MEDIAN_USED = "{0} is missing, so the median ({1:.6g}) was used."
+    MEDIAN_AND_FLAG_USED = (
+        "{0} is missing, so the median ({1:.6g}) was used, with the model's adjustment for a missing value."
+    )
+    COUNTED_AS_UNKNOWN = "{0} is missing, so it was counted as {1}."
+    OUTSIDE_RANGE = "{0} is outside the development range ({1:.6g} to {2:.6g})."
+    UNSEEN_LEVEL = "{0} is '{1}', a level not seen in development."
+    POOLED_LEVEL = "{0} is '{1}', a level not seen in development, so it was counted as {2}."
+    UNDEFINED = "{1} does not exist for this value of {0}."
+    NO_BASELINE = "The model has no baseline for this {0}."
+    FOLLOW_UP_ENDED = "Follow-up for this {0} ended before the horizon."
+    TOO_EXTREME = "The values are too extreme to compute with."
+    SEPARATED = "Unreliable: it rests on {0}, with no finite estimate (separation)."
+
+
+class RowNote(NamedTuple):
+    reason: Reason
+    column: str
+    details: tuple[str | float | None, ...]
+
+    def __str__(self) -> str:
+        return self.reason.value.format(self.column, *self.details)
+
+
+class RowNotes:
+    """The rows that each note is about, and which rows get no prediction."""
+
+    def __init__(self, rows: int) -> None:
+        self.blocked = np.zeros(rows, dtype=bool)
+        self._rows: dict[RowNote, Ints] = {}
+
+    def add(self, rows: Bools | Ints, reason: Reason, column: str = "", *details: str | float | None) -> None:
+        """The rows are a mask, or positions in order."""
+        if len(rows := rows.nonzero()[0] if rows.dtype == bool else rows.astype(np.int64)):
+            note = RowNote(reason, column, details)
+            self._rows[note] = np.union1d(self._rows[note], rows) if note in self._rows else rows
+
+    def block(self, rows: Bools | Ints, reason: Reason, column: str = "", *details: str) -> None:
+        self.add(rows, reason, column, *details)
+        self.blocked[rows] = True
+
+    def counts(self, among: Bools) -> Counter[RowNote]:
+        """How many of these rows have each note, in the order in which the rows bring them up."""
+        found = {note: own for note, rows in self._rows.items() if len(own := rows[among[rows]])}
+        return Counter({note: len(found[note]) for note in sorted(found, key=lambda note: found[note][0])})
+
+    def texts(self, proviso: str | None) -> list[str]:
+        """Each row's notes in words. The proviso goes with every prediction."""
+        texts = np.full(len(self.blocked), "", dtype=object)
+        texts[self.blocked] = " No prediction."
+        for note, rows in self._rows.items():
+            texts[rows] += f" {note}"
+        if proviso:
+            texts[~self.blocked] += f" {proviso}"
+        return [text[1:] for text in texts.tolist()]

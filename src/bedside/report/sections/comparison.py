@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from bedside.core.numbers import fixed, number, p_value, with_range
 from bedside.evaluation.metrics import metric
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
 from bedside.report.display import names
 from bedside.report.display.names import only_if
-from bedside.report.display.numbers import fixed, number, p_value, with_range
 from bedside.report.display.performance import headline
 from bedside.report.display.ratios import NOT_SELECTED, Ratio, ratios, strongest
 from bedside.report.results import Results

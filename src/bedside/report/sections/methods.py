@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bedside import __version__
+from bedside.core.numbers import number, percent
 from bedside.core.phrases import count_of, some
 from bedside.core.settings import ModelSettings, ValidateSettings
 from bedside.design import Cohort
@@ -15,7 +16,6 @@ from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
 from bedside.report.blocks import Blocks, Equation, Paragraph
 from bedside.report.display import names
 from bedside.report.display.names import only_if
-from bedside.report.display.numbers import number, percent
 from bedside.report.results import Results
 from bedside.report.wording import is_flexible, model_kind, tuning_rule
 

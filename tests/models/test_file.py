@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bedside.core.errors import InputError
 from bedside.design import build_cohort
-from bedside.models.portable import load_model
+from bedside.models.portable import load_model, save_model, to_json
 from tests.models.patients import FORMULAS, made_up, new_patients, patients
 
 FORMAT_1 = Path(__file__).parent / "format1"
@@ -36,7 +36,7 @@ def test_files_of_format_1_still_give_their_predictions(family):
 @given(st.sampled_from(list(FORMULAS)), st.integers(0, 1000), st.sampled_from(["fill", "drop"]))
 def test_saving_and_loading_changes_nothing(file, family, seed, missing):
     model = made_up(build_cohort(patients(120, seed), FORMULAS[family], family=family, missing=missing))
-    model.save(file)
+    save_model(model, file)
     loaded = load_model(file.parent)
     assert loaded == model
     pd.testing.assert_frame_equal(
@@ -45,15 +45,15 @@ def test_saving_and_loading_changes_nothing(file, family, seed, missing):
 
 
 def test_an_infinite_theta_is_valid_json(file):
-    made_up(build_cohort(patients(), "stay ~ age", family="negbin"), theta=np.inf).save(file)
-    assert json.loads(file.read_text(), parse_constant=pytest.fail)["theta"] == "infinity"
-    assert load_model(file).theta == np.inf
+    save_model(made_up(build_cohort(patients(), "stay ~ age", family="negbin"), theta=np.inf), file)
+    assert json.loads(file.read_text(), parse_constant=pytest.fail)["linear_predictors"][0]["theta"] == "infinity"
+    assert load_model(file).main.theta == np.inf
 
 
 def test_no_identifier_or_date_is_saved():
     table = patients().assign(name=[f"Patient {k}x" for k in range(200)], seen="2021-03-04")
     table["family"] = [f"Family {k // 2}" for k in range(200)]
-    saved = made_up(build_cohort(table, "died ~ .", cluster="family", site="centre")).to_json()
+    saved = to_json(made_up(build_cohort(table, "died ~ .", cluster="family", site="centre")))
     assert not any(word in saved for word in ("Patient", "Family", "2021-03", "north"))
 
 
@@ -66,7 +66,7 @@ def put(fields, path, value):
 @pytest.mark.parametrize(
     ("family", "path", "value", "message"),
     [
-        ("binomial", ["format"], 2, "Upgrade bedside"),
+        ("binomial", ["format"], 3, "Upgrade bedside"),
         ("binomial", ["surprise"], 1, "surprise"),
         ("binomial", ["intercept"], None, "needs its intercept"),
         ("binomial", ["intercept"], "0.5", "intercept"),

@@ -9,6 +9,9 @@ from scipy.special import expit, logit
 
 from bedside.core.errors import InputError
 from bedside.design import build_cohort
+from bedside.evaluation.validation.recalibration import with_slope
+from bedside.models.portable import meaning, observe, with_separation
+from bedside.models.portable.row_notes import Reason
 from tests.models.patients import FORMULAS, made_up, model_of, new_patients, patients
 
 TABLE = patients()
@@ -138,7 +141,7 @@ PATIENT = {"age": 60, "sex": "f", "crp": 5, "stage": "I", "ward": 1, "dose": 2, 
 )
 def test_an_awkward_row_gets_a_note_and_the_others_are_scored(change, same_as, words):
     model = made_up(build_cohort(TABLE, FORMULAS["poisson"], family="poisson"))
-    model = model.updated(coefficients={name: abs(b) for name, b in model.coefficients.items()})
+    model = model.with_main(coefficients={name: abs(b) for name, b in model.coefficients.items()})
     rows = [PATIENT, PATIENT | change, PATIENT | (same_as or {})]
     (usual, awkward, alike), notes = (
         column.tolist() for _, column in model.predict(pd.DataFrame(rows)).items()
@@ -178,9 +181,9 @@ def test_horizons():
 def test_a_competing_event_changes_what_the_risk_is_called():
     assert "if the competing event (status 2) could not happen" in model_of("cox").predict(TABLE).note[0]
     assert (
-        model_of("cox").meaning(30).startswith("The prediction is the risk that status is 1 by time 30. This")
+        meaning(model_of("cox"), 30).startswith("The prediction is the risk that status is 1 by time 30. This")
     )
-    assert model_of("poisson").meaning() == "The prediction is the expected value of stay."
+    assert meaning(model_of("poisson")) == "The prediction is the expected value of stay."
 
 
 @pytest.mark.parametrize("left", ["died", "Surv(time, died)"])
@@ -188,7 +191,7 @@ def test_predictions_that_rest_on_separation_say_so(left):
     def noted(eventless, names):
         table = TABLE.assign(died=TABLE.died * (TABLE.ward != eventless))
         cohort = build_cohort(table, f"{left} ~ age + factor(ward)")
-        model = made_up(cohort, penalized=False).with_separation(names, cohort)
+        model = with_separation(made_up(cohort, penalized=False), names, cohort)
         return model.predict(table).note.str.contains("separation")
 
     assert noted(3, ["ward[3]"]).equals(TABLE.ward == 3)
@@ -217,17 +220,32 @@ def test_external_rows_need_an_outcome_and_a_prediction():
     model = model_of("binomial")
     table = patients(20, seed=2).assign(died=[None, "Yes", "Yes", *["No"] * 17])
     table.loc[1, "sex"] = "x"
-    external = model.observe(table)
-    assert external.left_out == {"no outcome": 1, "no prediction": 1}
+    external = observe(model, table)
+    assert external.rows.tolist() == list(range(2, 20))
+    linear = external.predictions.linear
     assert external.outcome.values.tolist() == [1] + [0] * 17
-    np.testing.assert_allclose(expit(external.linear + external.offset), model.predict(table).prediction[2:])
+    np.testing.assert_allclose(expit(linear.fitted + linear.offset), model.predict(table).prediction[2:])
 
 
 def test_recalibration_moves_the_line_and_spares_the_offset():
     model = model_of("poisson")
-    external = model.observe(TABLE)
-    expected = np.exp(0.3 + 0.8 * external.linear + external.offset) + 1
-    np.testing.assert_allclose(model.recalibrated(external, 0.3, 0.8).predict(TABLE).prediction, expected)
+    external = observe(model, TABLE)
+    linear = external.predictions.linear
+    means = np.exp(0.8 * linear.fitted + linear.offset)
+    expected = means * external.outcome.values.sum() / means.sum() + 1
+    np.testing.assert_allclose(with_slope(model, external, 0.8).predict(TABLE).prediction, expected)
+
+
+def test_notes_are_counted_as_values_whatever_their_words():
+    model = made_up(build_cohort(TABLE, "Surv(time, status == 1) ~ dose + sex"))
+    new = TABLE.head(6).assign(dose=[1, None, None, None, 2, 3], sex=["a. b", "f", "a. b", "m", "x", "x"])
+    counts = observe(model, new).notes.counts(np.arange(6) < 5)
+    assert list(counts.items()) == [
+        ((Reason.UNSEEN_LEVEL, "sex", ("a. b",)), 2),
+        ((Reason.MEDIAN_USED, "dose", (TABLE.dose.median(),)), 3),
+        ((Reason.UNSEEN_LEVEL, "sex", ("x",)), 1),
+    ]
+    assert str(next(iter(counts))) == "sex is 'a. b', a level not seen in development."
 
 
 def test_a_recalibrated_cox_model_has_the_baseline_of_the_new_rows():
@@ -235,6 +253,6 @@ def test_a_recalibrated_cox_model_has_the_baseline_of_the_new_rows():
     new = patients(seed=3).query("centre == 'south'")
     model = made_up(build_cohort(TABLE, formula), {"age": 0.04})
     expected = made_up(build_cohort(new, formula), {"age": 0.02}).predict(new).prediction
-    recalibrated = model.recalibrated(model.observe(new), slope=0.5)
+    recalibrated = with_slope(model, observe(model, new), 0.5)
     np.testing.assert_allclose(recalibrated.predict(new).prediction, expected)
     assert recalibrated.predict(TABLE).prediction.isna().equals(TABLE.centre == "north")

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from bedside.design import build_cohort
-from bedside.models.portable import Performance
+from bedside.models.portable import Performance, with_separation
 from bedside.report.calculator import render_calculator
 from tests.browser import browser, page, scrolls_sideways  # noqa: F401
 from tests.models.patients import FORMULAS, made_up, model_of, new_patients, patients
@@ -63,12 +63,12 @@ def test_the_horizon_can_be_changed_within_follow_up(show):
     model = made_up(build_cohort(TABLE, "Surv(time, status == 1) ~ age + strata(sex)"))
     tab = show(model.updated(time_unit="days"))
     enter(tab, {"age": 70, "sex": "m"})
-    for horizon in (0, model.baselines[1].times[3], 100):
+    for horizon in (0, model.main.baselines[1].times[3], 100):
         tab.fill("#horizon", str(horizon))
         assert shown(tab) == predicted(model, horizon, age=70, sex="m")
     assert "by 100 days" in tab.inner_text(".headline")
     assert "could not happen" in tab.inner_text(".headline")
-    for horizon in ("", "-1", str(model.baselines[1].follow_up + 1)):
+    for horizon in ("", "-1", str(model.main.baselines[1].follow_up + 1)):
         tab.fill("#horizon", horizon)
         assert np.isnan(shown(tab))
 
@@ -86,7 +86,7 @@ def test_the_form_works_by_keyboard(show):
 
 def test_whatever_is_assumed_or_doubtful_is_said(show):
     cohort = build_cohort(TABLE, "died ~ crp + sex")
-    tab = show(made_up(cohort).with_separation(["sex[m]"], cohort).updated(labels={"crp": "CRP"}))
+    tab = show(with_separation(made_up(cohort), ["sex[m]"], cohort).updated(labels={"crp": "CRP"}))
     assert "Typical values assumed for CRP, sex" in tab.inner_text("#status")
     assert enter(tab, {"crp": None, "sex": "f"}) > 0
     assert f"the median ({TABLE.crp.median():g}) is used, with the model's adjustment" in tab.inner_text(
@@ -127,7 +127,7 @@ def test_the_likely_range_of_a_count_is_its_central_90_percent(show, theta):
 
 def test_an_overdispersed_poisson_model_has_a_wider_likely_range(show):
     cohort = build_cohort(TABLE, "stay ~ age + offset(log(days))", family="poisson")
-    tab = show(made_up(cohort, {}, intercept=0.0).updated(dispersion=6))
+    tab = show(made_up(cohort, {}, intercept=0.0).with_main(dispersion=6))
     for mean in (0.7, 12, 2500):
         enter(tab, {"days": mean})
         counts = stats.nbinom(mean / 5, 1 / 6)

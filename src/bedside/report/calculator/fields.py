@@ -14,7 +14,7 @@ class Field(NamedTuple):
     name: str
     label: str
     unit: str
-    typical: str  # what the field starts with
+    typical: str  # what the field starts with; empty without development data
     hint: str = ""
     levels: tuple[str, ...] = ()  # none for a number
     buttons: bool = False  # in place of a menu
@@ -36,18 +36,22 @@ def form_fields(model: Model) -> list[Field]:
 
 
 def _commonest(category: CategoryInput) -> str:
-    return category.levels[category.shares.index(max(category.shares))]
+    return category.levels[category.shares.index(max(category.shares))] if category.shares else ""
 
 
 def _typical_number(number: NumberInput) -> str:
-    if number.distinct <= 2:
+    if number.median is None:
+        return ""
+    if number.distinct in (1, 2) and number.has_range:
         return spell_number(number.high if number.median == number.high else number.low)
     return spell_number(min(max(_rounded(number.median, number), number.low), number.high))
 
 
 def _range_hint(number: NumberInput) -> str:
+    if not number.has_range:
+        return ""
     low, high = (spell_number(_rounded(value, number)) for value in (number.low, number.high))
-    if number.distinct <= 2:
+    if number.distinct in (1, 2):
         return low if low == high else f"{low} or {high}"
     return f"{low} to {high}"
 

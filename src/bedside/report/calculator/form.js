@@ -3,7 +3,7 @@
 const MOST_INFLUENCES = 8;
 const find = (selector) => document.querySelector(selector);
 const model = JSON.parse(find("#model").textContent);
-const predictor = new Predictor(model);
+const predictor = new LinearPredictor(model.linear_predictors[0], model.na);
 const { kind, levels, shift = 0 } = model.response;
 const timeUnit = model.time_unit ?? "";
 
@@ -16,7 +16,7 @@ class Field {
     Object.assign(this, { node, name: column, label, unit, note: node.querySelector(".note") });
     this.controls = [...node.querySelectorAll("input, select")];
     this.type = this.controls[0].type;
-    this.typical = this.type === "number" ? Number(typical) : typical;
+    this.typical = typical === "" ? null : this.type === "number" ? Number(typical) : typical;
     // Tapping the button that is already chosen confirms it, though nothing changes.
     for (const event of this.type === "radio" ? ["input", "change", "click"] : ["input", "change"]) {
       node.addEventListener(event, ({ target }) => target.matches("input, select") && this.confirm());
@@ -67,9 +67,9 @@ function view(value, eta, patient, horizon) {
   }
   if (kind === "survival") {
     const when = ` by ${timeUnit ? `${brief(horizon)} ${timeUnit}` : `time ${brief(horizon)}`}`;
-    const followUp = predictor.baseline(patient).follow_up;
+    const { follow_up: followUp, between } = predictor.baseline(patient);
     const riskAt = (time) => predictor.value(eta, patient, time);
-    const curve = followUp > 0 ? curvePicture(riskAt, followUp, horizon, timeUnit) : [];
+    const curve = followUp > 0 && between !== "unknown" ? curvePicture(riskAt, followUp, horizon, timeUnit) : [];
     const proviso = model.response.competing ? ", if the competing event could not happen" : "";
     const picture = [...peoplePicture(value, when + proviso), ...curve];
     return { measure: `Predicted risk${when}`, headline: percent(value), picture, ...points };
@@ -87,14 +87,15 @@ function view(value, eta, patient, horizon) {
       summary: (chances) => sum(chances.slice(cut)),
     };
   }
-  const spread = kind === "count" ? countSpread(Math.exp(eta), model, shift) : normalSpread(value, model.variance);
+  const { saved } = predictor;
+  const spread = kind === "count" ? countSpread(value, saved, shift) : normalSpread(value + shift, saved.variance);
   const width = spread ? spread.high - spread.low : 0;
   const write = (number) => amount(number, kind === "count" ? 100 : width);
   const measure = kind === "count" ? "Expected count" : "Expected value";
   const unit = find("#measure").dataset.unit;
   return {
     measure: unit ? `${measure} (${unit})` : measure,
-    headline: amount(value, width),
+    headline: amount(value + shift, width),
     picture: spread ? spreadPicture(spread, write) : [],
     scale: `the ${measure.toLowerCase()}`,
     write: (change) => amount(Number(change.toPrecision(2))),
@@ -104,7 +105,8 @@ function view(value, eta, patient, horizon) {
 function showInfluences({ scale, write, summary = (value) => value }, value, eta, patient, horizon) {
   const influences = fields.flatMap((field) => {
     const own = patient.get(field.name);
-    const other = own === field.typical ? null : predictor.valueWith(field.name, field.typical, eta, patient, horizon);
+    if (field.typical === null || own === field.typical) return [];
+    const other = predictor.valueWith(field.name, field.typical, eta, patient, horizon);
     const change = other === null ? 0 : summary(value) - summary(other);
     const detail = `${field.describe(own, field.unit)} (typical: ${field.describe(field.typical)})`;
     return change ? [{ label: field.label, detail, change, text: write(Math.abs(change)) }] : [];
@@ -138,11 +140,22 @@ function show({ measure, headline, picture }, value, status) {
   find("#measure").textContent = measure;
   find("#status").textContent = status;
   find("#picture").replaceChildren(...picture);
-  find("#influences").hidden = value === null || !fields.length;
+  find("#influences").hidden = value === null || fields.every((field) => field.typical === null);
 }
 
+const refuse = (reason) => show({ measure: "No prediction", headline: "–", picture: [] }, null, reason);
+
+// Whatever goes wrong, the last patient's prediction must not stay on show.
 function update() {
-  const refuse = (reason) => show({ measure: "No prediction", headline: "–", picture: [] }, null, reason);
+  try {
+    predict();
+  } catch (error) {
+    refuse(error.message);
+    if (!(error instanceof CannotCompute)) throw error;
+  }
+}
+
+function predict() {
   const patient = new Map(fields.map((field) => [field.name, field.value]));
   const horizon = kind === "survival" ? numberIn(find("#horizon")) : null;
   const remarks = new Map();
@@ -160,7 +173,7 @@ function update() {
   const value = predictor.value(eta, patient, horizon);
   if (![eta, value].flat().every(Number.isFinite)) return refuse("The values are too extreme to compute with.");
   const shown = view(value, eta, patient, horizon);
-  show(shown, value, cautions(remarks, patient).join(" "));
+  show(shown, shift ? value + shift : value, cautions(remarks, patient).join(" "));
   showInfluences(shown, value, eta, patient, horizon);
 }
 

@@ -11,7 +11,7 @@ from bedside.design.terms import spell_number
 from bedside.models.portable import Model, Performance
 from bedside.report.calculator.fields import form_fields
 
-_SCRIPTS = ("predict.js", "spread.js", "pictures.js", "form.js")
+_SCRIPTS = ("links.js", "predict.js", "spread.js", "pictures.js", "form.js")
 _METRICS = {
     "auc": "The area under the ROC curve (AUC)",
     "c_index": "The C-index",

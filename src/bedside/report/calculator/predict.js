@@ -13,7 +13,6 @@ const OPERATIONS = {
 };
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const expit = (x) => 1 / (1 + Math.exp(-x));
 const brief = (x) => String(Number(x.toPrecision(6)));
 const parseCode = (code) => Number(code.replace(",", ".").replace("−", "-") || NaN);
 const transform = (x, steps = []) => steps.reduce((y, [name, constant]) => OPERATIONS[name](y, constant), x);
@@ -26,19 +25,28 @@ function splinePiece(x, knots, piece) {
   return (curve + tail) / (last - knots[0]) ** 2;
 }
 
-function cumulativeHazard(baseline, time) {
-  return baseline.hazard[baseline.times.findLastIndex((step) => step <= time)] ?? 0;
+// Straight between the points, and level beyond them.
+function interpolate(x, xs, ys) {
+  const k = xs.findLastIndex((knot) => knot <= x);
+  if (k < 0 || k === xs.length - 1) return ys[Math.max(k, 0)];
+  return ys[k] + ((ys[k + 1] - ys[k]) * (x - xs[k])) / (xs[k + 1] - xs[k]);
 }
 
-class Predictor {
-  constructor(model) {
+function cumulativeHazard({ times, hazard, between }, time) {
+  if (between === "linear") return interpolate(time, [0, ...times], [0, ...hazard]);
+  return hazard[times.findLastIndex((step) => step <= time)] ?? 0;
+}
+
+// One of a model's `linear_predictors`. `na` holds the model's codes for a missing value.
+class LinearPredictor {
+  constructor(saved, na = {}) {
     // Maps, since a column may be called "constructor".
-    const coefficients = new Map(Object.entries(model.coefficients));
-    const { numbers = {}, categories = {}, columns = [], offsets = [] } = model.design;
-    this.model = model;
+    const coefficients = new Map(Object.entries(saved.coefficients));
+    const { numbers = {}, categories = {}, columns = [], offsets = [] } = saved.design;
+    this.saved = saved;
     this.numbers = new Map(Object.entries(numbers));
     this.categories = new Map(Object.entries(categories));
-    this.codes = new Map(Object.entries(model.na ?? {}));
+    this.codes = new Map(Object.entries(na));
     this.terms = [
       ...columns.map((column) => ({ ...column, coefficient: coefficients.get(column.name) })),
       ...offsets.map((part) => ({ parts: [part], coefficient: 1 })),
@@ -65,9 +73,9 @@ class Predictor {
     }
     if (!number) return null;
     if (!Number.isFinite(value)) return { text: "This is not a number.", blocks: true };
-    const range = `${brief(number.low)} to ${brief(number.high)}`;
+    const range = "low" in number ? `${brief(number.low)} to ${brief(number.high)}` : "";
     if (parts.some((part) => !Number.isFinite(transform(value, part.steps)))) {
-      return { text: `The model cannot use this value. The development range is ${range}.`, blocks: true };
+      return { text: `The model cannot use this value.${range && ` The development range is ${range}.`}`, blocks: true };
     }
     const outside = value < number.low || value > number.high;
     return outside ? { text: `Outside the development range (${range}). Check the value and its unit.` } : null;
@@ -84,6 +92,7 @@ class Predictor {
     if (part.level !== undefined) return Number(this.level(part.column, value) === part.level);
     if (part.missing) return Number(value === null);
     const x = transform(value ?? this.numbers.get(part.column).median, part.steps);
+    if (part.heights) return interpolate(x, part.knots, part.heights);
     return part.piece ? splinePiece(x, part.knots, part.piece) : x;
   }
 
@@ -96,40 +105,34 @@ class Predictor {
   }
 
   eta(patient) {
-    return (this.model.intercept ?? 0) + this.share(this.terms, patient);
+    return (this.saved.intercept ?? 0) + this.share(this.terms, patient);
   }
 
   baseline(patient) {
-    const { strata = [], stratum_levels: known = [[]] } = this.model.design;
+    const { strata = [], stratum_levels: known = [[]] } = this.saved.design;
     const levels = strata.map((name) => this.level(name, patient.get(name)));
-    return this.model.baselines[known.findIndex((stratum) => stratum.every((level, k) => level === levels[k]))];
+    return this.saved.baselines[known.findIndex((stratum) => stratum.every((level, k) => level === levels[k]))];
   }
 
   // Why a survival model has nothing to say of this patient at this horizon; or null.
   obstacle(patient, horizon) {
-    if (this.model.family !== "cox") return null;
+    if (!this.saved.baselines) return null;
     const baseline = this.baseline(patient);
-    if (!baseline) return "The development data had no patient in this stratum.";
+    if (!baseline) return "The model has no baseline for this stratum.";
     if (horizon === null || !(horizon >= 0)) return "Enter the time by which to predict the risk.";
+    if (baseline.between === "unknown" && !baseline.times.includes(horizon)) {
+      return `The model has a baseline only for time ${baseline.times.map(brief).join(" or ")}.`;
+    }
     if (horizon <= baseline.follow_up) return null;
     return `Follow-up of such patients ended at ${brief(baseline.follow_up)}. Choose an earlier time.`;
   }
 
-  // A risk, a mean, or a probability for each ordinal level.
+  // A risk, a mean before any shift, or a probability for each ordinal level.
   value(eta, patient, horizon) {
-    const { family, thresholds, response } = this.model;
-    if (family === "binomial") return expit(eta);
-    if (family === "ordinal") {
-      return [...thresholds, Infinity].map((above, k) => {
-        const below = thresholds[k - 1] ?? -Infinity;
-        return expit(above - eta) * expit(eta - below) * -Math.expm1(below - above);
-      });
-    }
-    if (family === "cox") {
-      const baseline = this.baseline(patient);
-      return -Math.expm1(-Math.exp(Math.log(cumulativeHazard(baseline, horizon)) + eta - baseline.centre));
-    }
-    return (family === "gaussian" ? eta : Math.exp(eta)) + (response.shift ?? 0);
+    const inverse = inverseLink(this.saved);
+    if (!this.saved.baselines) return inverse(eta);
+    const baseline = this.baseline(patient);
+    return inverse(Math.log(cumulativeHazard(baseline, horizon)) + eta - (baseline.centre ?? 0));
   }
 
   // The prediction if one value alone were different. Only that column's terms are worked out again.
@@ -142,7 +145,7 @@ class Predictor {
 
   // The columns without a finite estimate on which this patient's prediction rests.
   separated(patient) {
-    const { separated = [], separated_reference: always } = this.model;
+    const { separated = [], separated_reference: always } = this.saved;
     const rests = (term) => separated.includes(term.name) && (always || this.column(term, patient) !== 0);
     return this.terms.filter(rests).map((term) => term.name);
   }

@@ -5,7 +5,9 @@ const Z_95 = 1.6448536269514722;
 const MOST_BARS = 40;
 const MOST_COUNTS = 2e6;
 
+// Null for a published model that gives no variance.
 function normalSpread(mean, variance) {
+  if (variance === undefined) return null;
   const sd = Math.sqrt(variance);
   const width = Z_95 / 10;
   const at = (step) => mean + step * width * sd;
@@ -24,8 +26,8 @@ function thetaAt(mean, { theta, dispersion }) {
 }
 
 // Null where the counts are too many to add up.
-function countSpread(mean, model, shift) {
-  const theta = thetaAt(mean, model);
+function countSpread(mean, saved, shift) {
+  const theta = thetaAt(mean, saved);
   const excess = 1 + mean / theta;
   const sd = Math.sqrt(mean * excess);
   const first = Math.max(0, Math.floor(mean - 8 * sd));

@@ -8,9 +8,10 @@ import numpy as np
 from bedside.core.arrays import Floats
 from bedside.design import Design, Part
 from bedside.design.summaries import quantiles
+from bedside.families import FAMILIES
 from bedside.models.inference import wald
 from bedside.report.display.names import label
-from bedside.report.display.numbers import number
+from bedside.core.numbers import number
 from bedside.report.display.profiles import Values, profiles, typical
 from bedside.report.results import Results
 
@@ -34,7 +35,7 @@ def curved_effects(design: Design) -> list[tuple[str, str | None]]:
         inputs = sorted(dict.fromkeys(p.column for p in column.parts), key=lambda name: -_size(design, name))
         if len(inputs) > 1:
             found[inputs[0], inputs[1]] = None
-        elif len(column.parts) > 1 or column.parts[0].piece:
+        elif len(column.parts) > 1 or column.parts[0].knots:
             found[inputs[0], None] = None
     mains = [c.parts[0].column for c in design.columns if len(c.parts) == 1 and _is_number(c.parts[0])]
     found |= dict.fromkeys((name, None) for name, count in Counter(mains).items() if count > 1)
@@ -44,7 +45,7 @@ def curved_effects(design: Design) -> list[tuple[str, str | None]]:
 def effect_curves(results: Results, name: str, column: str, by: str | None) -> Curves:
     """Against one reference patient, with Wald's band if the model is not penalized."""
     analysis = results.analyses[name]
-    model = analysis.model
+    model, family = analysis.model, FAMILIES[analysis.model.family]
     own = np.array([any(p.column in (column, by) for p in c.parts) for c in model.design.columns], dtype=bool)
     design = model.design.without(np.array(model.design.names)[~own].tolist())
     values = _along(results, model.design, column)
@@ -66,12 +67,12 @@ def effect_curves(results: Results, name: str, column: str, by: str | None) -> C
             root = covariance.root[len(covariance.root) - len(own) :][own]
             with np.errstate(invalid="ignore"):
                 lower, upper, _ = wald(estimate, np.linalg.norm(gap @ root, axis=1), covariance.df)
-        rests = gap[:, np.isin(design.names, model.separated)].any(axis=1)
+        rests = gap[:, np.isin(design.names, model.main.separated)].any(axis=1)
         ends = np.where(rests, np.nan, [estimate, lower, upper])
-        curves[text] = ends if model.family == "gaussian" else np.exp(ends.clip(-60, 60))
+        curves[text] = np.exp(ends.clip(-60, 60)) if family.exponentiated else ends
     reference = ", ".join(f"{label(results, key)} {_text(value)}" for key, value in start.items())
     measure = analysis.coefficients["measure"].max()
-    return Curves(values, curves, reference, measure, float(model.family != "gaussian"))
+    return Curves(values, curves, reference, measure, float(family.exponentiated))
 
 
 def _along(results: Results, design: Design, name: str) -> Values:

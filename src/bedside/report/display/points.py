@@ -5,15 +5,16 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
 
 from bedside.core.arrays import Floats
 from bedside.design import Design
+from bedside.families.links import LOG
 from bedside.models.portable import Model
 from bedside.report.display import names
-from bedside.report.display.names import only_if
-from bedside.report.display.numbers import number
-from bedside.report.display.profiles import Values, profiles
+from bedside.core.phrases import capital, only_if
+from bedside.families import FAMILIES
+from bedside.core.numbers import number
+from bedside.report.display.profiles import Values, profiles, typical
 from bedside.report.results import Results
 
 MOST_PREDICTORS = 20
@@ -39,21 +40,21 @@ class Points(NamedTuple):
 
 def obstacle(model: Model) -> str:
     """Why this model has no nomogram; empty if it has one."""
-    design = model.pruned().design
+    design, main = model.pruned().design, model.main
     reasons = {
         "The model kept no predictor.": not design.columns,
         "The model has interactions, so its predictors' points do not add up.": any(
             len({part.column for part in column.parts}) > 1 for column in design.columns
         ),
-        "No event occurred by the horizon, so every risk is 0.": model.family == "cox"
-        and not any(baseline.at(model.horizon or 0) for baseline in model.baselines),
+        "No event occurred by the horizon, so every risk is 0.": main.baselines
+        and not any(baseline.at(model.horizon or 0) for baseline in main.baselines),
         "A coefficient has no finite estimate (separation), so its points would be "
-        "arbitrary.": model.separated,
+        "arbitrary.": main.separated,
         f"The model has more than {MOST_PREDICTORS} predictors.": len(design.inputs) > MOST_PREDICTORS,
         f"A predictor has more than {MOST_LEVELS} levels.": any(
             len(category.levels) > MOST_LEVELS for category in design.categories.values()
         ),
-        f"There are more than {MOST_SCALES} strata or cuts.": len(model.thresholds or model.baselines)
+        f"There are more than {MOST_SCALES} strata or cuts.": len(main.thresholds or main.baselines)
         > MOST_SCALES,
     }
     return next((reason for reason, holds in reasons.items() if holds), "")
@@ -68,14 +69,14 @@ def points(results: Results, name: str) -> Points:
     lowest = {column: min(scale.ends[0] for scale in scales) for column, scales in stretches.items()}
     highest = {column: max(scale.ends[1] for scale in scales) for column, scales in stretches.items()}
     per_point = max(highest[column] - lowest[column] for column in inputs) / 100
-    zero = (model.intercept or 0) + sum(lowest.values())  # η at a total of 0
+    zero = (model.main.intercept or 0) + sum(lowest.values())  # η at a total of 0
     predictors = [
         _in_points(scale, lowest[column], per_point) for column in inputs for scale in stretches[column]
     ]
 
     assert results.cohort is not None
     X, offset, _, _ = design.encode(results.cohort)
-    eta = X @ model.coef + (model.intercept or 0) + (0 if offset is None else offset)
+    eta = X @ model.coef + (model.main.intercept or 0) + (0 if offset is None else offset)
     reach = np.array([np.nanmin(eta), np.nanmax(eta)])
     low, high = (reach - zero) / per_point + np.ptp(reach) / per_point * np.array([-0.1, 0.1])
     total = max(0, 10 * math.floor(low / 10)), 10 * math.ceil(high / 10)
@@ -121,7 +122,7 @@ def _stretches(results: Results, model: Model, column: str) -> list[Scale]:
         return [scale(list(levels), levels)]
     seen, own = model.design.numbers[column], [part for part in model.design.parts if part.column == column]
     if all(part.missing for part in own):
-        return [scale(["recorded", "missing"], [seen.median, np.nan])]
+        return [scale(["recorded", "missing"], [float(typical(model.design, column)), np.nan])]
 
     grid = np.linspace(seen.low, seen.high, 400)
     rising = np.diff(_share_of_eta(model, column, list(grid))) > 0
@@ -142,17 +143,15 @@ def _marks(results: Results, column: str, low: float, high: float, bent: bool) -
     x = results.cohort.columns.number(column)
     if len(seen := np.unique(x[(x >= low) & (x <= high)])) <= 5:
         return list(seen)
-    values = round_values(low, high, 10)
-    if bent and 0 < 10 * low < high:
-        powers = 10.0 ** np.arange(math.floor(math.log10(low)), math.log10(high))
-        values = np.outer(powers, [1, 2, 3, 5]).ravel()
+    values = _by_decade(low, high) if bent and 0 < 10 * low < high else round_values(low, high, 10)
     whole = np.all(seen == np.round(seen))
     return [value for value in values if low <= value <= high and not (whole and value % 1)]
 
 
 def _predictions(results: Results, model: Model, reach: Floats) -> list[Scale]:
     """The rulers from η to the prediction, over the stretch of η in `reach`."""
-    what, shift = names.capital(names.prediction_name(results)), model.response.shift
+    kind, link = model.response.kind, FAMILIES[model.family].link
+    what, shift = capital(names.prediction_name(results)), model.response.shift
 
     def scale(name: str, texts: list[str], etas: Floats) -> Scale:
         marks = [
@@ -162,37 +161,32 @@ def _predictions(results: Results, model: Model, reach: Floats) -> list[Scale]:
 
     def of_risk(name: str, start: float) -> Scale:
         """`start` is η where the link is zero."""
-        cox, risks = model.family == "cox", np.array(RISKS)
-        low, high = -np.expm1(-np.exp(reach - start)) if cox else expit(reach - start)
+        risks = np.array(RISKS)
+        low, high = link.inverse(reach - start)
         if np.sum((risks >= low) & (risks <= high)) < 4 and low < high:
             risks = np.array([risk for risk in round_values(low, high) if 0 < risk < 1])
-        etas = start + (np.log(-np.log1p(-risks)) if cox else logit(risks))
-        return scale(name, [f"{number(100 * risk, 5)}%" for risk in risks], etas)
+        return scale(name, [f"{number(100 * risk, 5)}%" for risk in risks], start + link.link(risks))
 
-    match model.family:
-        case "binomial":
-            return [of_risk(what, 0)]
-        case "ordinal":
-            cuts = zip(model.response.levels[1:], model.thresholds, strict=True)
-            return [of_risk(f"Chance ≥ {level}", threshold) for level, threshold in cuts]
-        case "cox":
-            horizon, strata = model.horizon or 0, names.strata_names(results, model.design)
-            return [
-                of_risk(
-                    ", ".join(filter(None, [what, stratum])), baseline.centre - math.log(baseline.at(horizon))
-                )
-                for stratum, baseline in zip(strata, model.baselines, strict=True)
-                if baseline.at(horizon) > 0 and baseline.follow_up >= horizon
-            ]
-        case "gaussian":
-            values = round_values(*(reach + shift))
-            return [scale("Expected value", [number(value, 7) for value in values], values - shift)]
-        case _:
-            low, high = np.exp(reach)
-            means = round_values(low + shift, high + shift) - shift
-            if high > 8 * low:
-                means = np.outer(
-                    10.0 ** np.arange(math.floor(math.log10(low)), math.log10(high)), [1, 2, 3, 5]
-                ).ravel()
-            means = means[means > 0]
-            return [scale("Expected count", [number(mean + shift, 7) for mean in means], np.log(means))]
+    if kind.has_levels:
+        cuts = zip(model.response.levels[1:], model.main.thresholds, strict=True)
+        return [of_risk(f"Chance ≥ {level}", threshold) for level, threshold in cuts]
+    if kind.has_time:
+        horizon, strata = model.horizon or 0, names.strata_names(results, model.design)
+        return [
+            of_risk(", ".join(filter(None, [what, stratum])), baseline.centre - math.log(hazard))
+            for stratum, baseline in zip(strata, model.main.baselines, strict=True)
+            if baseline.covers(horizon) and (hazard := baseline.at(horizon)) > 0
+        ]
+    if kind.has_event:
+        return [of_risk(what, 0)]
+    low, high = link.inverse(reach)
+    means = round_values(low + shift, high + shift) - shift
+    if link is LOG:
+        means = _by_decade(low, high) if high > 8 * low else means[means > 0]
+    texts = [number(mean + shift, 7) for mean in means]
+    return [scale(f"Expected {kind.words.predicts}", texts, link.link(means))]
+
+
+def _by_decade(low: float, high: float) -> Floats:
+    """Round values for a logarithmic scale."""
+    return np.outer(10.0 ** np.arange(math.floor(math.log10(low)), math.log10(high)), [1, 2, 3, 5]).ravel()

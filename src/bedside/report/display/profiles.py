@@ -13,7 +13,8 @@ Values = Sequence[str] | Sequence[float]
 def typical(design: Design, name: str) -> str | float:
     """The median, or the commonest level."""
     if name in design.numbers:
-        return design.numbers[name].median
+        median = design.numbers[name].median
+        return np.nan if median is None else median
     category = design.categories[name]
     return category.levels[int(np.argmax(category.shares))]
 

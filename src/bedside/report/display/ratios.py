@@ -9,8 +9,9 @@ import numpy as np
 from bedside.core.arrays import Floats
 from bedside.design import Column, Design, Part
 from bedside.design.terms import transform
+from bedside.families import FAMILIES
 from bedside.report.display.names import quantity
-from bedside.report.display.numbers import number, with_range
+from bedside.core.numbers import number, with_range
 from bedside.report.results import Results
 
 CURVE = "curved effect"
@@ -71,9 +72,10 @@ def ratios(results: Results, name: str) -> Ratios:
         for column in {part.column for part in used.columns[positions[0]].parts if not part.missing}
     )
     pull = dict(zip(used.names, np.abs(model.pruned().coef) * spreads(results, used), strict=True))
-    contrast, additive = design.contrast(), model.family == "gaussian"
+    contrast, additive = design.contrast(), not FAMILIES[model.family].exponentiated
     # Where every level has a flag, a ratio takes two coefficients, and has no standard error of its own.
     combined, coefficients = np.diff(contrast.indptr) > 1, contrast @ model.coef
+    selected = abs(contrast) @ np.abs(model.coef) > 0
 
     rows = []
     for term, positions in design.terms.items():
@@ -81,7 +83,7 @@ def ratios(results: Results, name: str) -> Ratios:
         predictor = " × ".join(quantity(results, part) for part in columns[0].parts)
         shared = any(terms[part.column] > 1 and not part.missing for part in columns[0].parts)
         traits = shared, max(pull.get(column.name, 0.0) for column in columns), additive
-        if any(part.piece for column in columns for part in column.parts):
+        if any(part.knots for column in columns for part in column.parts):
             note = CURVE if any(column.name in pull for column in columns) else NOT_SELECTED
             rows.append(Ratio(term, predictor, "", note, *traits, joint.get(term, np.nan)))
             continue
@@ -89,7 +91,7 @@ def ratios(results: Results, name: str) -> Ratios:
             if column.is_reference:
                 continue
             record = records[column.name]
-            compared, step = _contrast(results, name, column, record["note"] != NOT_SELECTED)
+            compared, step = _contrast(results, name, column, selected[j])
             if np.isnan(record["effect"]):
                 rows.append(Ratio(column.name, predictor, compared, record["note"], *traits, np.nan))
             else:
@@ -100,7 +102,7 @@ def ratios(results: Results, name: str) -> Ratios:
                     )
                 )
     first = records[design.names[0]] if rows else {"measure": "", "interval": ""}
-    return Ratios(rows, first["measure"], first["interval"].lstrip(", "), float(model.family != "gaussian"))
+    return Ratios(rows, first["measure"], first["interval"].lstrip(", "), float(not additive))
 
 
 def strongest(rows: list[Ratio], most: int) -> list[Ratio]:

@@ -46,7 +46,10 @@ def test_saving_and_loading_changes_nothing(file, family, seed, missing):
 
 def test_an_infinite_theta_is_valid_json(file):
     save_model(made_up(build_cohort(patients(), "stay ~ age", family="negbin"), theta=np.inf), file)
-    assert json.loads(file.read_text(), parse_constant=pytest.fail)["linear_predictors"][0]["theta"] == "infinity"
+    assert (
+        json.loads(file.read_text(), parse_constant=pytest.fail)["linear_predictors"][0]["theta"]
+        == "infinity"
+    )
     assert load_model(file).main.theta == np.inf
 
 

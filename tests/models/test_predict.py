@@ -180,8 +180,8 @@ def test_horizons():
 
 def test_a_competing_event_changes_what_the_risk_is_called():
     assert "if the competing event (status 2) could not happen" in model_of("cox").predict(TABLE).note[0]
-    assert (
-        meaning(model_of("cox"), 30).startswith("The prediction is the risk that status is 1 by time 30. This")
+    assert meaning(model_of("cox"), 30).startswith(
+        "The prediction is the risk that status is 1 by time 30. This"
     )
     assert meaning(model_of("poisson")) == "The prediction is the expected value of stay."
 

@@ -14,7 +14,7 @@ from bedside.design.terms import FUNCTIONS, Step, spell, transform
 
 
 class Part(Frozen):
-    """A number after its steps, a spline's piece or a curve of that, a level's or gap's flag; less `centre`."""
+    """A number after its steps, a spline's piece, a curve, or a level's or gap's flag; less `centre`."""
 
     column: str
     steps: tuple[Step, ...] = ()

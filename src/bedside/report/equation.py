@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from bedside.core.numbers import number
 from bedside.design import Part
 from bedside.design.terms import spell, transform
 from bedside.families import FAMILIES
 from bedside.models.portable import Model
-from bedside.core.numbers import number
 
 MOST_TERMS = 300
 DECIMALS = 6  # of η that rounding any one number may disturb
@@ -102,9 +102,13 @@ def _risks(model: Model, horizon: float) -> list[str]:
         stratum = "".join(f", {name} {level}" for name, level in zip(design.strata, levels, strict=True))
         if baseline.covers(horizon):
             hazard = baseline.at(horizon)
-            risk = f"= 1 − exp(−{_rounded(hazard, 1 / (hazard or 1))} × exp(η {_signed(-baseline.centre, 1)}))"
+            risk = (
+                f"= 1 − exp(−{_rounded(hazard, 1 / (hazard or 1))} × exp(η {_signed(-baseline.centre, 1)}))"
+            )
         else:
-            risk = f"is unknown: {'follow-up ended earlier' if baseline.follow_up < horizon else 'no baseline'}"
+            risk = (
+                f"is unknown: {'follow-up ended earlier' if baseline.follow_up < horizon else 'no baseline'}"
+            )
         lines.append(f"risk by {time}{stratum} {risk}")
     return lines
 

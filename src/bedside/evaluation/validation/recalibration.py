@@ -11,8 +11,8 @@ from bedside.design import require_variation
 from bedside.design.terms import spell_number
 from bedside.evaluation.metrics import Sample, metric
 from bedside.evaluation.metrics.estimates import NotEstimable
-from bedside.families.survival_curves import followed_to
 from bedside.families import FAMILIES
+from bedside.families.survival_curves import followed_to
 from bedside.models.inference import Fit, pearson_dispersion
 from bedside.models.portable import External, Model, with_dispersion
 from bedside.models.portable.baseline import estimate_baselines

@@ -38,7 +38,9 @@ class External(NamedTuple):
     # END OLD
 
 
-def observe(model: Model, table: object, horizon: float | None = None, weights: str | None = None) -> External:
+def observe(
+    model: Model, table: object, horizon: float | None = None, weights: str | None = None
+) -> External:
     frame = read_for(model, table)
     observed = model.response.observe(frame, weights)
     predictions, notes = score_new(model, frame, horizon)

@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -47,11 +48,11 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     raise InputError(f"'{file}' is not a valid bedside model ({problem}). {remedy}")
 
 
-def _current(fields: object, file: Path) -> object:
+def _current(fields: Any, file: Path) -> object:
     """In today's format. What a later bedside wrote is refused as that, and not for its first odd field."""
     match fields:
         case {"format": 1}:
-            return migrate(dict(fields))
+            return migrate(fields)
         case {"format": int(later)} if later > 2:
             raise InputError(f"'{file}' has model format {later}, and this bedside reads 1 and 2. {_UPGRADE}")
         case {"rule": str(rule)} if rule != "single":

@@ -78,7 +78,7 @@ class Model(Frozen):
         return self.linear_predictors[0]
 
     @property
-    def family(self) -> str:
+    def family(self) -> Any:
         return self.main.family
 
     @property
@@ -153,4 +153,9 @@ class Model(Frozen):
             return getattr(self.main, name)
         raise AttributeError(name)
 
-    # END OLD
+
+def level_probabilities(eta: Floats, thresholds: tuple[float, ...]) -> Floats:
+    return FAMILIES["ordinal"].predict(eta, thresholds=thresholds).value
+
+
+# END OLD

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bedside.core.arrays import Floats
+from bedside.core.numbers import number
 from bedside.design import Design, Part
 from bedside.design.summaries import quantiles
 from bedside.families import FAMILIES
 from bedside.models.inference import wald
 from bedside.report.display.names import label
-from bedside.core.numbers import number
 from bedside.report.display.profiles import Values, profiles, typical
 from bedside.report.results import Results
 

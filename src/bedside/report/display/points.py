@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bedside.core.arrays import Floats
+from bedside.core.numbers import number
+from bedside.core.phrases import capital, only_if
 from bedside.design import Design
+from bedside.families import FAMILIES
 from bedside.families.links import LOG
 from bedside.models.portable import Model
 from bedside.report.display import names
-from bedside.core.phrases import capital, only_if
-from bedside.families import FAMILIES
-from bedside.core.numbers import number
 from bedside.report.display.profiles import Values, profiles, typical
 from bedside.report.results import Results
 

@@ -51,6 +51,7 @@ def equation_key(model: Model) -> list[str]:
     unknown = [f"{name} = {own.unknown}" for name, own in design.categories.items() if own.unknown]
     pools = [f"{name} = {own.pool}" for name, own in design.categories.items() if own.pool]
     times = f"time {' and '.join(map(_exact, model.only_horizons))}" if model.only_horizons else "every time"
+    separated = ", ".join(model.main.separated)
     sentences = {
         "A statement in square brackets is 1 if it is true, and 0 if not.": any(
             p.missing or p.level for p in parts
@@ -66,7 +67,7 @@ def equation_key(model: Model) -> list[str]:
         f"The factor before exp is the baseline's cumulative hazard; model.json has it for {times}.": (
             model.main.baselines
         ),
-        f"{', '.join(model.main.separated)}: separated, so the coefficient's size is arbitrary.": model.main.separated,
+        f"{separated}: separated, so the coefficient's size is arbitrary.": separated,
         model.competing_note or "": model.competing_note,
     }
     return [sentence for sentence, applies in sentences.items() if applies]
@@ -102,13 +103,11 @@ def _risks(model: Model, horizon: float) -> list[str]:
         stratum = "".join(f", {name} {level}" for name, level in zip(design.strata, levels, strict=True))
         if baseline.covers(horizon):
             hazard = baseline.at(horizon)
-            risk = (
-                f"= 1 − exp(−{_rounded(hazard, 1 / (hazard or 1))} × exp(η {_signed(-baseline.centre, 1)}))"
-            )
+            factor = _rounded(hazard, 1 / (hazard or 1))
+            risk = f"= 1 − exp(−{factor} × exp(η {_signed(-baseline.centre, 1)}))"
         else:
-            risk = (
-                f"is unknown: {'follow-up ended earlier' if baseline.follow_up < horizon else 'no baseline'}"
-            )
+            why = "follow-up ended earlier" if baseline.follow_up < horizon else "there is no baseline"
+            risk = f"is unknown: {why}"
         lines.append(f"risk by {time}{stratum} {risk}")
     return lines
 

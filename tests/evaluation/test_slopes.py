@@ -61,7 +61,7 @@ def test_slopes_with_offsets_weights_folds_and_strata_match_r(case):
     table = pd.read_csv(HERE / "slopes.csv")
     family = {"cut": "ordinal", "efron": "cox", "breslow": "cox"}.get(case, case)
     terms = "x + offset(log(t))" + " + strata(ward)" * (family == "cox")
-    model = fitted(table, family, terms, case if family == "cox" else "efron").updated(coefficients={"x": 1})
+    model = fitted(table, family, terms, case if family == "cox" else "efron").with_main(coefficients={"x": 1})
     seen = model.observe(table, weights="w")
     sample = metrics.Sample.of(seen.outcome, seen.predictions, horizon=model.horizon)
     slope = metrics.metric("calibration_slope[>=2]" if case == "cut" else "calibration_slope")

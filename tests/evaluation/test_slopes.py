@@ -61,7 +61,9 @@ def test_slopes_with_offsets_weights_folds_and_strata_match_r(case):
     table = pd.read_csv(HERE / "slopes.csv")
     family = {"cut": "ordinal", "efron": "cox", "breslow": "cox"}.get(case, case)
     terms = "x + offset(log(t))" + " + strata(ward)" * (family == "cox")
-    model = fitted(table, family, terms, case if family == "cox" else "efron").with_main(coefficients={"x": 1})
+    model = fitted(table, family, terms, case if family == "cox" else "efron").with_main(
+        coefficients={"x": 1}
+    )
     seen = model.observe(table, weights="w")
     sample = metrics.Sample.of(seen.outcome, seen.predictions, horizon=model.horizon)
     slope = metrics.metric("calibration_slope[>=2]" if case == "cut" else "calibration_slope")
@@ -106,7 +108,7 @@ def test_a_recalibrated_model_has_a_slope_of_1_on_the_same_rows(family, strata, 
 
 @pytest.mark.parametrize(("before", "after"), [(np.inf, 1.5), (1.5, 1e9), (1.5, 300), (1.5, 0.05)])
 def test_recalibration_allows_theta_to_change(before, after):
-    model = fitted(patients(3), "negbin", "x + z + offset(log(t))").updated(theta=before)
+    model = fitted(patients(3), "negbin", "x + z + offset(log(t))").with_main(theta=before)
     for seed in range(4):
         new = patients(seed, theta=after)
         updated = bedside.validate(new, model=model, recalibrate="slope").model

@@ -1,7 +1,6 @@
 """The schemes, run on small recipes whose behaviour is known."""
 
 from dataclasses import dataclass, replace
-
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,8 +22,8 @@ from bedside.evaluation.validation import (
     plan_for,
     resample,
 )
-from bedside.report.wording import validation_sentence
 from bedside.families.predictions import Predictions
+from bedside.report.wording import validation_sentence
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """A simulated table with every kind of column, and models of it that need no solver."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
-from bedside.design import build_cohort, learn_design
-from bedside.models.portable import build_model
+from bedside.design import NumberInput, build_cohort, learn_design
+from bedside.models.portable import build_model, load_model
 
 RIGHT = "rcs(age, 4) * sex + log(crp + 1) * stage + factor(ward, min=25) + sqrt(dose) + offset(log(days / 7))"
 FORMULAS = {
@@ -15,6 +17,9 @@ FORMULAS = {
     "ordinal": f'ordered(grade, "low", "mid", "high") ~ {RIGHT}',
     "cox": f"Surv(time, status == 1) ~ {RIGHT} + strata(centre, smoker)",
 }
+GRID, PUBLISHED = (
+    load_model(Path(__file__).parent / f"format2/{name}.json") for name in ("grid", "published")
+)
 
 
 def patients(rows=200, seed=0):
@@ -61,6 +66,12 @@ def made_up(cohort, coefficients=None, *, penalized=True, horizon=20.0, intercep
 
 def model_of(family, **options):
     return made_up(build_cohort(patients(), FORMULAS[family], family=family, **options))
+
+
+def published_mean():
+    """score = 0.2 + age / 10, and nothing more is known."""
+    model = made_up(build_cohort(patients(), "score ~ age", family="gaussian"), {"age": 0.1}, variance=None)
+    return model.with_main(design=model.design.updated(numbers={"age": NumberInput()})).updated(rows=None)
 
 
 def new_patients():

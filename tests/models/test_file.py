@@ -13,7 +13,9 @@ from bedside.design import build_cohort
 from bedside.models.portable import load_model, save_model, to_json
 from tests.models.patients import FORMULAS, made_up, new_patients, patients
 
-FORMAT_1 = Path(__file__).parent / "format1"
+FORMAT_1, FORMAT_2 = (Path(__file__).parent / f"format{number}" for number in (1, 2))
+FROZEN = [FORMAT_1 / f"{name}.json" for name in FORMULAS]
+FROZEN += [FORMAT_2 / f"{name}.json" for name in [*FORMULAS, "grid", "published"]]
 
 
 @pytest.fixture(scope="module")
@@ -21,15 +23,29 @@ def file(tmp_path_factory):
     return tmp_path_factory.mktemp("results") / "model.json"
 
 
-def fields_of(family):
-    return json.loads((FORMAT_1 / f"{family}.json").read_text(encoding="utf-8"))
+def fields_of(name, folder=FORMAT_1):
+    return json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("family", FORMULAS)
-def test_files_of_format_1_still_give_their_predictions(family):
-    expected = pd.read_csv(FORMAT_1 / f"{family}.csv")
-    predicted = load_model(FORMAT_1 / f"{family}.json").predict(FORMAT_1 / "patients.csv")
+@pytest.mark.parametrize("frozen", FROZEN, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_files_of_every_format_still_give_their_predictions(file, frozen):
+    expected, model = pd.read_csv(frozen.with_suffix(".csv")), load_model(frozen)
+    predicted = model.predict(frozen.with_name("patients.csv"))
     pd.testing.assert_frame_equal(predicted.drop(columns="note"), expected, rtol=1e-12, atol=0)
+    save_model(model, file)
+    assert json.loads(file.read_text(encoding="utf-8"))["format"] == 2
+    assert load_model(file) == model
+
+
+def test_the_optional_fields_of_format_1_are_carried_over(file):
+    optional = {"na": {"dose": ["99"]}, "at_limit": ["age"], "dispersion": 2.5}
+    optional |= {"separated": ["sex[m]"], "separated_reference": True}
+    file.write_text(json.dumps(fields_of("poisson") | optional))
+    model, new = load_model(file), new_patients().head(1)
+    assert model.main.dispersion == 2.5
+    predicted = model.predict(new.assign(dose=99, age=">89", sex="f"))
+    pd.testing.assert_frame_equal(predicted, model.predict(new.assign(dose=np.nan, age=89, sex="f")))
+    assert "rests on sex[m]" in predicted.note[0]
 
 
 @settings(max_examples=12)
@@ -97,6 +113,41 @@ def test_an_inconsistent_file_is_refused(file, family, path, value, message):
         load_model(file)
 
 
+MAIN = ["linear_predictors", 0]
+AGE, CURVE = [*MAIN, "design", "numbers", "age"], [*MAIN, "design", "columns", 0, "parts", 0]
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        (["rule"], "hurdle", "by the rule 'hurdle'.* Upgrade bedside"),
+        (["linear_predictors"], [], "takes one linear predictor"),
+        (
+            ["linear_predictors"],
+            fields_of("published", FORMAT_2)["linear_predictors"] * 2,
+            "takes one linear",
+        ),
+        (["imputer"], {}, "imputer.*later bedside"),
+        ([*MAIN, "covariance"], {}, "covariance.*later bedside"),
+        ([*MAIN, "family"], "weibull", "no family 'weibull'"),
+        ([*MAIN, "link"], "logit", "has the cloglog link"),
+        ([*MAIN, "theta"], 2.0, "has no theta"),
+        ([*MAIN, "baselines", 0, "follow_up"], 90, "must be the last time"),
+        ([*CURVE, "heights"], [0, 1], "knots, with heights"),
+        ([*CURVE, "knots"], [40, 40, 80], "knots must increase"),
+        ([*CURVE, "piece"], 1, "has no pieces"),
+        (AGE, {"fills": True}, "needs the median"),
+        (AGE, {"high": 90}, "low and high go together"),
+    ],
+)
+def test_what_this_version_cannot_compute_is_refused(file, path, value, message):
+    fields = fields_of("published", FORMAT_2)
+    put(fields, path, value)
+    file.write_text(json.dumps(fields))
+    with pytest.raises(InputError, match=message):
+        load_model(file)
+
+
 @pytest.mark.parametrize("content", [b"", b"{", b"[]", b"{}", b"\x80\x04pickle", b"[" * 100_000], ids=len)
 def test_another_kind_of_file_is_refused(file, content):
     file.write_bytes(content)
@@ -109,10 +160,10 @@ def test_an_absent_file_is_named(tmp_path):
         load_model(tmp_path)
 
 
-@settings(max_examples=60)
-@given(st.sampled_from(["cox", "ordinal", "negbin"]), st.randoms(use_true_random=False))
-def test_a_damaged_file_is_refused_or_still_predicts(file, family, random):
-    fields = inner = fields_of(family)
+@settings(max_examples=100)
+@given(st.sampled_from(FROZEN), st.randoms(use_true_random=False))
+def test_a_damaged_file_is_refused_or_still_predicts(file, frozen, random):
+    fields = inner = fields_of(frozen.stem, frozen.parent)
     path = []
     while isinstance(inner, dict | list) and inner and (not path or random.random() < 0.9):
         path.append(random.choice(list(inner) if isinstance(inner, dict) else range(len(inner))))

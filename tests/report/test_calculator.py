@@ -6,10 +6,21 @@ import pytest
 from scipy import stats
 
 from bedside.design import build_cohort
+from bedside.families import FAMILIES
+from bedside.families.links import Link
 from bedside.models.portable import Performance, with_separation
 from bedside.report.calculator import render_calculator
 from tests.browser import browser, page, scrolls_sideways  # noqa: F401
-from tests.models.patients import FORMULAS, made_up, model_of, new_patients, patients
+from tests.models.patients import (
+    FORMULAS,
+    GRID,
+    PUBLISHED,
+    made_up,
+    model_of,
+    new_patients,
+    patients,
+    published_mean,
+)
 
 TABLE = patients()
 # Sets each control as a user would leave it, and reads the result; far quicker than a call for each field.
@@ -71,6 +82,65 @@ def test_the_horizon_can_be_changed_within_follow_up(show):
     for horizon in ("", "-1", str(model.main.baselines[1].follow_up + 1)):
         tab.fill("#horizon", horizon)
         assert np.isnan(shown(tab))
+
+
+@pytest.mark.parametrize(("model", "horizons"), [(GRID, (0, 7, 50, 133, 200)), (PUBLISHED, (20, 60))])
+def test_curves_grids_and_published_baselines_equal_predict(show, model, horizons):
+    tab, new = show(model), new_patients()[model.design.inputs]
+    for horizon in horizons:
+        tab.fill("#horizon", str(horizon))
+        entered = [enter(tab, patient) for patient in new.to_dict("records")]
+        assert np.isfinite(entered).sum() >= 8
+        np.testing.assert_allclose(entered, model.predict(new, horizon).prediction, rtol=1e-9, atol=0)
+
+
+def test_without_development_data_nothing_is_assumed(show):
+    tab = show(PUBLISHED)
+    assert tab.inner_text("#status") == "A value is needed for age, days, sex."
+    assert tab.inner_text("#horizon-hint") == "20 or 60"
+    assert enter(tab, {"age": 130, "days": 2, "sex": "f"}) > 0
+    assert tab.inner_text("#status") == ""
+    assert not any(
+        word in tab.inner_text("body").lower() for word in ("typical", "rows of data", "over time")
+    )
+    tab.fill("#horizon", "40")
+    assert np.isnan(shown(tab))
+    assert tab.inner_text("#status") == "The model has a baseline only for time 20 or 60."
+    tab = show(published_mean())
+    assert enter(tab, {"age": 50}) == pytest.approx(5.2)
+    assert tab.locator("#range").count() == 0
+
+
+@pytest.fixture
+def linked(monkeypatch):
+    """A model with η = age, whose family has the link of this distribution."""
+
+    def model(family, left, name, distribution):
+        link = Link(name, distribution.ppf, distribution.cdf, distribution.pdf, "F(η)")
+        monkeypatch.setattr(FAMILIES[family], "link", link)
+        return made_up(
+            build_cohort(TABLE, f"{left} ~ age"), {"age": 1}, intercept=[0] * (1 + (left != "died"))
+        )
+
+    return model
+
+
+def test_the_probit_link_is_exact_into_the_tails(show, linked):
+    model = linked("binomial", "died", "probit", stats.norm)
+    tab, etas = show(model), [-30, -8, -2.001, -2, -1.999, -0.5, 0, 1, 2, 5, 50]
+    entered = [enter(tab, {"age": eta}) for eta in etas]
+    np.testing.assert_allclose(entered, stats.norm.cdf(etas), rtol=1e-12)
+    np.testing.assert_allclose(entered, model.predict(pd.DataFrame({"age": etas})).prediction, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("family", "left", "link"),
+    [("binomial", "died", "constructor"), ("ordinal", "ordered(grade, low, mid, high)", "probit")],
+)
+def test_a_link_that_the_calculator_lacks_gives_no_number(show, linked, family, left, link):
+    tab = show(linked(family, left, link, stats.cauchy))
+    assert np.isnan(enter(tab, {"age": 1}))
+    assert f"cannot compute the {link} link" in tab.inner_text("#status")
 
 
 def test_the_form_works_by_keyboard(show):

@@ -5,7 +5,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
@@ -18,10 +17,12 @@ from bedside.core.choices import DEFAULT_SEED, Penalty, Rule, Ties
 from bedside.core.errors import FitError, InputError, require_choice
 from bedside.evaluation import metrics
 from bedside.families.kinds import Kind
+from bedside.families.links import CLOGLOG, LOGIT
 from bedside.families.outcomes import Outcome
 from bedside.families.ties import tied
 from bedside.models.portable.baseline import estimate_baselines
 from bedside.solver.path import fit_path
+from bedside.solver.penalties import CONCAVE
 from bedside.solver.tuning import cv_path
 
 __all__ = ["PenalizedClassifier", "PenalizedCox", "PenalizedOrdinal", "PenalizedRegressor"]
@@ -62,7 +63,7 @@ class _Penalized(BaseEstimator):  # type: ignore[misc]
         else:
             # A non-convex solution is the one that the path leads to.
             above = fit_path(**problem, n_lambdas=1).lambdas * np.geomspace(1, 1e-3, _APPROACH)
-            concave = self.penalty in ("mcp", "scad", "mnet", "snet")
+            concave = self.penalty in CONCAVE
             path, at = fit_path(**problem, lambdas=[*above[concave & (above > self.lam)], self.lam]), -1
             if not path.converged[at]:
                 raise FitError(f"The fit did not converge at lam={self.lam}. Try a larger value.")
@@ -128,7 +129,7 @@ class PenalizedClassifier(ClassifierMixin, _Penalized):  # type: ignore[misc]
         return self._linear(X) + float(self.intercept_[0])
 
     def predict_proba(self, X: Any) -> Floats:
-        return np.asarray(expit(np.outer(self.decision_function(X), [-1, 1])))
+        return LOGIT.inverse(np.outer(self.decision_function(X), [-1, 1]))
 
     def predict(self, X: Any) -> Any:
         positive = self.decision_function(X) >= 0
@@ -199,7 +200,9 @@ class PenalizedCox(_Penalized):
             raise InputError(
                 f"The horizon must lie within follow-up, from 0 to {self.baseline_.follow_up:g}."
             )
-        return -np.expm1(-self.baseline_.at(horizon) * np.exp(eta - self.baseline_.centre))
+        with np.errstate(divide="ignore"):  # before the first event
+            log_hazard = np.log(self.baseline_.at(horizon))
+        return CLOGLOG.inverse(eta - self.baseline_.centre + log_hazard)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's C-index."""

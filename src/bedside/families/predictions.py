@@ -11,7 +11,7 @@ from bedside.core.choices import Ties
 
 
 @dataclass(frozen=True)
-class LinearPredictor:
+class Eta:
     """A regression's η, as the part that its coefficients give and the parts that no slope multiplies."""
 
     family: str
@@ -40,7 +40,7 @@ class Predictions:
     value: Floats  # a risk, a risk by the horizon, a mean, or a column for each ordinal level
     score: Floats  # orders the patients: higher means a higher risk or a larger outcome
     dispersion: Floats  # θ for counts (∞ is Poisson) or σ² for a measurement, as fitted; otherwise NaN
-    linear: LinearPredictor | None = None  # if they come from a regression
+    linear: Eta | None = None  # if they come from a regression
 
     def __len__(self) -> int:
         return len(self.score)
@@ -61,7 +61,7 @@ class Predictions:
             np.concatenate([part.value for part in parts]),
             np.concatenate([part.score for part in parts]),
             np.concatenate([part.dispersion for part in parts]),
-            LinearPredictor.stack(linear) if len(linear) == len(parts) else None,
+            Eta.stack(linear) if len(linear) == len(parts) else None,
         )
 
     def placed(self, rows: Ints, size: int) -> Self:

@@ -34,6 +34,7 @@ _KINDS: dict[Penalty, _Kind] = {
     "mnet": _Kind(None, flat=0.0),
     "snet": _Kind(None, flat=1.0),
 }
+CONCAVE = tuple(name for name, kind in _KINDS.items() if kind.flat is not None)  # these take a γ
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean, 
 from bedside.evaluation.metrics.sample import Sample
 from bedside.families import slopes
 from bedside.families.outcomes import Outcome
-from bedside.families.predictions import LinearPredictor
+from bedside.families.predictions import Eta
 from bedside.families.survival_curves import followed_to
 
 NO_SOLUTION = "The regression of the outcome on these predictions has no finite solution."
@@ -89,7 +89,7 @@ def calibration_slope(sample: Sample) -> Statistic:
     return Statistic(value, influence, model_variance=np.nan if outcome.kind.has_mean else variance)
 
 
-def _implied(sample: Sample) -> LinearPredictor:
+def _implied(sample: Sample) -> Eta:
     """Predictions that come from no regression, on the scale that one would have."""
     family = sample.family
     if sample.outcome.kind.has_levels:  # under proportional odds, each cut's logit is η less a constant
@@ -97,7 +97,7 @@ def _implied(sample: Sample) -> LinearPredictor:
         eta = family.link.link(np.array(cuts)).mean(axis=0)
     else:
         eta = family.link.link(sample.bounded_value)
-    return LinearPredictor(family.name, eta, np.zeros(len(eta)), np.zeros(len(eta), np.int64))
+    return Eta(family.name, eta, np.zeros(len(eta)), np.zeros(len(eta), np.int64))
 
 
 def _informative(outcome: Outcome, groups: Ints) -> Bools:

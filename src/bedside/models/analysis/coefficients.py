@@ -66,8 +66,8 @@ def annotated(
         table.loc[rows, numbers] = np.nan
         table.loc[rows, "note"] = note
 
-    contrast, separated = design.contrast(), np.isin(design.names, model.separated)
-    curved = {column.term for column in design.columns if any(part.piece for part in column.parts)}
+    contrast, separated = design.contrast(), np.isin(design.names, model.main.separated)
+    curved = {column.term for column in design.columns if any(part.knots for part in column.parts)}
     withhold([column.term in curved for column in design.columns], effects, "part of a curve")
     withhold([column.term in stepwise for column in design.columns], ["p"], "chosen stepwise")
     withhold(abs(contrast) @ np.abs(model.coef) == 0, effects, "not selected")
@@ -82,10 +82,10 @@ def annotated(
 
 
 def _intercepts(model: Model) -> dict[str, float]:
-    if model.intercept is not None:
-        return {"(Intercept)": model.intercept}
+    if model.main.intercept is not None:
+        return {"(Intercept)": model.main.intercept}
     names = [f"({low}|{high})" for low, high in pairwise(model.response.levels)]
-    return dict(zip(names, model.thresholds, strict=True))
+    return dict(zip(names, model.main.thresholds, strict=True))
 
 
 def _effects(model: Model, estimates: Floats) -> Floats:

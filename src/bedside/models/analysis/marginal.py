@@ -32,10 +32,10 @@ def marginal_effects(model: Model, cohort: Cohort, covariance: Covariance) -> pd
     by the delta method. `value` and `reference` are text; `x` is the value again, if it is a number."""
     design, family, rows = model.design, families.family(model.family), []
     X, offset, _, _ = design.encode(cohort)
-    eta = X @ model.coef + (model.intercept or 0) + (0 if offset is None else offset)
+    eta = X @ model.coef + (model.main.intercept or 0) + (0 if offset is None else offset)
     k = len(covariance.unknown) - len(model.coef)
     # Thresholds and a baseline hazard cancel from a difference in η.
-    root = covariance.root if model.intercept is not None else np.pad(covariance.root[k:], [(1, 0), (0, 0)])
+    root = covariance.root if family.has_intercept else np.pad(covariance.root[k:], [(1, 0), (0, 0)])
     for name in dict.fromkeys(part.column for column in design.columns for part in column.parts):
         own = np.array([any(part.column == name for part in column.parts) for column in design.columns])
         moving = design.without(np.array(design.names)[~own].tolist())

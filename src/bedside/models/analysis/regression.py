@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.arrays import Bools
+from bedside.core.findings import Check, FailedBootstraps, LocalSolution, Separated
 from bedside.core.phrases import some
 from bedside.design import Cohort
 from bedside.models import inference
 from bedside.models.analysis import bootstrap, coefficients
 from bedside.models.analysis.bootstrap import Stability
 from bedside.models.analysis.marginal import marginal_effects
-from bedside.models.inference import Check
 from bedside.models.inference.checks import confined_columns
 from bedside.models.inference.fit import standardize
 from bedside.models.inference.giveaways import giveaways, near_giveaways
 from bedside.models.learners.flexible import FittedFlexible
-from bedside.models.portable import Model
+from bedside.models.portable import Model, with_dispersion, with_separation
 from bedside.models.recipe import FittedRegression, Recipe, solver_data
 
 
@@ -53,10 +53,10 @@ def analyse(
     encoded, clusters = design.encode(cohort), cohort.units if cohort.clustered else None
     fit = inference.Fit(
         model.family, encoded.X, cohort.outcome, model.coef, tuned.intercept, tuned.theta,
-        encoded.offset, encoded.strata, model.ties or "efron",
+        encoded.offset, encoded.strata, model.main.ties,
     )  # fmt: skip
     separated = inference.separated_columns(fit, _unpulled(fitted, fit))
-    model = model.with_separation([design.names[j] for j in np.flatnonzero(separated)], cohort)
+    model = with_separation(model, [design.names[j] for j in np.flatnonzero(separated)], cohort)
 
     candidates = sum(not column.is_reference for column in design.columns)
     candidates += fitted.selection.passed_over if isinstance(fitted, FittedFlexible) else 0
@@ -65,7 +65,7 @@ def analyse(
     )
     overdispersion = next((c for c in assumptions if c.name == "overdispersion" and c.ok is False), None)
     if overdispersion:
-        model = model.with_dispersion(inference.pearson_dispersion(fit))
+        model = with_dispersion(model, inference.pearson_dispersion(fit))
 
     table, covariance, failed = coefficients.point_estimates(model), None, 0
     if not fitted.penalized:
@@ -84,11 +84,13 @@ def analyse(
         ]
 
     convex = tuned.convex(**solver_data(cohort, encoded, fitted.order))
-    checks = [
+    drawn = samples * fitted.penalized + retuned
+    checks: list[Check] = [
         *giveaways(fit, design.names),
         *near_giveaways(fit, design.terms),
         *_separation(model, fit, separated),
-        *_faults(convex[tuned.index], failed, samples * fitted.penalized + retuned),
+        *([] if convex[tuned.index] else [LocalSolution("local solution", False)]),
+        *([FailedBootstraps("bootstrap samples", False, failed, drawn)] if failed else []),
         *(_allowed_for(check, fitted) if check is overdispersion else check for check in assumptions),
     ]
     return Analysis(
@@ -131,7 +133,7 @@ def _marginal(
     fitted: FittedRegression, cohort: Cohort, covariance: inference.Covariance | None
 ) -> pd.DataFrame:
     plain = all(
-        len(column.parts) == 1 and not column.parts[0].piece for column in fitted.model.design.columns
+        len(column.parts) == 1 and not column.parts[0].knots for column in fitted.model.design.columns
     )
     if covariance is None or (plain and not isinstance(fitted, FittedFlexible)):
         return pd.DataFrame()
@@ -143,31 +145,12 @@ def _separation(model: Model, fit: inference.Fit, separated: Bools) -> list[Chec
     if not separated.any():
         return []
     causes, names = inference.separating_columns(fit, separated), np.array(model.design.names)
-    others = names[separated & ~causes].tolist()
-    message = (
-        f"Separation: {some(names[causes].tolist())} predicts some patients' outcomes perfectly, so there is "
-        f"no finite estimate and no ratio is given{f', nor for {some(others)}' if others else ''}. "
-        "Predictions that rest on it are too extreme. Merge rare levels, or let a lasso or ridge penalty "
-        "shrink it."
-    )
-    return [Check("separation", False, message)]
+    return [Separated("separation", False, names[causes].tolist(), names[separated & ~causes].tolist())]
 
 
-def _allowed_for(overdispersion: Check, fitted: FittedRegression) -> Check:
+def _allowed_for(overdispersion: inference.Check, fitted: FittedRegression) -> Check:
     errors = "" if fitted.penalized else " Meanwhile, its intervals and tests use sandwich errors."
     return replace(overdispersion, message=overdispersion.message + errors)
-
-
-def _faults(convex: bool, failed: int, drawn: int) -> list[Check]:
-    messages = {
-        "local solution": not convex
-        and "The penalty is not convex at the chosen tuning, so other predictors may fit about as well. "
-        "Compare with the lasso or elastic net, or give a larger --gamma.",
-        "bootstrap samples": failed
-        and f"{failed} of {drawn} bootstrap samples could not be fitted and were left out, so the ranges may "
-        "be too narrow. Rare events or levels are the usual cause: merge levels, or use fewer predictors.",
-    }
-    return [Check(name, False, message) for name, message in messages.items() if isinstance(message, str)]
 
 
 def _notes(fitted: FittedRegression) -> list[str]:

@@ -11,6 +11,7 @@ from bedside.core.choices import Ties
 from bedside.core.errors import FitError
 from bedside.design.frozen import Frozen, require
 from bedside.families.outcomes import Outcome
+from bedside.families.risk_sets import RiskSets
 
 
 class Baseline(Frozen):
@@ -56,25 +57,16 @@ def estimate_baselines(
 
 
 def _estimate(outcome: Outcome, eta: Floats, ties: Ties) -> Baseline:
-    """d tied deaths of mean weight w add w·Σ 1/(R − (l/d)·D) by Efron's rule, and w·d/R by Breslow's."""
-    weights, died = outcome.weights, outcome.event
-    centre = float(np.average(eta, weights=weights))
-    times, slot = np.unique(outcome.values, return_inverse=True)
-    deaths = np.bincount(slot[died], minlength=len(times))
-    death = np.repeat(np.arange(len(times)), deaths)
-    gone = (np.arange(len(death)) - (np.cumsum(deaths) - deaths)[death]) / deaths[death]
+    sets = RiskSets(outcome.values, outcome.event, outcome.weights, ties=ties)
+    centre = float(np.average(eta, weights=outcome.weights))
     with np.errstate(all="ignore"):
-        risk = weights * np.exp(eta - centre)
-        at_risk: Floats = np.cumsum(np.bincount(slot, risk)[::-1], dtype=float)[::-1][death]
-        if ties == "efron":
-            at_risk = at_risk - gone * np.bincount(slot, risk * died)[death]
-        mean_weight = np.bincount(slot, weights * died)[death] / deaths[death]
-        hazard = np.cumsum(np.bincount(death, mean_weight / at_risk, len(times)))
+        risk = outcome.weights * np.exp(eta - centre)
+        hazard = sets.cumulative_hazard(risk)
     if not (np.isfinite(risk).all() and np.isfinite(hazard).all()):
         raise FitError("The coefficients are too extreme to give a baseline hazard.")
     return Baseline(
         centre=centre,
-        follow_up=times[-1],
-        times=tuple(times[deaths > 0].tolist()),
-        hazard=tuple(hazard[deaths > 0].tolist()),
+        follow_up=outcome.values.max(),
+        times=tuple(outcome.values[sets.leader].tolist()),
+        hazard=tuple(hazard.tolist()),
     )

@@ -12,8 +12,7 @@ from bedside.core.choices import Ties
 from bedside.design import Design, Encoded
 from bedside.design.frozen import Frozen, require
 from bedside.families import FAMILIES
-from bedside.families.predictions import LinearPredictor as Eta
-from bedside.families.predictions import Predictions
+from bedside.families.predictions import Eta, Predictions
 from bedside.models.portable.baseline import Baseline
 
 # JSON has no infinity, so θ = ∞ is written as a word.

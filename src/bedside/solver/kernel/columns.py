@@ -27,7 +27,7 @@ class Columns(NamedTuple):
     centre: Floats
     gain: Floats  # 1 over the standard deviation; 0 for a constant column
     sketch: NDArray[np.int8] = np.empty((0, 0), np.int8)  # the whole columns, centred and rounded
-    notch: Floats = np.empty(0)  # what 1 stands for in each row of the sketch
+    step_size: Floats = np.empty(0)  # what 1 stands for in each row of the sketch
 
 
 POSITIONS = types.int64[::1]

@@ -25,15 +25,15 @@ def minimize_model(state: State, pieces: Pieces, tolerance: float) -> None:
         blocked = False
         if _update_inverse(state, pieces):
             blocked = _newton_step(state, pieces)
-            tally.drag += sweeps > 1 and not blocked
+            tally.extra_sweeps += sweeps > 1 and not blocked
         # A sweep straight after a blocked step would mostly bring back what has just reached 0.
         if not blocked and not _sweep(state, pieces, tolerance):
             return
         tally.work += size * size
         tally.credit = min(tally.credit + 1, size)
-        if tally.drag > 8 + size / 4:
+        if tally.extra_sweeps > 8 + size / 4:
             forget(state, 0)
-            tally.drag, tally.credit = 0, size
+            tally.extra_sweeps, tally.credit = 0, size
 
 
 @compiled

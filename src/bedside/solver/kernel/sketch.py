@@ -27,10 +27,10 @@ def draw(columns: Columns, j: int) -> None:
     farthest = 0  # sizes are in the same order as their bits, and a maximum of integers is vectorized
     for i in range(len(column)):
         farthest = max(farthest, as_bits(abs(column[i] - centre)))
-    columns.notch[place] = notch = max(as_float(farthest), 1e-300) / _LARGEST
-    per_notch = 1 / notch
+    columns.step_size[place] = step_size = max(as_float(farthest), 1e-300) / _LARGEST
+    per_step = 1 / step_size
     for i in range(len(column)):
-        out[i] = np.int32(np.rint((column[i] - centre) * per_notch))
+        out[i] = np.int32(np.rint((column[i] - centre) * per_step))
 
 
 @compiled
@@ -47,10 +47,10 @@ def project_roughly(
     size, largest, vector_total = 0.0, 1e-300, total(vector)
     for i in range(len(vector)):
         size, largest = size + abs(vector[i]), max(largest, abs(vector[i]))
-    notch = max(largest / 2**14, size * _LARGEST / 2**30)  # a cell fits in 16 bits, and a product in 32
+    step_size = max(largest / 2**14, size * _LARGEST / 2**30)  # a cell fits in 16 bits, and a product in 32
     for i in range(len(vector)):
-        rounded[i] = np.rint(vector[i] / notch)
-    doubt = 0.5 * size / notch + 0.5 * _LARGEST * len(vector)  # from rounding the column, and the vector
+        rounded[i] = np.rint(vector[i] / step_size)
+    doubt = 0.5 * size / step_size + 0.5 * _LARGEST * len(vector)  # from rounding the column, and the vector
     for k in range(len(which)):
         j = which[k]
         place = columns.place[j]
@@ -58,7 +58,7 @@ def project_roughly(
             column, product = columns.sketch[place], np.int32(0)
             for i in range(len(rounded)):
                 product = np.int32(product + column[i] * rounded[i])
-            unit = notch * columns.notch[place] * columns.gain[j]
+            unit = step_size * columns.step_size[place] * columns.gain[j]
             out[k] = product * unit
             if (abs(product) + doubt) * unit <= limit * factor[k]:
                 continue

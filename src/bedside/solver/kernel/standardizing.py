@@ -37,7 +37,9 @@ class Standardized:
         base, height, (count, n) = packed.base, packed.height, packed.columns.whole.shape
         columns = packed.columns._replace(centre=np.empty_like(base), gain=np.empty_like(base))
         if count >= max(n, _FEWEST_SKETCHED):
-            columns = columns._replace(sketch=np.zeros((count, padded(n)), np.int8), notch=np.empty(count))
+            columns = columns._replace(
+                sketch=np.zeros((count, padded(n)), np.int8), step_size=np.empty(count)
+            )
         _standardize.run(columns, weights, base / height)
         return cls(columns, base + height * columns.centre, columns.gain / height)
 

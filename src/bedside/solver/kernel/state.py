@@ -30,7 +30,7 @@ TALLY = np.dtype(
         ("ridge", np.float64),  # λ(1 − α)
         ("waste", np.float64),  # steps that a fresh Hessian might have saved
         ("credit", np.float64),  # sweeps that an inverse might have saved
-        ("drag", np.float64),  # sweeps that a fresh inverse might have saved
+        ("extra_sweeps", np.float64),  # sweeps that a fresh inverse might have saved
         ("pairs", np.int64),  # steps that the history has taken in
         ("stride", np.float64),  # the share of the history's next step to take
         ("curvature", np.float64),  # of the loss, in the directions that the history knows nothing about

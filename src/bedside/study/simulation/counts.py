@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 from bedside import families
 from bedside.core.arrays import Floats
 from bedside.core.settings import Listed
+from bedside.solver.penalties import CONCAVE
 from bedside.solver.tuning import cv_path
 from bedside.study.simulation.common import SimulatedStudy, padded, selection
 
@@ -70,7 +71,7 @@ class CountStudy(SimulatedStudy):
         (train, validation, test), truth = data, self.truth
         used = truth != 0 if method == "oracle" else np.ones(self.p, bool)
         tuning: dict[str, Any] = {"penalty": "none" if method == "oracle" else method}
-        if method in ("mcp", "scad", "mnet", "snet"):
+        if method in CONCAVE:
             tuning["gamma"] = GAMMAS
         if method in ("enet", "mnet", "snet") and (self.scenario, self.family) == (4, "negbin"):
             tuning["alpha"] = 0.2

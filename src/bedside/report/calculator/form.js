@@ -59,48 +59,56 @@ const fields = [...document.querySelectorAll("[data-column]")].map((node) => new
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const listed = (some) => (some.length > 3 ? counted(some.length, "field") : some.map(({ label }) => label).join(", "));
 
-// What each kind of outcome shows: its measure, its headline, its picture, and the scale of its influences.
-function view(value, eta, patient, horizon) {
-  const points = { scale: "risk (in percentage points)", write: (change) => (100 * change).toFixed(1) };
-  if (kind === "binary") {
-    return { measure: "Predicted risk", headline: percent(value), picture: peoplePicture(value, ""), ...points };
-  }
-  if (kind === "survival") {
-    const when = ` by ${timeUnit ? `${brief(horizon)} ${timeUnit}` : `time ${brief(horizon)}`}`;
-    const { follow_up: followUp, between } = predictor.baseline(patient);
-    const riskAt = (time) => predictor.value(eta, patient, time);
-    const curve = followUp > 0 && between !== "unknown" ? curvePicture(riskAt, followUp, horizon, timeUnit) : [];
-    const proviso = model.response.competing ? ", if the competing event could not happen" : "";
-    const picture = [...peoplePicture(value, when + proviso), ...curve];
-    return { measure: `Predicted risk${when}`, headline: percent(value), picture, ...points };
-  }
-  if (kind === "ordinal") {
-    const likeliest = value.indexOf(Math.max(...value));
-    const cut = Math.floor(levels.length / 2);
-    const upper = cut === levels.length - 1 ? `“${levels[cut]}”` : `“${levels[cut]}” to “${levels.at(-1)}”`;
-    return {
-      ...points,
-      measure: `Likeliest level: ${levels[likeliest]}`,
-      headline: percent(value[likeliest]),
-      picture: levelsPicture(levels, value),
-      scale: `the chance of ${upper} (in percentage points)`,
-      summary: (chances) => sum(chances.slice(cut)),
-    };
-  }
-  const { saved } = predictor;
-  const spread = kind === "count" ? countSpread(value, saved, shift) : normalSpread(value + shift, saved.variance);
+const IN_POINTS = { scale: "risk (in percentage points)", write: (change) => (100 * change).toFixed(1) };
+
+function riskView(risk, when = "", proviso = "", curve = []) {
+  const picture = [...peoplePicture(risk, when + proviso), ...curve];
+  return { measure: `Predicted risk${when}`, headline: percent(risk), picture, ...IN_POINTS };
+}
+
+function survivalView(risk, eta, patient, horizon) {
+  const when = ` by ${timeUnit ? `${brief(horizon)} ${timeUnit}` : `time ${brief(horizon)}`}`;
+  const { follow_up: followUp, between } = predictor.baseline(patient);
+  const riskAt = (time) => predictor.value(eta, patient, time);
+  const curve = followUp > 0 && between !== "unknown" ? curvePicture(riskAt, followUp, horizon, timeUnit) : [];
+  return riskView(risk, when, model.response.competing ? ", if the competing event could not happen" : "", curve);
+}
+
+function levelsView(value) {
+  const likeliest = value.indexOf(Math.max(...value));
+  const cut = Math.floor(levels.length / 2);
+  const upper = cut === levels.length - 1 ? `“${levels[cut]}”` : `“${levels[cut]}” to “${levels.at(-1)}”`;
+  return {
+    ...IN_POINTS,
+    measure: `Likeliest level: ${levels[likeliest]}`,
+    headline: percent(value[likeliest]),
+    picture: levelsPicture(levels, value),
+    scale: `the chance of ${upper} (in percentage points)`,
+    summary: (chances) => sum(chances.slice(cut)),
+  };
+}
+
+// `precision` is the scale to which the likely range is written, if not its own width.
+function meanView(noun, mean, spread, precision) {
   const width = spread ? spread.high - spread.low : 0;
-  const write = (number) => amount(number, kind === "count" ? 100 : width);
-  const measure = kind === "count" ? "Expected count" : "Expected value";
   const unit = find("#measure").dataset.unit;
   return {
-    measure: unit ? `${measure} (${unit})` : measure,
-    headline: amount(value + shift, width),
-    picture: spread ? spreadPicture(spread, write) : [],
-    scale: `the ${measure.toLowerCase()}`,
+    measure: `Expected ${noun}${unit && ` (${unit})`}`,
+    headline: amount(mean + shift, width),
+    picture: spread ? spreadPicture(spread, (number) => amount(number, precision ?? width)) : [],
+    scale: `the expected ${noun}`,
     write: (change) => amount(Number(change.toPrecision(2))),
   };
 }
+
+// What each kind of outcome shows: its measure, its headline, its picture, and the scale of its influences.
+const VIEWS = {
+  binary: (risk) => riskView(risk),
+  survival: survivalView,
+  ordinal: levelsView,
+  count: (mean) => meanView("count", mean, countSpread(mean, predictor.saved, shift), 100),
+  continuous: (mean) => meanView("value", mean, normalSpread(mean + shift, predictor.saved.variance)),
+};
 
 function showInfluences({ scale, write, summary = (value) => value }, value, eta, patient, horizon) {
   const influences = fields.flatMap((field) => {
@@ -157,7 +165,7 @@ function update() {
 
 function predict() {
   const patient = new Map(fields.map((field) => [field.name, field.value]));
-  const horizon = kind === "survival" ? numberIn(find("#horizon")) : null;
+  const horizon = predictor.saved.baselines ? numberIn(find("#horizon")) : null;
   const remarks = new Map();
   for (const field of fields) {
     const remark = predictor.check(field.name, patient.get(field.name));
@@ -172,7 +180,7 @@ function predict() {
   const eta = predictor.eta(patient);
   const value = predictor.value(eta, patient, horizon);
   if (![eta, value].flat().every(Number.isFinite)) return refuse("The values are too extreme to compute with.");
-  const shown = view(value, eta, patient, horizon);
+  const shown = VIEWS[kind](value, eta, patient, horizon);
   show(shown, shift ? value + shift : value, cautions(remarks, patient).join(" "));
   showInfluences(shown, value, eta, patient, horizon);
 }

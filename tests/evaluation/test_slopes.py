@@ -12,10 +12,11 @@ from pytest import approx
 from scipy.special import expit
 
 import bedside
-from bedside import InputError, metrics
+from bedside import InputError, families, metrics
 from bedside.design import build_cohort
 from bedside.families import FAMILIES
 from bedside.models.recipe import Regression
+from tests.families.probit import Probit
 
 HERE = Path(__file__).parent
 R = json.loads((HERE / "slopes.json").read_text())
@@ -135,3 +136,16 @@ def test_an_effect_that_fades_is_recalibrated_up_to_the_horizon_and_no_further()
     with pytest.raises(InputError, match="from 0 to 5"):
         updated.predict(new, horizon=6)
     assert bedside.validate(new, model=model, recalibrate="intercept").model.follow_up == new.time.max()
+
+
+def test_another_link_has_its_own_slope_and_the_logistic_intercept(monkeypatch):
+    monkeypatch.setitem(families.FAMILIES, "probit", Probit())
+    cohort = build_cohort(patients(0), "died ~ x + z", family="probit")
+    sample = metrics.Sample.of(
+        cohort.outcome, Regression("none", "probit", "none").fit(cohort, 1).score(cohort)
+    )
+    bare = metrics.binary(cohort.outcome.values, sample.risk)
+    slope, intercept = metrics.metric("calibration_slope"), metrics.metric("calibration_intercept")
+    assert slope(sample).value == approx(1, abs=1e-5)
+    assert slope(bare).value != approx(1, abs=1e-3)
+    assert intercept(sample).value == approx(intercept(bare).value, abs=1e-9)

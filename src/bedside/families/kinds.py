@@ -72,10 +72,6 @@ class Kind(StrEnum):
         return kind
 
     @property
-    def predicts(self) -> str:
-        return self.words.predicts
-
-    @property
     def is_yes_or_no(self) -> bool:
         """Whether every patient either had the event or did not."""
         return self.has_event and not self.has_time

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.special import logit
 
-from bedside import families
 from bedside.core.arrays import Bools, Ints
 from bedside.core.errors import FitError
 from bedside.core.sums import centred, group_max
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean, ratio
 from bedside.evaluation.metrics.sample import Sample
 from bedside.families import slopes
+from bedside.families.binomial import Binomial
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Eta
 from bedside.families.survival_curves import followed_to
@@ -36,7 +36,7 @@ def calibration_intercept(sample: Sample) -> Statistic:
     """The intercept of a logistic regression with the logit of the risk as its offset."""
     sample.require_cases()
     sample.require_controls()
-    likelihood = sample.family.likelihood(sample.outcome.y, sample.outcome.weights)
+    likelihood = Binomial().likelihood(sample.outcome.y, sample.outcome.weights)
     try:
         value, influence, variance = slopes.fit_intercept(likelihood, logit(sample.bounded_risk))
     except FitError:
@@ -71,11 +71,7 @@ def calibration_slope(sample: Sample) -> Statistic:
         raise NotEstimable(
             f"The model predicts the same for everyone{apart}, so its predictions have no slope."
         )
-    family = families.family(linear.family)
-    family = (
-        family if family.kind == outcome.kind else sample.family
-    )  # one cut of an ordinal outcome is binary
-    likelihood = family.likelihood(outcome.y, outcome.weights, groups, linear.ties)
+    likelihood = sample.family.likelihood(outcome.y, outcome.weights, groups, linear.ties)
     if slopes.is_separated(likelihood, x):
         raise NotEstimable(
             "The predictions separate the outcomes perfectly, so the slope has no finite value."

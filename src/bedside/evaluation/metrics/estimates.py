@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtri, stdtr, stdtrit
 
 from bedside.core.arrays import Bools, Floats, Ints
+from bedside.families.weights import are_counts
 
 # How an interval is built: the last three are plain intervals, kept within the values that are possible.
 Scale: TypeAlias = Literal["proportion", "ratio", "rank", "loss", "real"]
@@ -83,7 +84,7 @@ class Sampling:
 
     @classmethod
     def of(cls, weights: Floats, clusters: Ints | None = None) -> Self:
-        whole = bool((weights == np.round(weights)).all())
+        whole = are_counts(weights)
         return cls(weights if whole else np.ones(len(weights)), clusters, whole)
 
     def take(self, rows: Ints | Bools) -> Self:

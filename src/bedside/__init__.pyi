@@ -5,16 +5,20 @@ from .core.errors import FitError as FitError
 from .core.errors import InputError as InputError
 from .data import read_table as read_table
 from .data.table_one import describe as describe
+from .models.inference import SampleSize as SampleSize
 from .models.inference import sample_size as sample_size
 from .models.portable import Model as Model
 from .models.portable import load_model as load_model
+from .solver.path import Path as Path
 from .solver.path import fit_path as fit_path
+from .solver.tuning import Tuned as Tuned
 from .solver.tuning import cv_path as cv_path
-from .study.comparison import compare as compare
-from .study.development import develop as develop
-from .study.external import validate as validate
-from .study.repetition import run as run
+from .study.compare import compare as compare
+from .study.develop import develop as develop
+from .study.validate import validate as validate
+from .study.run import run as run
 from .study.results import Study as Study
+from .study.simulation import Simulation as Simulation
 from .study.simulation import simulate as simulate
 
 __version__: str

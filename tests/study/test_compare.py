@@ -96,7 +96,7 @@ def test_a_model_that_fails_loses_no_other_results():
     ],
 )
 def test_a_model_that_does_not_suit_is_refused_before_any_work(family, models, options, message, monkeypatch):
-    monkeypatch.setattr("bedside.study.conduct.run_tasks", None)
+    monkeypatch.setattr("bedside.study.fitting.run_tasks", None)
     with pytest.raises(InputError, match=message):
         bedside.compare(TABLE, formula(family), models, **SPLIT | options)
 

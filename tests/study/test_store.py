@@ -87,7 +87,7 @@ def test_text_never_becomes_a_spreadsheet_formula():
 
 def test_settings_survive_the_study_file(tmp_path):
     options = {"formula": 'y == "Ja" ~ `größe`', "alpha": "0.5,1", "labels": {"größe": "身長"}}
-    settings = FitSettings.of({**options, "data": str(tmp_path / "patients.csv")})
+    settings = FitSettings.of(options).updated(data=str(tmp_path / "patients.csv"))
     text = study_text(settings, tmp_path)
     (tmp_path / "study.toml").write_text(text, encoding="utf-8")
     assert 'data = "patients.csv"' in text

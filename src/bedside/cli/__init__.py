@@ -11,6 +11,7 @@ from typer.core import TyperCommand
 
 import bedside
 from bedside.cli import studies, tools
+from bedside.cli.options import with_flags
 from bedside.core.errors import FitError, InputError
 from bedside.core.progress import log
 from bedside.core.spelling import on_command_line
@@ -43,7 +44,7 @@ for command in (
     tools.simulate,
     studies.run,
 ):
-    app.command(cls=_Command)(command)
+    app.command(cls=_Command)(with_flags(command))
 
 
 @app.callback(invoke_without_command=True)

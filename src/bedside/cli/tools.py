@@ -6,44 +6,35 @@ from typing import Annotated, Any
 from typer import Argument, Option, echo
 
 import bedside
-from bedside.cli.options import (
-    Data,
-    Horizon,
-    Overwrite,
-    Seed,
-    computing,
-    option,
-    reading,
-    screening,
-    with_options,
-)
+from bedside.cli.options import Data, Overwrite, flag, option
 from bedside.core.errors import InputError, did_you_mean
 from bedside.core.progress import log
+from bedside.core.settings import Reading, Screening, Settings, SimulateSettings
 
 OutFile = Annotated[Path | None, option("Write a CSV file, and do not print.", "FILE")]
+Horizon = Annotated[float | None, flag(Settings.options()["horizon"])]
 
 
-@with_options(reading)
 def predict(
     model: Annotated[Path, Argument(help="A model.json, or its results folder.")],
     data: Data,
+    reading: Reading,
     horizon: Horizon = None,
     id: Annotated[str | None, option("A column to copy beside the predictions.", "COL")] = None,
     out: OutFile = None,
     overwrite: Overwrite = False,
-    **options: Any,
 ) -> None:
     """Score new patients with a saved model."""
     from bedside.data import reading_notes
     from bedside.study.store import to_csv, write_file
 
     saved = bedside.load_model(model)
-    patients = saved.read(data, **options)
+    patients = saved.read(data, **reading.values())
     predictions = saved.predict(patients, horizon)
     if id is not None:
         if id not in patients.columns:
             raise InputError(f"The table has no column '{id}' for --id.{did_you_mean(id, patients.columns)}")
-        as_typed = bedside.read_table(data, as_text=[id], **options)[id]
+        as_typed = bedside.read_table(data, as_text=[id], **reading.values())[id]
         predictions.insert(0, id, as_typed.astype(object), allow_duplicates=True)
     for note in [*reading_notes(patients, saved.design.inputs), saved.meaning(horizon)]:
         log.info(note)
@@ -55,9 +46,10 @@ def predict(
         write_file(out, to_csv(predictions).encode(), overwrite, [data, model, model / "model.json"])
 
 
-@with_options(reading, screening)
 def describe(
     data: Data,
+    reading: Reading,
+    screening: Screening,
     by: Annotated[str | None, option("Compare the groups of this column.", "COL")] = None,
     column: Annotated[list[str] | None, option("Describe only this column. May be repeated.", "COL")] = None,
     means: Annotated[
@@ -65,13 +57,12 @@ def describe(
     ] = False,
     out: OutFile = None,
     overwrite: Overwrite = False,
-    **options: Any,
 ) -> None:
     """Describe the patients, as in a paper's first table."""
     from bedside.data.table_one import format_table_one, table_one_notes
     from bedside.study.store import to_csv, write_file
 
-    described = bedside.describe(data, by, columns=column, means=means, **options)
+    described = bedside.describe(data, by, columns=column, means=means, **reading.values(), **screening.values())
     table = format_table_one(described)
     if out is None:
         echo(_aligned(table))
@@ -101,31 +92,17 @@ def sample_size(
     echo("\n".join(bedside.sample_size(**locals()).sentences))
 
 
-@with_options(computing)
 def simulate(
-    study: Annotated[str, Argument(help="counts or cox.")],
+    settings: SimulateSettings,
     out: Annotated[Path | None, option("A folder for the tables and the figure.", "DIR")] = None,
     overwrite: Overwrite = False,
-    scenario: Annotated[int | None, option("Counts: the true model, from 1 to 4.", "N")] = None,
-    family: Annotated[str | None, option("Counts: poisson or negbin.", "NAME")] = None,
-    n: Annotated[int | None, option("Patients to fit to.", "N")] = None,
-    p: Annotated[int | None, option("Predictors. Those beyond the true model's are noise.", "N")] = None,
-    rho: Annotated[float | None, option("The predictors' correlation.", "R")] = None,
-    events_per_parameter: Annotated[float | None, option("Cox: events for each predictor.", "X")] = None,
-    methods: Annotated[
-        str | None, option("Penalties, and oracle for the true predictors alone.", "A,B,…")
-    ] = None,
-    repetitions: Annotated[int | None, option("Data sets to draw.", "N")] = None,
-    seed: Seed = None,
-    **options: Any,
 ) -> None:
     """Ask which penalty suits data like yours."""
-    given = {name: value for name, value in locals().items() if name not in ("out", "overwrite", "options")}
     from bedside.study.store import check_folder
 
     if out is not None:
         check_folder(out, overwrite)
-    simulation = bedside.simulate(**given, **options)
+    simulation = bedside.simulate(**settings.values())
     if out is not None:
         simulation.save(out, overwrite=overwrite)
     echo(simulation)

@@ -1,22 +1,25 @@
-"""Every setting of a study, with its default. The command line, Python and study.toml all fill these in."""
+"""Every option of a study, declared once: its type, default, limits and help."""
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import field
+from os import PathLike
+from typing import Any, Literal, Protocol, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
-
-from bedside.core.choices import DEFAULT_SEED, Family, Missing, Penalty, Rule, Scheme, Ties, WeightKind
-from bedside.core.errors import InputError, did_you_mean
-
-T = TypeVar("T")
-
-
-def _one_or_many(value: Any) -> Any:
-    return (value,) if isinstance(value, str | int | float) else value
+from bedside.core.choices import DEFAULT_SEED, FamilyName, Missing, Penalty, Rule, Scheme, Ties
+from bedside.core.errors import InputError
+from bedside.core.options import Converted, Defaulted, Options, Several, declare
+from bedside.core.spelling import option
 
 
-def _split_commas(value: Any) -> Any:
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else _one_or_many(value)
+class Predictor(Protocol):
+    """A saved model, as far as this package can know of one."""
+
+    def predict(self, table: object, horizon: float | None = None) -> Any: ...
+
+
+Numbers: TypeAlias = Converted[float | Iterable[float] | str | None, tuple[float, ...]]
+Codes: TypeAlias = str | float | Iterable[str | float]
+Texts: TypeAlias = Converted[Mapping[str, str] | None, dict[str, str]]
 
 
 def na_texts(na: object) -> tuple[str, ...]:
@@ -27,126 +30,152 @@ def na_texts(na: object) -> tuple[str, ...]:
     return tuple(str(code) for code in codes if code is not None)
 
 
-Several: TypeAlias = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
-Listed: TypeAlias = Annotated[tuple[T, ...], BeforeValidator(_split_commas)]
-Share: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
+def _listed_models(models: object) -> tuple[Any, ...]:
+    if not isinstance(models, list | tuple | Mapping) or not models:
+        raise InputError(f"List the models to compare, such as {option('models', 'simple,lasso')}.")
+    return tuple(models.items() if isinstance(models, Mapping) else models)
 
 
-class Options(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    def updated(self, **values: Any) -> Self:
-        return self.model_copy(update=values)
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Self:
-        """Checked settings. An option that is None takes its default."""
-        for name in options.keys() - cls.model_fields.keys():
-            raise InputError(f"Unknown option '{name}'.{did_you_mean(name, cls.model_fields)}")
-        try:
-            return cls.model_validate({name: value for name, value in options.items() if value is not None})
-        except ValidationError as error:
-            raise InputError(_explain(error.errors()[0])) from None
+# fmt: off
+class Reading(Options):
+    sheet: str | None = declare("A workbook's sheet, or an R workspace's data frame.", "NAME", default=None)
+    encoding: str | None = declare(
+        "A text file's encoding, if not UTF-8, such as cp1252.", "NAME", default=None)
+    decimal: Literal[".", ","] | None = declare(
+        "The decimal mark, where 1,234 could be read either way.", ".|,", default=None)
+    na: Converted[Codes | Mapping[str, Codes] | None, tuple[str, ...]] = declare(
+        "A code that means missing, anywhere or in one column.", "[COL=]CODE", default=(), convert=na_texts)
+    at_limit: Several[str] = declare("Read this column's >89 or <5 as 89 or 5.", "COL", default=())
 
 
-class Settings(Options):
+class Screening(Options):
+    as_is: Several[str] = declare(
+        "This column is what it looks like: no code, identifier, date or follow-up.", "COL", default=())
+
+
+class Computing(Options):
+    """These change no number, and are not saved."""
+
+    jobs: int | None = declare("Cores to use. All of them unless told.", "N", default=None)
+    scheduler: str | None = declare("A Dask scheduler. The data go to its workers.", "ADDRESS", default=None)
+
+
+class _Seeded(Options):
+    seed: Defaulted[int] = declare("Fixes every random choice.", "N", default=DEFAULT_SEED, ge=0)
+
+
+class Settings(_Seeded, Reading, Screening):
     """What all studies of patients have in common."""
 
-    data: str | None = None
-    checksum: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
-    decimal: Literal[".", ","] | None = None
-    na: Annotated[tuple[str, ...], BeforeValidator(na_texts)] = ()
-    at_limit: Several[str] = ()
-    as_is: Several[str] = ()
+    # The table's file is recorded, and is no option.
+    data: str | None = field(default=None, init=False)
+    checksum: str | None = field(default=None, init=False)
 
-    horizon: Annotated[float, Field(gt=0)] | None = None
-    cluster: str | None = None
-    weights: str | None = None
-    weight_kind: WeightKind | None = None
-    threshold: Share | None = None
-    seed: Annotated[int, Field(ge=0)] = DEFAULT_SEED
+    horizon: float | None = declare(
+        "For survival, the time by which risk is predicted.", "T", default=None, gt=0)
+    cluster: str | None = declare(
+        "Rows that share this belong together. A repeated patient unless told.", "COL|none", default=None)
+    weights: str | None = declare("A column of weights.", "COL", default=None)
+    weight_kind: Literal["sampling", "counts"] | None = declare(
+        "What whole weights are: a survey's, or numbers of patients.", "sampling|counts", default=None)
+    threshold: float | None = declare(
+        "The risk that counts as positive. 0.5 unless told.", "RISK", default=None, gt=0, lt=1)
 
-    title: str | None = None
-    outcome_label: str | None = None
-    time_unit: str | None = None
-    labels: dict[str, str] = {}
-    units: dict[str, str] = {}
+    title: str | None = declare("The heading of the report and the calculator.", "TEXT", default=None)
+    outcome_label: str | None = declare("The outcome, in words.", default=None)
+    time_unit: str | None = declare("For survival, the unit of time, such as days.", "TEXT", default=None)
+    labels: Texts = declare("Words for the columns, by their names.", default={})
+    units: Texts = declare("The columns' units, by their names.", default={})
 
 
-class ModelSettings(Settings):
+# A dataclass takes its positional fields from its last base first: so formula, models, and then family.
+class _Formula(Options):
+    formula: str = declare(
+        'Such as "died ~ age + sex" or "Surv(time, status == 2) ~ . - id".', "ARGUMENT", kw_only=False)
+
+
+class _Models(_Formula):
+    models: Converted[str | Sequence[object] | Mapping[str, object], tuple[Any, ...]] = declare(
+        "Penalties, FAMILY:PENALTY, simple, flexible, svm, forest, boosting.", "A,B,…",
+        kw_only=False, convert=_listed_models)
+
+
+class ModelSettings(Settings, Computing, _Formula):
     """How to fit and validate. What is None here is settled from the data, and then recorded."""
 
-    formula: str
-    family: Family | None = None
-    alpha: Listed[Annotated[float, Field(gt=0, le=1)]] = ()
-    gamma: Listed[Annotated[float, Field(gt=1)]] = ()
-    keep: Several[str] = ()
-    missing: Missing | None = None
-    ties: Ties | None = None
-    rule: Rule | None = None
-    folds: Annotated[int, Field(ge=2)] = 10
+    family: Converted[FamilyName | None, str | None] = declare(
+        "Needed for counts and measurements.", "NAME", default=None, kw_only=False)
+    alpha: Numbers = declare("The values of α to try, for enet, mnet and snet.", "A,…", default=(), gt=0, le=1)
+    gamma: Numbers = declare("The values of γ to try, for mcp, scad, mnet and snet.", "G,…", default=(), gt=1)
+    keep: Several[str] = declare("A term to leave unpenalized.", "TERM", default=())
+    missing: Missing | None = declare("What to do with gaps in the predictors.", "NAME", default=None)
+    ties: Ties | None = declare("For survival, how to treat tied times.", "NAME", default=None)
+    rule: Rule | None = declare("How to choose the tuning.", "NAME", default=None)
+    folds: Defaulted[int] = declare("Folds of each cross-validation.", "N", default=10, ge=2)
 
-    validation: Scheme | None = None
-    site: str | None = None
-    repeats: Annotated[int, Field(ge=1)] | None = None
-    test_share: Share | None = None
-    bootstrap: Annotated[int, Field(ge=0)] | None = None
-    retuned: Annotated[int, Field(ge=0)] | None = None
+    validation: Scheme | None = declare("Nested cross-validation unless told.", "NAME", default=None)
+    site: str | None = declare("The centre, for validating on each in turn.", "COL", default=None)
+    repeats: int | None = declare(
+        "Rounds of cross-validation, splits or bootstrap samples.", "N", default=None, ge=1)
+    test_share: float | None = declare(
+        "A split's share for testing. 0.3 unless told.", "SHARE", default=None, gt=0, lt=1)
+    bootstrap: int | None = declare(
+        "Bootstrap samples. 0 turns all bootstrapping off.", "N", default=None, ge=0)
+    retuned: int | None = declare(
+        "Bootstrap samples that repeat the tuning, for stability.", "N", default=None, ge=0)
 
     @property
     def scheme(self) -> Scheme:
         return self.validation or ("site" if self.site else "nested")
 
-    @model_validator(mode="after")
-    def _options_suit_the_scheme(self) -> Self:
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        off = f"{option('bootstrap', 0)} turns all bootstrapping off"
         if self.validation == "site" and self.site is None:
-            raise ValueError("Validation by site needs the site's column: give --site COL.")
+            raise InputError(f"Validation by site needs the site's column: give {option('site', 'COL')}.")
         if self.validation == "bootstrap" and self.bootstrap == 0:
-            raise ValueError("--bootstrap 0 turns all bootstrapping off, so choose another --validation.")
+            raise InputError(f"{off}, so choose another {option('validation')}.")
         if self.test_share is not None and self.validation != "split":
-            raise ValueError("--test-share is only used with --validation split.")
+            raise InputError(f"{option('test_share')} is only used with {option('validation', 'split')}.")
         if self.repeats is not None and self.scheme in ("site", "none"):
-            raise ValueError(f"--repeats has no use with --validation {self.scheme}.")
+            raise InputError(f"{option('repeats')} has no use with {option('validation', self.scheme)}.")
         if self.bootstrap == 0 and self.retuned:
-            raise ValueError("--bootstrap 0 turns all bootstrapping off, so --retuned has no use.")
-        return self
+            raise InputError(f"{off}, so {option('retuned')} has no use.")
 
 
 class FitSettings(ModelSettings):
-    penalty: Penalty | None = None
-    flexible: bool = False
+    penalty: Penalty | None = declare("The lasso unless told.", "NAME", default=None, kw_only=False)
+    flexible: Defaulted[bool] = declare("Splines and stepwise interactions, unpenalized.", "", default=False)
 
 
-class CompareSettings(ModelSettings):
-    models: Listed[str]
-    against: Listed[str] = ()
+class CompareSettings(ModelSettings, _Models):
+    against: Several[str] = declare(
+        "Models to test the others against, beside the simplest.", "A,…", default=())
 
 
 class ValidateSettings(Settings):
-    model: str | None = None
-    outcome: str | None = None
-    risks: Several[str] = ()
-    by: str | None = None
-    recalibrate: Literal["intercept", "slope"] | None = None
+    model: Predictor | str | PathLike[str] | None = declare(
+        "A model.json, or its results folder.", "MODEL", default=None, convert=lambda model: model)
+    outcome: str | None = declare(
+        "The left side of a formula, for scoring columns of risks.", "EXPR", default=None)
+    risks: Several[str] = declare("A column of risks from 0 to 1.", "COL", default=())
+    by: str | None = declare("Also score each subgroup of this column.", "COL", default=None)
+    recalibrate: Literal["intercept", "slope"] | None = declare(
+        "Write a recalibrated copy of the model.", "intercept|slope", default=None)
 
 
-COMMANDS: dict[str, type[Settings]] = {
-    "fit": FitSettings,
-    "compare": CompareSettings,
-    "validate": ValidateSettings,
-}
+class SimulateSettings(_Seeded, Computing):
+    """What is not given is as in the published study."""
 
-
-def _explain(fault: Mapping[str, Any]) -> str:
-    if fault["type"] == "value_error":
-        return str(fault["ctx"]["error"])
-    option = fault["loc"][0]
-    if fault["type"] == "missing":
-        return f"The setting '{option}' is needed."
-    if fault["type"] == "literal_error":
-        expected = fault["ctx"]["expected"]
-        hint = did_you_mean(str(fault["input"]), expected.split("'")[1::2])
-        return f"Unknown {option} {fault['input']!r}.{hint} Choose from {expected}."
-    return f"{option} is {fault['input']!r}, but {fault['msg'].removeprefix('Input ')}."
+    study: Defaulted[Literal["counts", "cox"]] = declare(
+        "counts or cox.", "ARGUMENT", default="counts", kw_only=False)
+    scenario: int | None = declare("Counts: the true model, from 1 to 4.", "N", default=None, ge=1, le=4)
+    family: Literal["poisson", "negbin"] | None = declare("Counts: the family.", "NAME", default=None)
+    n: int | None = declare("Patients to fit to.", "N", default=None)
+    p: int | None = declare("Predictors. Those beyond the true model's are noise.", "N", default=None)
+    rho: float | None = declare("The predictors' correlation.", "R", default=None, ge=0, lt=1)
+    events_per_parameter: float | None = declare("Cox: events for each predictor.", "X", default=None, gt=0)
+    methods: Several[str] = declare(
+        "Penalties, and oracle for the true predictors alone.", "A,B,…", default=None)
+    repetitions: int | None = declare("Data sets to draw.", "N", default=None, ge=1)
+# fmt: on

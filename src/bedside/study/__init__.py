@@ -1,1 +1,1 @@
-"""The few functions that tell the whole story."""
+"""Whole studies. Start at develop.py, compare.py or validate.py: each calls the other files in turn."""

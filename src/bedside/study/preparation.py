@@ -1,70 +1,68 @@
-"""From a table and settings to a cohort, recipes and a plan. All refusing is done here, before any work."""
+"""From a table to a cohort, with the settings that its outcome settles."""
 
-from collections.abc import Sequence
-from typing import TypeVar, cast
+import math
+from typing import TypeVar
 
-from bedside.core.choices import Family, Penalty
-from bedside.core.settings import ModelSettings
+import numpy as np
+
+from bedside import families
+from bedside.core.errors import InputError
+from bedside.core.settings import ModelSettings, Settings
+from bedside.core.spelling import option
 from bedside.design import Cohort, build_cohort
-from bedside.design.cohort import count_columns
-from bedside.evaluation.validation import Plan, plan_for
-from bedside.models.learners.flexible import Flexible
-from bedside.models.recipe import Recipe, Regression
-from bedside.study import defaults
+from bedside.design.terms import spell_number
+from bedside.families.kinds import Kind
 from bedside.study.reading import as_counted, read_patients
 
 S = TypeVar("S", bound=ModelSettings)
 
 
-def enrol(table: object, settings: S) -> tuple[Cohort, S, list[str]]:
+def prepare_cohort(table: object, settings: S) -> tuple[Cohort, S, list[str]]:
+    """The usable rows, the settings as they will be used, and notes on what was chosen."""
+    if settings.family is not None:
+        families.family(settings.family)  # refuses an unknown one before a long read
     frame, settings, notes = read_patients(table, settings)
-    settings = settings.updated(missing=settings.missing or "fill")
-    roles = settings.model_dump(
-        include={"family", "weights", "weight_kind", "cluster", "site", "missing", "keep", "as_is"}
-    )
+    roles = settings.values("family", "weights", "weight_kind", "cluster", "site", "missing", "keep", "as_is")
     cohort = build_cohort(frame, settings.formula, **roles)
-    settings, chosen = defaults.for_outcome(as_counted(settings, cohort.census), cohort)
-    return cohort, settings, notes + chosen
+    refuse_unsuited_options(settings, cohort.outcome.kind)
+    settings = as_counted(settings, cohort.census).updated(family=cohort.family, validation=settings.scheme)
+    if settings.site and settings.scheme != "site":
+        notes.append(
+            f"'{settings.site}' was only kept out of the predictors. "
+            f"{option('validation', 'site')} validates by it."
+        )
+    if not cohort.outcome.kind.has_time:
+        return cohort, settings, notes
+
+    times = cohort.outcome.values
+    horizon = settings.horizon or _round_down(float(np.median(times)) or times.max())
+    if settings.horizon is None:
+        notes.append(
+            f"Risks are by time {spell_number(horizon)}, about the median follow-up. "
+            f"Choose another with {option('horizon')}."
+        )
+    if horizon > times.max():
+        raise InputError(
+            f"The horizon {spell_number(horizon)} is past the last follow-up, {spell_number(times.max())}. "
+            f"Give an earlier {option('horizon')}, in the units of the time column."
+        )
+    time_unit, ties = settings.time_unit or cohort.time_unit, settings.ties or "efron"
+    return cohort, settings.updated(horizon=horizon, time_unit=time_unit, ties=ties), notes
 
 
-def plan_study(
-    cohort: Cohort, settings: S, penalties: Sequence[Penalty], slow: bool = False
-) -> tuple[Plan, S]:
-    """How much to resample. Slow models get one round of cross-validation unless told otherwise."""
-    levels = {name: len(category.levels) for name, category in cohort.columns.categories.items()}
-    columns = max(1, count_columns(cohort.terms, levels))
-    usual = {"bootstrap": settings.bootstrap, "nested": 1 if slow else None}.get(settings.scheme)
-    plan = plan_for(
-        cohort,
-        columns,
-        settings.scheme,
-        settings.repeats or usual,
-        **settings.model_dump(include={"folds", "test_share", "seed", "horizon", "threshold"}),
-    )
-    settings = defaults.with_bootstraps(settings, len(cohort) * columns, penalties)
-    return plan, settings.updated(
-        repeats=None if plan.scheme in ("site", "none") else plan.repeats,
-        test_share=plan.test_share if plan.scheme == "split" else None,
-        threshold=plan.threshold if cohort.outcome.kind in ("binary", "survival") else None,
-        rule=settings.rule or ("loglik" if set(penalties) - {"none"} else None),
-    )
+def refuse_unsuited_options(settings: Settings, kind: Kind) -> None:
+    """Those that this kind of outcome cannot use."""
+    suits = dict.fromkeys(["horizon", "ties", "time_unit"], kind.has_time) | {"threshold": kind.has_event}
+    for name, is_suited in suits.items():
+        if getattr(settings, name, None) is not None and not is_suited:
+            raise InputError(f"This outcome is {kind}, and has no use for {option(name)}. Leave it out.")
+    if getattr(settings, "rule", None) == "misclassification" and not kind.is_yes_or_no:
+        raise InputError(f"Only a binary outcome can be tuned by misclassification. Leave out {option('rule')}.")
 
 
-def regression(name: str, family: Family, method: str, settings: ModelSettings) -> Recipe:
-    """`method` is a penalty, "simple" or "flexible"."""
-    penalty = penalty_of(method)
-    return (Flexible if method == "flexible" else Regression)(
-        name,
-        family,
-        penalty,
-        alpha=settings.alpha * defaults.takes_alpha(penalty),
-        gamma=settings.gamma * defaults.takes_gamma(penalty),
-        rule=settings.rule or "loglik",
-        folds=settings.folds,
-        ties=settings.ties or "efron",
-        horizon=settings.horizon,
-    )
-
-
-def penalty_of(method: str) -> Penalty:
-    return cast(Penalty, "none" if method in ("simple", "flexible") else method)
+def _round_down(time: float) -> float:
+    """To two significant digits."""
+    if time == 0:
+        raise InputError("Every follow-up time is 0, so there is no risk over time to predict.")
+    digits = 1 - math.floor(math.log10(time))
+    return round(math.floor(time * 10.0**digits) / 10.0**digits, digits)

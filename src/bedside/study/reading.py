@@ -9,7 +9,7 @@ import pandas as pd
 
 from bedside.core.errors import InputError, did_you_mean
 from bedside.core.progress import log
-from bedside.core.settings import Settings
+from bedside.core.settings import Reading, Settings
 from bedside.data import read_table
 from bedside.data.declared import Declared
 from bedside.data.files.summary_rows import refuse_stored_summaries
@@ -25,7 +25,7 @@ def read_patients(
     table: object, settings: S, model: Model | None = None
 ) -> tuple[pd.DataFrame, S, list[str]]:
     """The table; the settings with its path, checksum and labels; and a note if it is not as recorded."""
-    options = settings.model_dump(include={"sheet", "encoding", "decimal", "na", "at_limit"})
+    options = settings.values(*Reading.options())
     frame = model.read(table, **options) if model else read_table(table, **options)
     for option, described in (("labels", settings.labels), ("units", settings.units)):
         for name in described.keys() - set(frame.columns):
@@ -50,15 +50,3 @@ def as_counted(settings: S, census: Census) -> S:
     """With what the table settled. A cluster with gaps is not recorded: given, it would lose those rows."""
     found = None if census.unnamed else census.cluster
     return settings.updated(weight_kind=census.weight_kind, cluster=settings.cluster or found)
-
-
-def with_codes(model: Model, settings: Settings, columns: Collection[str]) -> Model:
-    """The model, knowing the codes that were declared for the columns that it reads."""
-    own = [*model.design.inputs, *model.response.expression.columns]
-    declared = Declared(model.na, model.at_limit).joined(
-        Declared.of(columns, settings.na, settings.at_limit), own
-    )
-    return model.updated(
-        na={name: tuple(dict.fromkeys(declared.na[name])) for name in own if name in declared.na},
-        at_limit=tuple(name for name in own if name in declared.at_limit),
-    )

@@ -1,26 +1,51 @@
 """What the simulated studies share."""
 
-from abc import abstractmethod
-from typing import Annotated, ClassVar, get_args
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
-from pydantic import Field
 
 from bedside.core.arrays import Floats
 from bedside.core.choices import DEFAULT_SEED, Penalty
-from bedside.core.settings import Listed, Options
+from bedside.core.errors import InputError, require_choice
+from bedside.core.spelling import option
+
 
 METHODS = (*get_args(Penalty), "oracle")
 
 
-class SimulatedStudy(Options):
-    """A design and its options. The oracle is the unpenalized fit to the true predictors alone."""
+@dataclass(frozen=True, kw_only=True)
+class SimulatedStudy(ABC):
+    """A design, with its published values. The oracle is the unpenalized fit to the true predictors alone."""
 
     labels: ClassVar[dict[str, str]]  # of the measures; the first few are drawn
+    least: ClassVar[dict[str, int]]  # of the patients and predictors
 
-    methods: Listed[str]
-    repetitions: Annotated[int, Field(ge=1)]
-    seed: Annotated[int, Field(ge=0)] = DEFAULT_SEED
+    methods: tuple[str, ...]
+    repetitions: int
+    seed: int = DEFAULT_SEED
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        for name in given.keys() - {field.name for field in fields(cls)}:
+            raise InputError(f"This study has no use for {option(name)}. Leave it out.")
+        for name, least in cls.least.items():
+            if given.get(name, least) < least:
+                raise InputError(f"{name} is {given[name]}, but should be at least {least}.")
+        study = cls(**given)
+        for method in study.methods:
+            require_choice("method", method, METHODS)
+        if not study.methods or len(set(study.methods)) < len(study.methods):
+            raise InputError(f"List each method once, such as {option('methods', 'lasso,mcp')}.")
+        return study
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that every method shares."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if name != "methods" and value is not None}
 
     @abstractmethod
     def draw(self, rng: np.random.Generator) -> object:

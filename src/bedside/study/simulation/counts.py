@@ -1,5 +1,7 @@
 """The simulation of Wang et al. (2014), doi:10.1177/0962280214530608: counts with correlated predictors."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -8,7 +10,8 @@ from scipy.signal import lfilter
 from scipy.special import xlog1py, xlogy
 
 from bedside.core.arrays import Floats
-from bedside.core.settings import Listed
+from bedside.core.errors import InputError
+from bedside.core.spelling import option
 from bedside.solver.tuning import cv_path
 from bedside.study.simulation.common import SimulatedStudy, padded, selection
 
@@ -28,6 +31,7 @@ class Rows(NamedTuple):
     y: Floats
 
 
+@dataclass(frozen=True, kw_only=True)
 class CountStudy(SimulatedStudy):
     """Each method is fitted to n rows, tuned on as many others, and tested on 400 more."""
 
@@ -39,25 +43,22 @@ class CountStudy(SimulatedStudy):
         "deviance": "Deviance on the training rows",
         "theta": "θ",
     }
+    least: ClassVar = {"n": 10, "p": 20}
 
-    scenario: Literal[1, 2, 3, 4] = 1
+    scenario: int = 1
     family: Literal["poisson", "negbin"] = "poisson"
-    n: Annotated[int, Field(ge=10)] = 100
-    p: Annotated[int, Field(ge=20)] = 20
-    rho: Annotated[float, Field(ge=0, lt=1)] | None = 0.5
-    methods: Listed[str] = ("enet", "mnet", "snet", "lasso", "mcp", "scad", "oracle")
-    repetitions: Annotated[int, Field(ge=1)] = 100
+    n: int = 100
+    p: int = 20
+    rho: float | None = 0.5
+    methods: tuple[str, ...] = ("enet", "mnet", "snet", "lasso", "mcp", "scad", "oracle")
+    repetitions: int = 100
 
-    @model_validator(mode="before")
     @classmethod
-    def _grouped_defaults(cls, options: dict[str, Any]) -> dict[str, Any]:
-        return {"n": 200, "rho": None, **options} if options.get("scenario") == 4 else options
-
-    @model_validator(mode="after")
-    def _groups_have_no_rho(self) -> Self:
-        if self.scenario == 4 and self.rho is not None:
-            raise ValueError("Scenario 4 has groups of nearly equal predictors, and no use for --rho.")
-        return self
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        is_grouped = given.get("scenario") == 4
+        if is_grouped and "rho" in given:
+            raise InputError(f"Scenario 4 has groups of nearly equal predictors, and no use for {option('rho')}.")
+        return super().of({"n": 200, "rho": None, **given} if is_grouped else given)
 
     @property
     def truth(self) -> Floats:

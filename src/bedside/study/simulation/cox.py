@@ -3,6 +3,7 @@
 The paper gives the coefficients, but no prevalences, scales or censoring. The choices below are ours.
 """
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
@@ -12,7 +13,8 @@ from scipy.optimize import brentq
 from scipy.special import exprel, ndtri
 
 from bedside.core.arrays import Floats
-from bedside.core.settings import Listed
+from bedside.core.errors import InputError
+from bedside.core.spelling import option
 from bedside.evaluation import metrics
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
@@ -36,6 +38,7 @@ class Patients(NamedTuple):
     survival: Floats  # the true chance of surviving to the horizon
 
 
+@dataclass(frozen=True, kw_only=True)
 class CoxStudy(SimulatedStudy):
     """Each method is tuned by cross-validation on n patients, and tested on 2,000 new ones."""
 
@@ -47,19 +50,18 @@ class CoxStudy(SimulatedStudy):
         "specificity": "Noise predictors dropped",
         "events": "Events",
     }
+    least: ClassVar = {"n": 20, "p": 17}
 
-    n: Annotated[int, Field(ge=20)] = 252
-    p: Annotated[int, Field(ge=17)] = 17
-    rho: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    events_per_parameter: Annotated[float, Field(gt=0)] = 2.0
-    methods: Listed[str] = ("lasso", "ridge", "enet", "adaptive", "none")
-    repetitions: Annotated[int, Field(ge=1)] = 500
+    n: int = 252
+    p: int = 17
+    rho: float = 0.0
+    events_per_parameter: float = 2.0
+    methods: tuple[str, ...] = ("lasso", "ridge", "enet", "adaptive", "none")
+    repetitions: int = 500
 
-    @model_validator(mode="after")
-    def _events_are_possible(self) -> Self:
+    def __post_init__(self) -> None:
         if (events := self.events_per_parameter * self.p) > 0.9 * self.n:
-            raise ValueError(f"{self.n} patients cannot have {events:g} events. Give a larger --n.")
-        return self
+            raise InputError(f"{self.n} patients cannot have {events:g} events. Give a larger {option('n')}.")
 
     @property
     def truth(self) -> Floats:

@@ -11,6 +11,8 @@ import pandas as pd
 from scipy.stats import median_abs_deviation
 
 from bedside.core.errors import FitError, InputError, require_choice
+from bedside.core.options import takes
+from bedside.core.settings import SimulateSettings
 from bedside.core.parallel import run_tasks, workers
 from bedside.study import store
 from bedside.study.simulation.common import METHODS, SimulatedStudy
@@ -47,7 +49,7 @@ class Simulation:
             index=None, columns=None
         )
         settings = ", ".join(
-            f"{k} {v}" for k, v in self.study.model_dump(exclude={"methods"}, exclude_none=True).items()
+            f"{k} {v}" for k, v in self.study.settings.items()
         )
         failures = self.runs[self.runs["failure"] != ""].groupby("method")["failure"].agg(["size", "first"])
         failed = [
@@ -66,7 +68,7 @@ class Simulation:
         return box_plots(self.runs, {name: self.study.labels[name] for name in self.measures[:4]})
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        settings = self.study.model_dump(exclude={"methods"}, exclude_none=True)
+        settings = self.study.settings
         tables = {"simulation": self.table.assign(**settings), "runs": self.runs}
         files = {f"tables/{name}.csv": store.to_csv(table).encode() for name, table in tables.items()}
         figure = self.figure()
@@ -76,16 +78,12 @@ class Simulation:
         store.publish(Path(folder), files, overwrite)
 
 
-def simulate(
-    study: str = "counts", *, jobs: int | None = None, scheduler: str | None = None, **options: Any
-) -> Simulation:
-    """Run the "counts" or the "cox" study. Options are those of `bedside simulate`, with _ for -."""
-    require_choice("study", study, STUDIES)
-    design = STUDIES[study].of({name: value for name, value in options.items() if value is not None})
-    for method in design.methods:
-        require_choice("method", method, METHODS)
-    if not design.methods or len(set(design.methods)) < len(design.methods):
-        raise InputError("List each method once, such as --methods lasso,mcp.")
+@takes(SimulateSettings)
+def simulate(settings: SimulateSettings) -> Simulation:
+    """Run the "counts" or the "cox" study. An option that is not given is as in the published design."""
+    given = {name: value for name, value in settings.values().items() if value is not None}
+    jobs, scheduler = given.pop("jobs", None), given.pop("scheduler", None)
+    design = STUDIES[given.pop("study")].of(given)
     with workers(jobs, scheduler):
         repetitions = run_tasks(_repetition, design, range(1, design.repetitions + 1), "Simulating")
     simulation = Simulation(design, pd.DataFrame([run for runs in repetitions for run in runs]))

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 from bedside.core.errors import InputError
+from bedside.core.spelling import option
 
 MANIFEST = ".bedside-files"
 MAIN_FILES = (
@@ -31,13 +32,13 @@ def check_folder(
         taken = [name for name in names if os.path.lexists(folder / name)]
     if own and not overwrite:
         raise InputError(
-            f"{folder} holds earlier results. Give --overwrite to replace them, or another --out."
+            f"{folder} holds earlier results. Give {option('overwrite', True)} to replace them, or choose another folder."
         )
     for name in taken:
         _refuse_input(folder / name, inputs)
         if name not in own:
             raise InputError(
-                f"{folder / name} exists, and bedside did not write it. Move it, or choose another --out."
+                f"{folder / name} exists, and bedside did not write it. Move it, or choose another folder."
             )
 
 
@@ -65,7 +66,7 @@ def write_file(path: Path, content: bytes, overwrite: bool, inputs: Iterable[Pat
     """Write one file whole or not at all."""
     _refuse_input(path, inputs)
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Give --overwrite to replace it, or another --out.")
+        raise InputError(f"{path} exists. Give {option('overwrite', True)} to replace it, or choose another file.")
     with _explained(path), TemporaryDirectory(prefix=".bedside-", dir=path.parent) as aside:
         Path(aside, "new").write_bytes(content)
         Path(aside, "new").replace(path)
@@ -107,7 +108,7 @@ def _is_input(path: Path, inputs: Iterable[Path]) -> bool:
 
 def _refuse_input(path: Path, inputs: Iterable[Path]) -> None:
     if _is_input(path, inputs):
-        raise InputError(f"{path} is an input of this run, and is never written to. Choose another --out.")
+        raise InputError(f"{path} is an input of this run, and is never written to. Choose another place.")
 
 
 @contextmanager
@@ -116,5 +117,5 @@ def _explained(target: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"Cannot write to {target}: {error.strerror}. Nothing was changed. Choose another --out."
+            f"Cannot write to {target}: {error.strerror}. Nothing was changed. Choose another place."
         ) from None

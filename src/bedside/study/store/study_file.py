@@ -12,9 +12,12 @@ import tomli_w
 from bedside import __version__
 from bedside.core.errors import InputError, require_choice
 from bedside.core.progress import log
-from bedside.core.settings import COMMANDS, Settings
+from bedside.core.settings import CompareSettings, Computing, FitSettings, Settings, ValidateSettings
+from bedside.core.spelling import option
+from bedside.study.store import format1
 
 FORMAT = 2
+COMMANDS: dict[str, type[Settings]] = {"fit": FitSettings, "compare": CompareSettings, "validate": ValidateSettings}
 # Kept relative to the file, so that a project's folder can move.
 PATHS = ("data", "model")
 
@@ -22,7 +25,7 @@ PATHS = ("data", "model")
 def study_text(settings: Settings, folder: Path) -> str:
     """The contents of study.toml, for a file in this folder."""
     command = next(name for name, kind in COMMANDS.items() if isinstance(settings, kind))
-    values = settings.model_dump(exclude_none=True)
+    values = {key: value for key, value in settings.values().items() if value is not None and key not in Computing.options()}
     for key in values.keys() & PATHS:
         values[key] = _relative(Path(values[key]).resolve(), folder.resolve())
     return tomli_w.dumps({"format": FORMAT, "version": __version__, "command": command, **values})
@@ -35,9 +38,7 @@ def read_study(path: Path) -> Settings:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. {_remedy(path, error)}") from None
-    if (found := values.pop("format", FORMAT)) == 1:
-        values = _from_format_1(values)
-    elif found != FORMAT:
+    if (found := values.pop("format", FORMAT)) not in (1, FORMAT):
         raise InputError(f"{path} has format {found!r}, and this bedside reads up to {FORMAT}. Upgrade it.")
     if (version := values.pop("version", __version__)) != __version__:
         log.warning(
@@ -51,16 +52,15 @@ def read_study(path: Path) -> Settings:
                 f"In {path}: {key} holds a null character (\\u0000), which no path can. Remove it."
             )
         values[key] = str((path.parent / str(values[key])).resolve())
+    # A file must not choose where the patients' data are sent.
+    for key in values.keys() & Computing.options():
+        raise InputError(f"In {path}: '{key}' is no setting of a study. Give {option(key)} when you run it.")
+    recorded = {key: values.pop(key, None) for key in ("data", "checksum")}
     try:
-        return COMMANDS[command].of(values)
+        settings = COMMANDS[command].of(values).updated(**recorded)
     except InputError as error:
         raise InputError(f"In {path}: {error}") from None
-
-
-def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
-    """Such a study had no cluster unless it named one, and took whole weights for counts."""
-    weights = {"weight_kind": "counts-if-whole"} if "weights" in values else {}
-    return {"cluster": "none", **weights, **values}
+    return format1.migrated(settings) if found == 1 else settings
 
 
 def checksum(path: Path) -> str:

@@ -21,7 +21,7 @@ def patient_tables(validation: Validation, settings: Settings, leading: list[str
     if not names:
         return tables
     frame = pd.DataFrame({name: _column(cohort, name) for name in names})
-    by_event = cohort.outcome.kind in ("binary", "survival")
+    by_event = cohort.outcome.kind.has_event
     event = (
         pd.Categorical.from_codes(cohort.outcome.event.astype(int), ["No event", "Event"])
         if by_event

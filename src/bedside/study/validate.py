@@ -12,6 +12,8 @@ import pandas as pd
 from bedside.core.arrays import Ints
 from bedside.core.errors import InputError
 from bedside.core.findings import Check
+from bedside.core.options import takes_table_and
+from bedside.core.spelling import option
 from bedside.core.parallel import workers
 from bedside.core.settings import ValidateSettings
 from bedside.data.table_one import describe
@@ -25,30 +27,24 @@ from bedside.models.portable import Model, load_model
 from bedside.models.portable.new_rows import find_columns
 from bedside.report.findings import checks_table
 from bedside.study.cautions import checks_on_rows
-from bedside.study.defaults import require_suited
-from bedside.study.external_rows import NewPatients, new_patients
-from bedside.study.patients import MOST_DESCRIBED
-from bedside.study.reading import as_counted, read_patients, with_codes
+from bedside.study.preparation import refuse_unsuited_options
+from bedside.study.new_patients import NewPatients, new_patients
+from bedside.study.patient_tables import MOST_DESCRIBED
+from bedside.study.reading import as_counted, read_patients
+from bedside.study.saved_models import with_codes
 from bedside.study.results import Study
 from bedside.study.screening import screen_new_patients
 
 
-def validate(
-    table: object,
-    *,
-    model: Model | str | os.PathLike[str] | None = None,
-    outcome: str | None = None,
-    risks: str | Sequence[str] = (),
-    **options: Any,
-) -> Study:
+@takes_table_and(ValidateSettings)
+def validate(table: object, settings: ValidateSettings) -> Study:
     """Score a model, columns of risks, or both, on the patients in a file or a pandas or Polars frame.
 
-    Columns of risks alone need the `outcome`, written as a formula's left side. Two or more scores are
-    compared by paired tests. The options are those of `bedside validate`: horizon, by, cluster, weights,
-    threshold, recalibrate ("intercept" or "slope"), seed, and those for reading the file.
+    Columns of risks alone need the `outcome`. Two or more scores are compared by paired tests.
     """
+    model = settings.model
     path = str(Path(model).expanduser().resolve()) if isinstance(model, str | os.PathLike) else None
-    settings = ValidateSettings.of({"model": path, "outcome": outcome, "risks": risks, **options})
+    settings = settings.updated(model=path)
     saved = load_model(path) if path else model
     if not isinstance(saved, Model | None):
         raise InputError("model must be a bedside model, such as study.model, or the path of a model.json.")
@@ -69,22 +65,14 @@ def validate(
             updated = with_codes(updated, settings, frame.columns)
             models["recalibrated"] = updated.updated(horizon=settings.horizon)
             notes.append(sentence)
-        name, first = next(iter(patients.samples.items()))
-        checks: dict[str, list[Check]] = {
-            name: [*checks_on_predictions(sample)] for name, sample in patients.samples.items()
-        }
-        # These are said once, with the first score.
-        checks[name] = [*checks_on_rows(patients.census), *checks_on_patients(first), *checks[name]]
-        for name, sample in patients.samples.items():
-            subgroups = {group: sample.take(members) for group, members in patients.subgroups.items()}
-            checks[name] += calibration_by_group(subgroups, "subgroup")
+        checks = _checks(patients)
         tables = _tables(patients, checks, settings)
         if saved:
             tables["patients"] = _table_one(frame, patients.rows, saved, settings)
     return Study(
         settings=settings,
         response=patients.response,
-        outcome=first.outcome,
+        outcome=patients.outcome,
         census=patients.census,
         scheme="external",
         tables={name: table for name, table in tables.items() if len(table)},
@@ -97,33 +85,43 @@ def validate(
 
 def _require_scores(model: Model | None, settings: ValidateSettings) -> None:
     if model and settings.outcome:
-        raise InputError(f"The model knows its outcome, {model.response.text}. Leave out --outcome.")
+        raise InputError(f"The model knows its outcome, {model.response.text}. Leave out {option('outcome')}.")
     if not model and not (settings.outcome and settings.risks):
         raise InputError(
-            "Say what to validate: --model MODEL, or --outcome EXPR with one or more --risk COL."
+            f"Say what to validate: {option('model', 'MODEL')}, "
+            f"or {option('outcome', 'EXPR')} with one or more {option('risks', 'COL')}."
         )
     if not model and settings.recalibrate:
-        raise InputError("--recalibrate writes a copy of a saved model, so it needs --model.")
+        raise InputError(f"{option('recalibrate')} writes a copy of a saved model, so it needs {option('model')}.")
     for name, count in Counter(settings.risks).items():
         if count > 1:
-            raise InputError(f"--risk {name} is given {count} times. Give each column once.")
+            raise InputError(f"{option('risks', name)} is given {count} times. Give each column once.")
 
 
 def _settle(settings: ValidateSettings, kind: Kind, model: Model | None) -> ValidateSettings:
     """The settings as they are used, once any that this outcome cannot use have been refused."""
-    survival, risks = kind == "survival", kind in ("binary", "survival")
-    require_suited(settings, kind)
+    refuse_unsuited_options(settings, kind)
     if model:
         settings = settings.updated(
             horizon=model.choose_horizon(settings.horizon),
             outcome_label=settings.outcome_label or model.outcome_label,
             time_unit=settings.time_unit or model.time_unit,
         )
-    if survival and settings.horizon is None:
+    if kind.has_time and settings.horizon is None:
         raise InputError(
-            "Say what time these risks are for: give --horizon, in the units of the time column."
+            f"Say what time these risks are for: give {option('horizon')}, in the units of the time column."
         )
-    return settings.updated(threshold=(settings.threshold or metrics.Sample.threshold) if risks else None)
+    return settings.updated(threshold=(settings.threshold or metrics.Sample.threshold) if kind.has_event else None)
+
+
+def _checks(patients: NewPatients) -> dict[str, list[Check]]:
+    checks: dict[str, list[Check]] = {}
+    for name, sample in patients.samples.items():
+        # What concerns the patients is said once, with the first score.
+        shared = [] if checks else [*checks_on_rows(patients.census), *checks_on_patients(sample)]
+        subgroups = {group: sample.take(members) for group, members in patients.subgroups.items()}
+        checks[name] = [*shared, *checks_on_predictions(sample), *calibration_by_group(subgroups, "subgroup")]
+    return checks
 
 
 def _tables(

@@ -12,6 +12,7 @@ from bedside.core.errors import InputError
 from bedside.core.phrases import count_of
 from bedside.core.resampling import canonical_order
 from bedside.core.settings import ValidateSettings
+from bedside.core.spelling import option
 from bedside.data import as_numbers
 from bedside.data.origin import remembered
 from bedside.design import Category, Response, require_variation
@@ -36,6 +37,7 @@ class NewPatients(NamedTuple):
     """The rows that have an outcome and a prediction from every score."""
 
     response: Response
+    outcome: Outcome
     rows: Ints  # positions in the table
     samples: dict[str, Sample]
     subgroups: dict[str, Bools]
@@ -64,7 +66,7 @@ def new_patients(screened: Screened, external: External | None, settings: Valida
         require_horizon(outcome, horizon)
     units = pd.factorize(clusters.codes[rows])[0] if clusters else None
     if units is not None and units.max() == 0:
-        raise InputError("--cluster names a column with one value in all usable rows. It needs two or more.")
+        raise InputError(f"{option('cluster')} names a column with one value in all usable rows. It needs two or more.")
     samples = {
         name: Sample.of(outcome, own.take(rows), clusters=units, horizon=horizon, threshold=threshold)
         for name, own in predictions.items()
@@ -72,19 +74,15 @@ def new_patients(screened: Screened, external: External | None, settings: Valida
     notes = observed.notes + _notes(samples, left_out)
     notes += _row_notes(external, observed.usable) if external else []
     census = take_census(frame, rows, screened.identity, screened.weighting, left_out)
-    return NewPatients(response, rows, samples, _subgroups(frame, rows, settings.by), census, notes)
+    return NewPatients(response, next(iter(samples.values())).outcome, rows, samples, _subgroups(frame, rows, settings.by), census, notes)
 
 
 def _risks(frame: pd.DataFrame, name: str) -> Floats:
-    column = column_of(frame, name, "--risk")
+    column = column_of(frame, name, option("risks"))
     risks = as_numbers(column) / (100 if remembered(frame, "units").get(name) == "%" else 1)
     remedy = "If these are percentages, divide them by 100; turn points or log odds into risks first."
     refuse_rows(column, (risks < 0) | (risks > 1), "has a risk outside 0 to 1", remedy)
     return risks
-
-
-def _groups(frame: pd.DataFrame, name: str | None, option: str) -> Category | None:
-    return None if name is None else as_category(column_of(frame, name, option))
 
 
 def _choose_rows(
@@ -106,27 +104,23 @@ def _choose_rows(
 
 
 def _subgroups(frame: pd.DataFrame, rows: Ints, by: str | None) -> dict[str, Bools]:
-    if (groups := _groups(frame, by, "--by")) is None:
+    if by is None:
         return {}
+    groups = as_category(column_of(frame, by, option("by")))
     codes, names = groups.codes[rows], (*groups.levels, "(missing)")
     present = sorted(np.unique(codes), key=lambda code: code < 0)
     if len(present) > MOST_SUBGROUPS:
         raise InputError(
-            f"--by {by} would make {len(present):,} subgroups, and the limit is {MOST_SUBGROUPS}. "
+            f"{option('by', by)} would make {len(present):,} subgroups, and the limit is {MOST_SUBGROUPS}. "
             "Add a column that puts the patients in a few groups, and name that."
         )
     return {names[code]: codes == code for code in present}
 
 
 def _notes(samples: dict[str, Sample], left_out: dict[str, int]) -> list[str]:
-    notes, first = [], next(iter(samples.values()))
-    if left_out:
-        shared = " Every score is judged on the same rows." if len(samples) > 1 else ""
-        notes.append(left_out_sentence(left_out) + shared)
+    notes = ["Every score is judged on the same rows."] if left_out and len(samples) > 1 else []
     for name, sample in samples.items():
-        if first.outcome.kind in ("binary", "survival") and (
-            certain := int(np.isin(sample.risk, (0, 1)).sum())
-        ):
+        if sample.outcome.kind.has_event and (certain := int(np.isin(sample.risk, (0, 1)).sum())):
             notes.append(f"The risk from {name} is 0 or 1 in {count_of(certain, 'row')}. {BOUND_NOTE}")
     return notes
 

@@ -1,0 +1,77 @@
+"""Gather the fits, their validation and their analyses into a study."""
+
+import pandas as pd
+
+from bedside.core.errors import FitError
+from bedside.core.findings import Check
+from bedside.core.parallel import run_tasks
+from bedside.core.settings import ModelSettings
+from bedside.design import Cohort
+from bedside.evaluation import validation
+from bedside.evaluation.metrics import Sample, metrics_for
+from bedside.evaluation.validation import Inspect, Plan, Validation
+from bedside.evaluation.validation.checks import followed_to_horizon
+from bedside.models.analysis import Analysis, analyse
+from bedside.models.portable import Model, Performance
+from bedside.models.recipe import FittedRegression, Recipe
+from bedside.report.findings import checks_table
+from bedside.study.cautions import checks_on_rows
+from bedside.study.fitting import Fits
+from bedside.study.patient_tables import patient_tables
+from bedside.study.regression_tables import regression_tables, stacked
+from bedside.study.saved_models import for_saving, headline
+from bedside.study.results import Study
+
+
+def assemble_study(
+    settings: ModelSettings, fits: Fits, validated: Validation, analyses: dict[str, Analysis], notes: list[str]
+) -> Study:
+    cohort, plan = validated.cohort, validated.plan
+    own = {name: fit.score(cohort) for name, fit in fits.fitted.items()}
+    apparent = [validation.apparent(name, cohort, predictions, plan) for name, predictions in own.items()]
+    performance = stacked([*apparent, validation.performance(validated)])
+    is_validated = plan.scheme != "none"
+    scheme, metric = plan.scheme if is_validated else "apparent", metrics_for(cohort.outcome)[0].name
+    samples = {
+        name: validated.held_out(name) if is_validated else validation.sample_of(cohort, predictions, plan)
+        for name, predictions in own.items()
+    }
+    checks = {name: _checks(name, analyses.get(name), validated) for name in fits.fitted}
+    selected = [name for analysis in analyses.values() for name in analysis.model.pruned().design.inputs]
+    tables = {
+        "performance": performance,
+        "heterogeneity": validation.heterogeneity(validated),
+        "checks": checks_table(checks),
+        **regression_tables(analyses),
+        **patient_tables(validated, settings, selected),
+        "resamples": validation.by_resample(validated) if plan.scheme == "split" else pd.DataFrame(),
+        "failures": validated.failures,
+    }
+    models = {
+        name: for_saving(each.model, settings, cohort.census.header, headline(performance, name, scheme, metric))
+        for name, each in analyses.items()
+    }
+    return Study(
+        settings=settings,
+        response=cohort.response,
+        outcome=cohort.outcome,
+        census=cohort.census,
+        scheme=scheme,
+        tables={name: table for name, table in tables.items() if len(table) or name == "coefficients"},
+        samples={name: sample for name, sample in samples.items() if sample},
+        notes=list(dict.fromkeys([*cohort.notes, *notes, *(n for a in analyses.values() for n in a.notes)])),
+        checks=checks,
+        models=models,
+        cohort=cohort,
+        plan=plan,
+        analyses=analyses,
+        tuning={name: fit.how for name, fit in fits.fitted.items() if name not in analyses},
+        failed=fits.failed,
+    )
+
+
+def _checks(name: str, analysis: Analysis | None, validated: Validation) -> list[Check]:
+    checks = [*checks_on_rows(validated.cohort.census), *(analysis.checks if analysis else [])]
+    if validated.plan.horizon is not None:
+        checks.append(followed_to_horizon(validated.cohort.outcome, validated.plan.horizon))
+    return checks + validated.checks(name)

@@ -1,0 +1,150 @@
+"""The models that a study is asked for: from their names to recipes, refusing any that does not suit."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple, cast, get_args
+
+from bedside import families
+from bedside.core.choices import Penalty
+from bedside.core.errors import InputError, require_choice
+from bedside.core.settings import ModelSettings
+from bedside.core.spelling import option
+from bedside.design import Cohort
+from bedside.families.kinds import WITH_MEAN, Kind
+from bedside.models.learners import custom
+from bedside.models.learners.boosting import train_boosting
+from bedside.models.learners.forest import train_forest
+from bedside.models.learners.learner import Learner
+from bedside.models.learners.svm import train_svm
+from bedside.models.recipe import Recipe, Regression
+from bedside.models.learners.flexible import Flexible
+from bedside.solver import penalties
+
+LEARNERS: dict[str, tuple[Any, tuple[Kind, ...]]] = {
+    "svm": (train_svm, (Kind.BINARY,)),
+    "forest": (train_forest, (Kind.BINARY, *WITH_MEAN)),
+    "boosting": (train_boosting, (Kind.BINARY, *WITH_MEAN)),
+}
+REGRESSIONS = ("simple", "flexible", *get_args(Penalty))
+
+
+class Candidate(NamedTuple):
+    name: str
+    method: str = ""  # empty for a user's estimator
+    family: str | None = None
+    estimator: Any = None
+
+    @property
+    def penalty(self) -> Penalty | None:
+        """None for a model that is not a regression."""
+        if self.method not in REGRESSIONS:
+            return None
+        return cast(Penalty, "none" if self.method in ("simple", "flexible") else self.method)
+
+    @property
+    def is_penalized(self) -> bool:
+        return self.penalty not in (None, "none")
+
+    @property
+    def takes_alpha(self) -> bool:
+        return self.penalty is not None and len(penalties.grid(self.penalty, None, None).alphas) > 1
+
+    @property
+    def takes_gamma(self) -> bool:
+        return self.penalty is not None and len(penalties.grid(self.penalty, None, None).gammas) > 1
+
+    @property
+    def is_slow(self) -> bool:
+        return self.penalty is None or self.method == "flexible"
+
+    @property
+    def complexity(self) -> int:
+        """Plain regression is simplest, then the penalties, then the flexible model, then the rest."""
+        return 3 if self.penalty is None else 2 if self.method == "flexible" else int(self.is_penalized)
+
+    def grid_size(self, settings: ModelSettings) -> int:
+        """The pairs of α and γ that it tries. One that its penalty cannot take is refused."""
+        alpha, gamma = settings.alpha * self.takes_alpha, settings.gamma * self.takes_gamma
+        grid = penalties.grid(self.penalty or "none", alpha or None, gamma or None)
+        return len(grid.alphas) * len(grid.gammas)
+
+    def recipe(self, cohort: Cohort, settings: ModelSettings) -> Recipe:
+        if self.penalty is None:
+            return self._learner(cohort, settings)
+        family = self.family or cohort.family
+        self._require_kind(cohort, (families.family(family).kind,))
+        return (Flexible if self.method == "flexible" else Regression)(
+            self.name,
+            family,
+            self.penalty,
+            alpha=settings.alpha * self.takes_alpha,
+            gamma=settings.gamma * self.takes_gamma,
+            rule=settings.rule or "loglik",
+            folds=settings.folds,
+            ties=settings.ties or "efron",
+            horizon=settings.horizon,
+        )
+
+    def _learner(self, cohort: Cohort, settings: ModelSettings) -> Learner:
+        own = partial(custom.train_custom, self.estimator), custom.kinds_of(self.estimator)
+        train, kinds = LEARNERS.get(self.method, own)
+        self._require_kind(cohort, kinds)
+        if cohort.offsets:
+            raise InputError(
+                f"'{self.name}' cannot use an offset. Make it a predictor, or compare regressions only."
+            )
+        if not cohort.terms:
+            raise InputError(f"'{self.name}' needs at least one predictor.")
+        if settings.weights and not self.method and not custom.takes_weights(self.estimator):
+            raise InputError(
+                f"'{self.name}' cannot use weights. Leave them out, or choose another estimator."
+            )
+        return Learner(
+            self.name, train, settings.folds, settings.rule == "misclassification", not self.method
+        )
+
+    def _require_kind(self, cohort: Cohort, kinds: tuple[Kind, ...]) -> None:
+        if cohort.outcome.kind not in kinds:
+            raise InputError(
+                f"'{self.name}' is for {' or '.join(kinds)} outcomes, and {cohort.response.text} is "
+                f"{cohort.outcome.kind}. Leave that model out."
+            )
+
+
+def candidate_for(model: Any) -> Candidate:
+    """From a name, or from an estimator, bare or paired with a name."""
+    return _named(model.strip()) if isinstance(model, str) else _estimator(model)
+
+
+def _named(name: str) -> Candidate:
+    family, _, method = name.rpartition(":")
+    require_choice("model", method, [*REGRESSIONS, *LEARNERS])
+    if family:
+        require_choice("family", family, families.FAMILIES)
+        if method in LEARNERS:
+            raise InputError(f"Only a regression takes a family. Write '{method}' in place of '{name}'.")
+    return Candidate(name, method, family or None)
+
+
+def _estimator(model: Any) -> Candidate:
+    name, estimator = model if isinstance(model, tuple) and len(model) == 2 else (type(model).__name__, model)
+    if not custom.kinds_of(estimator):
+        raise InputError(f"{estimator!r} is not a scikit-learn classifier or regressor.")
+    return Candidate(str(name), estimator=estimator)
+
+
+def refuse_unused_options(settings: ModelSettings, candidates: Sequence[Candidate]) -> None:
+    """An option that none of the models can use, and an α or γ that any of them cannot."""
+    is_penalized = any(each.is_penalized for each in candidates)
+    tunes_learners = any(not each.penalty for each in candidates) and settings.rule in ("loglik", "misclassification")
+    usable = {
+        "alpha": (any(each.takes_alpha for each in candidates), "enet, mnet or snet"),
+        "gamma": (any(each.takes_gamma for each in candidates), "mcp, scad, mnet or snet"),
+        "keep": (is_penalized, "a penalty"),
+        "rule": (is_penalized or tunes_learners, "a penalty"),
+    }
+    for name, (is_used, users) in usable.items():
+        if getattr(settings, name) and not is_used:
+            raise InputError(f"{option(name)} is only used with {users}. Leave it out, or choose such a model.")
+    for each in candidates:
+        each.grid_size(settings)

@@ -1,0 +1,86 @@
+"""Compare models on the same rows and the same splits."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from bedside.core.errors import InputError, require_choice
+from bedside.core.findings import LEVEL, Winners
+from bedside.core.options import takes_table_and
+from bedside.core.parallel import workers
+from bedside.core.settings import CompareSettings
+from bedside.core.spelling import option
+from bedside.evaluation.importance import HELD_OUT_ROWS, importance, shuffled_losses
+from bedside.evaluation.metrics import metrics_for
+from bedside.evaluation.validation import Validation, comparisons, resample
+from bedside.report.findings import verdict_sentence
+from bedside.study.assembly import assemble_study
+from bedside.study.candidates import Candidate, candidate_for, refuse_unused_options
+from bedside.study.fitting import analyse_regressions, fit_recipes
+from bedside.study.preparation import prepare_cohort
+from bedside.study.resampling_plan import plan_resampling
+from bedside.study.results import Study
+
+
+@takes_table_and(CompareSettings)
+def compare(table: object, settings: CompareSettings) -> Study:
+    """Fit, tune and validate several models alike, and test their differences.
+
+    Beside names, such as "lasso" or "negbin:mnet", `models` may list scikit-learn estimators, bare or as
+    (name, estimator).
+    """
+    candidates = [candidate_for(model) for model in settings.models]
+    settings = settings.updated(
+        models=tuple(each.name for each in candidates),
+        family=settings.family or next((each.family for each in candidates if each.family), None),
+        missing=settings.missing or "fill",
+    )
+    for name in settings.against:
+        require_choice("reference model", name, settings.models)
+    if settings.against and settings.scheme == "none":
+        raise InputError(
+            f"Models are only compared on held-out rows, so {option('against')} needs a {option('validation')}."
+        )
+    refuse_unused_options(settings, candidates)
+
+    with workers(settings.jobs, settings.scheduler):
+        cohort, settings, notes = prepare_cohort(table, settings)
+        plan, settings = plan_resampling(cohort, settings, candidates)
+        fits = fit_recipes([each.recipe(cohort, settings) for each in candidates], cohort, plan)
+        validated = resample(fits.recipes, cohort, plan, partial(shuffled_losses, plan))
+        analyses = analyse_regressions(fits, cohort, settings)
+        study = assemble_study(settings, fits, validated, analyses, notes)
+        if len(analyses) > 1:
+            study.notes.append(f"The main model file is that of {next(iter(analyses))}, the first regression listed.")
+        if plan.scheme == "none":
+            return study
+        fitted = [each for each in candidates if each.name in fits.fitted]
+        return _with_differences(study, validated, fitted, settings.against)
+
+
+def _with_differences(study: Study, validated: Validation, fitted: list[Candidate], against: tuple[str, ...]) -> Study:
+    simplest = min(fitted, key=lambda each: each.complexity).name
+    usual = [each.name for each in fitted if each.method == "flexible"]
+    references = [simplest, *(name for name in against or usual if name not in study.failed)]
+    differences = comparisons(validated, list(dict.fromkeys(references)))
+    if len(shuffled := importance(validated)):
+        study.notes.append(f"Importance was measured on at most {HELD_OUT_ROWS:,} held-out rows in each repeat.")
+        study.tables["importance"] = shuffled
+    study.tables["comparisons"] = differences
+    # Families for counts can predict the same means and differ only in their spread, which R² does not see.
+    metric = "loglik" if study.outcome.kind.is_whole else metrics_for(study.outcome)[0].name
+    winners = _winners(differences, simplest, metric)
+    return replace(study, winners=winners, verdict=verdict_sentence(winners) if winners else "")
+
+
+def _winners(differences: pd.DataFrame, simplest: str, metric: str) -> Winners | None:
+    """By Holm's method, since the best of many models would otherwise win by chance."""
+    tests = differences[(differences["against"] == simplest) & (differences["metric"] == metric)]
+    if tests.empty:
+        return None
+    tests = tests.dropna(subset="p").sort_values("p")
+    is_clear = np.logical_and.accumulate(tests["p"] * np.arange(len(tests), 0, -1) < LEVEL)
+    better = tests[is_clear & (tests["difference"] > 0)]
+    return Winners(simplest, metric, len(tests), dict(zip(better["model"], better["difference"], strict=True)))

@@ -15,10 +15,10 @@ from .solver.tuning import Tuned as Tuned
 from .solver.tuning import cv_path as cv_path
 from .study.compare import compare as compare
 from .study.develop import develop as develop
-from .study.validate import validate as validate
-from .study.run import run as run
 from .study.results import Study as Study
+from .study.run import run as run
 from .study.simulation import Simulation as Simulation
 from .study.simulation import simulate as simulate
+from .study.validate import validate as validate
 
 __version__: str

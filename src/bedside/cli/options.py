@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 from typer import Argument, Option
 
 from bedside.core import options
-from bedside.core.spelling import option as spelt
 
 
 def option(text: str, metavar: str | None = None) -> Any:
@@ -27,7 +26,9 @@ def flag(declared: options.Option) -> Any:
     if declared.metavar == "ARGUMENT":
         return Argument(help=declared.help)
     text = declared.help
-    choices = [name for part in get_args(declared.given) if get_origin(part) is Literal for name in get_args(part)]
+    choices = [
+        name for part in get_args(declared.given) if get_origin(part) is Literal for name in get_args(part)
+    ]
     if choices and declared.metavar == "NAME":
         text += f" One of: {', '.join(choices)}."
     if declared.is_several and not declared.takes_commas:

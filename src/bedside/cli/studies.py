@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, echo
 
 import bedside
 from bedside.cli.options import Data, Out, Overwrite, option

@@ -26,17 +26,18 @@ def predict(
 ) -> None:
     """Score new patients with a saved model."""
     from bedside.data import reading_notes
+    from bedside.models.portable import meaning, read_for
     from bedside.study.store import to_csv, write_file
 
     saved = bedside.load_model(model)
-    patients = saved.read(data, **reading.values())
+    patients = read_for(saved, data, **reading.values())
     predictions = saved.predict(patients, horizon)
     if id is not None:
         if id not in patients.columns:
             raise InputError(f"The table has no column '{id}' for --id.{did_you_mean(id, patients.columns)}")
         as_typed = bedside.read_table(data, as_text=[id], **reading.values())[id]
         predictions.insert(0, id, as_typed.astype(object), allow_duplicates=True)
-    for note in [*reading_notes(patients, saved.design.inputs), saved.meaning(horizon)]:
+    for note in [*reading_notes(patients, saved.design.inputs), meaning(saved, horizon)]:
         log.info(note)
     if unscored := predictions.iloc[:, -2].isna().sum():
         log.warning("%d of %d rows have no prediction. Their notes say why.", unscored, len(predictions))
@@ -62,7 +63,9 @@ def describe(
     from bedside.data.table_one import format_table_one, table_one_notes
     from bedside.study.store import to_csv, write_file
 
-    described = bedside.describe(data, by, columns=column, means=means, **reading.values(), **screening.values())
+    described = bedside.describe(
+        data, by, columns=column, means=means, **reading.values(), **screening.values()
+    )
     table = format_table_one(described)
     if out is None:
         echo(_aligned(table))

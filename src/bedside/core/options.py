@@ -99,7 +99,8 @@ def declare(
     return dataclasses.field(default=shown, kw_only=kw_only, metadata={"option": option})
 
 
-@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(declare, dataclasses.field))
+# mypy is not told that they are frozen, since it would then read an inherited option as its given type.
+@dataclass_transform(kw_only_default=True, field_specifiers=(declare, dataclasses.field))
 class Options:
     """Checked values, which never change. An option that is given as None takes its default."""
 
@@ -122,7 +123,9 @@ class Options:
         for owner in cls.__mro__:
             for name, hint in inspect.get_annotations(owner).items():
                 if declared := vars(cls)["__dataclass_fields__"][name].metadata.get("option"):
-                    given, held = get_args(hint) if get_origin(hint) is Converted else (hint, hint)
+                    given, held = (
+                        get_args(hint) if getattr(hint, "__origin__", None) is Converted else (hint, hint)
+                    )
                     found[name] = declared._replace(name=name, given=given, held=held)
         return found
 

@@ -30,6 +30,11 @@ def na_texts(na: object) -> tuple[str, ...]:
     return tuple(str(code) for code in codes if code is not None)
 
 
+def risks_option(*columns: str) -> str:
+    """The one option whose flag is not its name: each --risk adds to `risks`."""
+    return option("risks", *columns).replace("--risks", "--risk")
+
+
 def _listed_models(models: object) -> tuple[Any, ...]:
     if not isinstance(models, list | tuple | Mapping) or not models:
         raise InputError(f"List the models to compare, such as {option('models', 'simple,lasso')}.")
@@ -105,7 +110,8 @@ class ModelSettings(Settings, Computing, _Formula):
 
     family: Converted[FamilyName | None, str | None] = declare(
         "Needed for counts and measurements.", "NAME", default=None, kw_only=False)
-    alpha: Numbers = declare("The values of α to try, for enet, mnet and snet.", "A,…", default=(), gt=0, le=1)
+    alpha: Numbers = declare(
+        "The values of α to try, for enet, mnet and snet.", "A,…", default=(), gt=0, le=1)
     gamma: Numbers = declare("The values of γ to try, for mcp, scad, mnet and snet.", "G,…", default=(), gt=1)
     keep: Several[str] = declare("A term to leave unpenalized.", "TERM", default=())
     missing: Missing | None = declare("What to do with gaps in the predictors.", "NAME", default=None)

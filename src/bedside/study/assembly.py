@@ -2,29 +2,28 @@
 
 import pandas as pd
 
-from bedside.core.errors import FitError
 from bedside.core.findings import Check
-from bedside.core.parallel import run_tasks
 from bedside.core.settings import ModelSettings
-from bedside.design import Cohort
 from bedside.evaluation import validation
-from bedside.evaluation.metrics import Sample, metrics_for
-from bedside.evaluation.validation import Inspect, Plan, Validation
+from bedside.evaluation.metrics import metrics_for
+from bedside.evaluation.validation import Validation
 from bedside.evaluation.validation.checks import followed_to_horizon
-from bedside.models.analysis import Analysis, analyse
-from bedside.models.portable import Model, Performance
-from bedside.models.recipe import FittedRegression, Recipe
+from bedside.models.analysis import Analysis
 from bedside.report.findings import checks_table
 from bedside.study.cautions import checks_on_rows
 from bedside.study.fitting import Fits
 from bedside.study.patient_tables import patient_tables
 from bedside.study.regression_tables import regression_tables, stacked
-from bedside.study.saved_models import for_saving, headline
 from bedside.study.results import Study
+from bedside.study.saved_models import for_saving, headline
 
 
 def assemble_study(
-    settings: ModelSettings, fits: Fits, validated: Validation, analyses: dict[str, Analysis], notes: list[str]
+    settings: ModelSettings,
+    fits: Fits,
+    validated: Validation,
+    analyses: dict[str, Analysis],
+    notes: list[str],
 ) -> Study:
     cohort, plan = validated.cohort, validated.plan
     own = {name: fit.score(cohort) for name, fit in fits.fitted.items()}
@@ -48,7 +47,9 @@ def assemble_study(
         "failures": validated.failures,
     }
     models = {
-        name: for_saving(each.model, settings, cohort.census.header, headline(performance, name, scheme, metric))
+        name: for_saving(
+            each.model, settings, cohort.census.header, headline(performance, name, scheme, metric)
+        )
         for name, each in analyses.items()
     }
     return Study(

@@ -13,11 +13,11 @@ from bedside.design import Cohort
 from bedside.families.kinds import WITH_MEAN, Kind
 from bedside.models.learners import custom
 from bedside.models.learners.boosting import train_boosting
+from bedside.models.learners.flexible import Flexible
 from bedside.models.learners.forest import train_forest
 from bedside.models.learners.learner import Learner
 from bedside.models.learners.svm import train_svm
 from bedside.models.recipe import Recipe, Regression
-from bedside.models.learners.flexible import Flexible
 from bedside.solver import penalties
 
 LEARNERS: dict[str, tuple[Any, tuple[Kind, ...]]] = {
@@ -71,7 +71,7 @@ class Candidate(NamedTuple):
     def recipe(self, cohort: Cohort, settings: ModelSettings) -> Recipe:
         if self.penalty is None:
             return self._learner(cohort, settings)
-        family = self.family or cohort.family
+        family: Any = self.family or cohort.family
         self._require_kind(cohort, (families.family(family).kind,))
         return (Flexible if self.method == "flexible" else Regression)(
             self.name,
@@ -136,7 +136,10 @@ def _estimator(model: Any) -> Candidate:
 def refuse_unused_options(settings: ModelSettings, candidates: Sequence[Candidate]) -> None:
     """An option that none of the models can use, and an α or γ that any of them cannot."""
     is_penalized = any(each.is_penalized for each in candidates)
-    tunes_learners = any(not each.penalty for each in candidates) and settings.rule in ("loglik", "misclassification")
+    tunes_learners = any(not each.penalty for each in candidates) and settings.rule in (
+        "loglik",
+        "misclassification",
+    )
     usable = {
         "alpha": (any(each.takes_alpha for each in candidates), "enet, mnet or snet"),
         "gamma": (any(each.takes_gamma for each in candidates), "mcp, scad, mnet or snet"),
@@ -145,6 +148,8 @@ def refuse_unused_options(settings: ModelSettings, candidates: Sequence[Candidat
     }
     for name, (is_used, users) in usable.items():
         if getattr(settings, name) and not is_used:
-            raise InputError(f"{option(name)} is only used with {users}. Leave it out, or choose such a model.")
+            raise InputError(
+                f"{option(name)} is only used with {users}. Leave it out, or choose such a model."
+            )
     for each in candidates:
         each.grid_size(settings)

@@ -41,7 +41,8 @@ def compare(table: object, settings: CompareSettings) -> Study:
         require_choice("reference model", name, settings.models)
     if settings.against and settings.scheme == "none":
         raise InputError(
-            f"Models are only compared on held-out rows, so {option('against')} needs a {option('validation')}."
+            f"Models are only compared on held-out rows, so {option('against')} "
+            f"needs a {option('validation')}."
         )
     refuse_unused_options(settings, candidates)
 
@@ -53,20 +54,26 @@ def compare(table: object, settings: CompareSettings) -> Study:
         analyses = analyse_regressions(fits, cohort, settings)
         study = assemble_study(settings, fits, validated, analyses, notes)
         if len(analyses) > 1:
-            study.notes.append(f"The main model file is that of {next(iter(analyses))}, the first regression listed.")
+            study.notes.append(
+                f"The main model file is that of {next(iter(analyses))}, the first regression listed."
+            )
         if plan.scheme == "none":
             return study
         fitted = [each for each in candidates if each.name in fits.fitted]
         return _with_differences(study, validated, fitted, settings.against)
 
 
-def _with_differences(study: Study, validated: Validation, fitted: list[Candidate], against: tuple[str, ...]) -> Study:
+def _with_differences(
+    study: Study, validated: Validation, fitted: list[Candidate], against: tuple[str, ...]
+) -> Study:
     simplest = min(fitted, key=lambda each: each.complexity).name
     usual = [each.name for each in fitted if each.method == "flexible"]
     references = [simplest, *(name for name in against or usual if name not in study.failed)]
     differences = comparisons(validated, list(dict.fromkeys(references)))
     if len(shuffled := importance(validated)):
-        study.notes.append(f"Importance was measured on at most {HELD_OUT_ROWS:,} held-out rows in each repeat.")
+        study.notes.append(
+            f"Importance was measured on at most {HELD_OUT_ROWS:,} held-out rows in each repeat."
+        )
         study.tables["importance"] = shuffled
     study.tables["comparisons"] = differences
     # Families for counts can predict the same means and differ only in their spread, which R² does not see.
@@ -83,4 +90,6 @@ def _winners(differences: pd.DataFrame, simplest: str, metric: str) -> Winners |
     tests = tests.dropna(subset="p").sort_values("p")
     is_clear = np.logical_and.accumulate(tests["p"] * np.arange(len(tests), 0, -1) < LEVEL)
     better = tests[is_clear & (tests["difference"] > 0)]
-    return Winners(simplest, metric, len(tests), dict(zip(better["model"], better["difference"], strict=True)))
+    return Winners(
+        simplest, metric, len(tests), dict(zip(better["model"], better["difference"], strict=True))
+    )

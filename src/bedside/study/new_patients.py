@@ -1,7 +1,5 @@
 """From a table of new patients to their outcomes beside each score's predictions."""
 
-import re
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +9,14 @@ from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.errors import InputError
 from bedside.core.phrases import count_of
 from bedside.core.resampling import canonical_order
-from bedside.core.settings import ValidateSettings
+from bedside.core.settings import ValidateSettings, risks_option
 from bedside.core.spelling import option
 from bedside.data import as_numbers
 from bedside.data.origin import remembered
 from bedside.design import Category, Response, require_variation
 from bedside.design.census import Census, take_census
 from bedside.design.columns import as_category
-from bedside.design.exclusions import exclude, left_out_sentence, outcome_faults, reasons
+from bedside.design.exclusions import exclude, outcome_faults, reasons
 from bedside.design.response import column_of
 from bedside.design.wording import refuse_rows
 from bedside.evaluation.metrics import Sample
@@ -66,19 +64,31 @@ def new_patients(screened: Screened, external: External | None, settings: Valida
         require_horizon(outcome, horizon)
     units = pd.factorize(clusters.codes[rows])[0] if clusters else None
     if units is not None and units.max() == 0:
-        raise InputError(f"{option('cluster')} names a column with one value in all usable rows. It needs two or more.")
+        raise InputError(
+            f"{option('cluster')} names a column with one value in all usable rows. It needs two or more."
+        )
     samples = {
         name: Sample.of(outcome, own.take(rows), clusters=units, horizon=horizon, threshold=threshold)
         for name, own in predictions.items()
     }
     notes = observed.notes + _notes(samples, left_out)
-    notes += _row_notes(external, observed.usable) if external else []
+    if external:
+        commonest = external.notes.counts(observed.usable).most_common(MOST_ROW_NOTES)
+        notes += [f"In {count_of(count, 'row')}: {note}" for note, count in commonest]
     census = take_census(frame, rows, screened.identity, screened.weighting, left_out)
-    return NewPatients(response, next(iter(samples.values())).outcome, rows, samples, _subgroups(frame, rows, settings.by), census, notes)
+    return NewPatients(
+        response,
+        next(iter(samples.values())).outcome,
+        rows,
+        samples,
+        _subgroups(frame, rows, settings.by),
+        census,
+        notes,
+    )
 
 
 def _risks(frame: pd.DataFrame, name: str) -> Floats:
-    column = column_of(frame, name, option("risks"))
+    column = column_of(frame, name, risks_option())
     risks = as_numbers(column) / (100 if remembered(frame, "units").get(name) == "%" else 1)
     remedy = "If these are percentages, divide them by 100; turn points or log odds into risks first."
     refuse_rows(column, (risks < 0) | (risks > 1), "has a risk outside 0 to 1", remedy)
@@ -123,15 +133,3 @@ def _notes(samples: dict[str, Sample], left_out: dict[str, int]) -> list[str]:
         if sample.outcome.kind.has_event and (certain := int(np.isin(sample.risk, (0, 1)).sum())):
             notes.append(f"The risk from {name} is 0 or 1 in {count_of(certain, 'row')}. {BOUND_NOTE}")
     return notes
-
-
-def _row_notes(external: External, usable: Bools) -> list[str]:
-    """The commonest of the notes that `predict` gives about single rows' values, with their counts."""
-    counts: Counter[str] = Counter()
-    for text, count in Counter(np.array(external.row_notes, dtype=object)[usable]).items():
-        counts.update(dict.fromkeys(re.split(r"(?<=\.) ", text), count))
-    told_elsewhere = ("No prediction.", "This is the risk if")
-    told = [
-        (text, count) for text, count in counts.most_common() if text and not text.startswith(told_elsewhere)
-    ]
-    return [f"In {count_of(count, 'row')}: {text}" for text, count in told[:MOST_ROW_NOTES]]

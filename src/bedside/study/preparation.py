@@ -57,7 +57,9 @@ def refuse_unsuited_options(settings: Settings, kind: Kind) -> None:
         if getattr(settings, name, None) is not None and not is_suited:
             raise InputError(f"This outcome is {kind}, and has no use for {option(name)}. Leave it out.")
     if getattr(settings, "rule", None) == "misclassification" and not kind.is_yes_or_no:
-        raise InputError(f"Only a binary outcome can be tuned by misclassification. Leave out {option('rule')}.")
+        raise InputError(
+            f"Only a binary outcome can be tuned by misclassification. Leave out {option('rule')}."
+        )
 
 
 def _round_down(time: float) -> float:

@@ -1,7 +1,6 @@
 """Read a study's table, and record where it came from."""
 
 import os
-from collections.abc import Collection
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,11 +10,10 @@ from bedside.core.errors import InputError, did_you_mean
 from bedside.core.progress import log
 from bedside.core.settings import Reading, Settings
 from bedside.data import read_table
-from bedside.data.declared import Declared
 from bedside.data.files.summary_rows import refuse_stored_summaries
 from bedside.data.origin import remembered
 from bedside.design.census import Census
-from bedside.models.portable import Model
+from bedside.models.portable import Model, read_for
 from bedside.study.store import checksum
 
 S = TypeVar("S", bound=Settings)
@@ -26,7 +24,7 @@ def read_patients(
 ) -> tuple[pd.DataFrame, S, list[str]]:
     """The table; the settings with its path, checksum and labels; and a note if it is not as recorded."""
     options = settings.values(*Reading.options())
-    frame = model.read(table, **options) if model else read_table(table, **options)
+    frame = read_for(model, table, **options) if model else read_table(table, **options)
     for option, described in (("labels", settings.labels), ("units", settings.units)):
         for name in described.keys() - set(frame.columns):
             raise InputError(

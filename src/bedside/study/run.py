@@ -5,12 +5,11 @@ from pathlib import Path
 
 from bedside.core.errors import InputError
 from bedside.core.settings import FitSettings, ModelSettings
-from bedside.core.spelling import option
 from bedside.study.compare import compare
 from bedside.study.develop import develop
-from bedside.study.validate import validate
 from bedside.study.results import Study
 from bedside.study.store import read_study
+from bedside.study.validate import validate
 
 
 def run(
@@ -25,7 +24,7 @@ def run(
     if table is None and settings.data is None:
         raise InputError(
             f'{study_file} names no data file. Add a line such as data = "patients.csv", '
-            f"or give {option('table')}."
+            "or give the table (--data on the command line)."
         )
     table = settings.data if table is None else table
     if not isinstance(settings, ModelSettings):

@@ -9,7 +9,9 @@ from bedside.data.declared import Declared
 from bedside.models.portable import Model, Performance
 
 
-def for_saving(model: Model, settings: Settings, columns: Collection[str], performance: Performance | None) -> Model:
+def for_saving(
+    model: Model, settings: Settings, columns: Collection[str], performance: Performance | None
+) -> Model:
     inputs = set(model.design.inputs)
     measured = inputs | set(model.response.expression.time_columns)
     return with_codes(model, settings, columns).updated(

@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,9 @@ from bedside.core.arrays import Ints
 from bedside.core.errors import InputError
 from bedside.core.findings import Check
 from bedside.core.options import takes_table_and
-from bedside.core.spelling import option
 from bedside.core.parallel import workers
-from bedside.core.settings import ValidateSettings
+from bedside.core.settings import ValidateSettings, risks_option
+from bedside.core.spelling import option
 from bedside.data.table_one import describe
 from bedside.evaluation import metrics
 from bedside.evaluation.validation import scores
@@ -23,16 +22,16 @@ from bedside.evaluation.validation.checks import checks_on_patients, checks_on_p
 from bedside.evaluation.validation.groups import calibration_by_group
 from bedside.evaluation.validation.recalibration import recalibrate
 from bedside.families.kinds import Kind
-from bedside.models.portable import Model, load_model
+from bedside.models.portable import Model, load_model, observe
 from bedside.models.portable.new_rows import find_columns
 from bedside.report.findings import checks_table
 from bedside.study.cautions import checks_on_rows
-from bedside.study.preparation import refuse_unsuited_options
 from bedside.study.new_patients import NewPatients, new_patients
 from bedside.study.patient_tables import MOST_DESCRIBED
+from bedside.study.preparation import refuse_unsuited_options
 from bedside.study.reading import as_counted, read_patients
-from bedside.study.saved_models import with_codes
 from bedside.study.results import Study
+from bedside.study.saved_models import with_codes
 from bedside.study.screening import screen_new_patients
 
 
@@ -54,7 +53,7 @@ def validate(table: object, settings: ValidateSettings) -> Study:
     frame, settings = screened.frame, _settle(settings, screened.observed.outcome.kind, saved)
 
     with workers(1):
-        external = saved.observe(frame, settings.horizon, settings.weights) if saved else None
+        external = observe(saved, frame, settings.horizon, settings.weights) if saved else None
         patients = new_patients(screened, external, settings)
         notes += patients.notes + screened.notes
         settings = as_counted(settings, patients.census)
@@ -85,17 +84,21 @@ def validate(table: object, settings: ValidateSettings) -> Study:
 
 def _require_scores(model: Model | None, settings: ValidateSettings) -> None:
     if model and settings.outcome:
-        raise InputError(f"The model knows its outcome, {model.response.text}. Leave out {option('outcome')}.")
+        raise InputError(
+            f"The model knows its outcome, {model.response.text}. Leave out {option('outcome')}."
+        )
     if not model and not (settings.outcome and settings.risks):
         raise InputError(
             f"Say what to validate: {option('model', 'MODEL')}, "
-            f"or {option('outcome', 'EXPR')} with one or more {option('risks', 'COL')}."
+            f"or {option('outcome', 'EXPR')} with one or more {risks_option('COL')}."
         )
     if not model and settings.recalibrate:
-        raise InputError(f"{option('recalibrate')} writes a copy of a saved model, so it needs {option('model')}.")
+        raise InputError(
+            f"{option('recalibrate')} writes a copy of a saved model, so it needs {option('model')}."
+        )
     for name, count in Counter(settings.risks).items():
         if count > 1:
-            raise InputError(f"{option('risks', name)} is given {count} times. Give each column once.")
+            raise InputError(f"{risks_option(name)} is given {count} times. Give each column once.")
 
 
 def _settle(settings: ValidateSettings, kind: Kind, model: Model | None) -> ValidateSettings:
@@ -111,7 +114,9 @@ def _settle(settings: ValidateSettings, kind: Kind, model: Model | None) -> Vali
         raise InputError(
             f"Say what time these risks are for: give {option('horizon')}, in the units of the time column."
         )
-    return settings.updated(threshold=(settings.threshold or metrics.Sample.threshold) if kind.has_event else None)
+    return settings.updated(
+        threshold=(settings.threshold or metrics.Sample.threshold) if kind.has_event else None
+    )
 
 
 def _checks(patients: NewPatients) -> dict[str, list[Check]]:

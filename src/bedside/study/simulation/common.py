@@ -12,7 +12,6 @@ from bedside.core.choices import DEFAULT_SEED, Penalty
 from bedside.core.errors import InputError, require_choice
 from bedside.core.spelling import option
 
-
 METHODS = (*get_args(Penalty), "oracle")
 
 

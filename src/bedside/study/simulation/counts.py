@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, model_validator
 from scipy.signal import lfilter
 from scipy.special import xlog1py, xlogy
 
@@ -57,7 +56,9 @@ class CountStudy(SimulatedStudy):
     def of(cls, given: Mapping[str, Any]) -> Self:
         is_grouped = given.get("scenario") == 4
         if is_grouped and "rho" in given:
-            raise InputError(f"Scenario 4 has groups of nearly equal predictors, and no use for {option('rho')}.")
+            raise InputError(
+                f"Scenario 4 has groups of nearly equal predictors, and no use for {option('rho')}."
+            )
         return super().of({"n": 200, "rho": None, **given} if is_grouped else given)
 
     @property

@@ -5,10 +5,9 @@ The paper gives the coefficients, but no prevalences, scales or censoring. The c
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from pydantic import Field, model_validator
 from scipy.optimize import brentq
 from scipy.special import exprel, ndtri
 

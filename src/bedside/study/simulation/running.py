@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation
 
-from bedside.core.errors import FitError, InputError, require_choice
+from bedside.core.errors import FitError, InputError
 from bedside.core.options import takes
-from bedside.core.settings import SimulateSettings
 from bedside.core.parallel import run_tasks, workers
+from bedside.core.settings import SimulateSettings
 from bedside.study import store
-from bedside.study.simulation.common import METHODS, SimulatedStudy
+from bedside.study.simulation.common import SimulatedStudy
 from bedside.study.simulation.counts import CountStudy
 from bedside.study.simulation.cox import CoxStudy
 
@@ -48,9 +48,7 @@ class Simulation:
         wide = wide.reindex(index=self.study.methods, columns=self.measures).rename_axis(
             index=None, columns=None
         )
-        settings = ", ".join(
-            f"{k} {v}" for k, v in self.study.settings.items()
-        )
+        settings = ", ".join(f"{k} {v}" for k, v in self.study.settings.items())
         failures = self.runs[self.runs["failure"] != ""].groupby("method")["failure"].agg(["size", "first"])
         failed = [
             f"{method} failed {count} times. {reason}" for method, count, reason in failures.itertuples()

@@ -32,7 +32,8 @@ def check_folder(
         taken = [name for name in names if os.path.lexists(folder / name)]
     if own and not overwrite:
         raise InputError(
-            f"{folder} holds earlier results. Give {option('overwrite', True)} to replace them, or choose another folder."
+            f"{folder} holds earlier results. Give {option('overwrite', True)} to replace them, "
+            "or choose another folder."
         )
     for name in taken:
         _refuse_input(folder / name, inputs)
@@ -66,7 +67,9 @@ def write_file(path: Path, content: bytes, overwrite: bool, inputs: Iterable[Pat
     """Write one file whole or not at all."""
     _refuse_input(path, inputs)
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Give {option('overwrite', True)} to replace it, or choose another file.")
+        raise InputError(
+            f"{path} exists. Give {option('overwrite', True)} to replace it, or choose another file."
+        )
     with _explained(path), TemporaryDirectory(prefix=".bedside-", dir=path.parent) as aside:
         Path(aside, "new").write_bytes(content)
         Path(aside, "new").replace(path)

@@ -5,7 +5,6 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 
@@ -17,7 +16,11 @@ from bedside.core.spelling import option
 from bedside.study.store import format1
 
 FORMAT = 2
-COMMANDS: dict[str, type[Settings]] = {"fit": FitSettings, "compare": CompareSettings, "validate": ValidateSettings}
+COMMANDS: dict[str, type[Settings]] = {
+    "fit": FitSettings,
+    "compare": CompareSettings,
+    "validate": ValidateSettings,
+}
 # Kept relative to the file, so that a project's folder can move.
 PATHS = ("data", "model")
 
@@ -25,7 +28,11 @@ PATHS = ("data", "model")
 def study_text(settings: Settings, folder: Path) -> str:
     """The contents of study.toml, for a file in this folder."""
     command = next(name for name, kind in COMMANDS.items() if isinstance(settings, kind))
-    values = {key: value for key, value in settings.values().items() if value is not None and key not in Computing.options()}
+    values = {
+        key: value
+        for key, value in settings.values().items()
+        if value is not None and key not in Computing.options()
+    }
     for key in values.keys() & PATHS:
         values[key] = _relative(Path(values[key]).resolve(), folder.resolve())
     return tomli_w.dumps({"format": FORMAT, "version": __version__, "command": command, **values})

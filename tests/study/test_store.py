@@ -22,7 +22,7 @@ def test_earlier_results_are_replaced_only_on_request_and_other_files_stay(tmp_p
     out = tmp_path / "a" / "results"
     publish(out, FIRST, overwrite=False)
     (out / "tables" / "mine.csv").write_bytes(b"mine")
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite=True"):
         publish(out, SECOND, overwrite=False)
     publish(out, SECOND, overwrite=True)
     assert contents(out) == {**SECOND, "tables/mine.csv": b"mine"}

@@ -81,7 +81,7 @@ class RequiredRows(Check):
 
 @dataclass(frozen=True)
 class ConstantEffects(Check):
-    over: Literal["time", "cuts"]
+    over_time: bool  # or else over the cuts of an ordinal scale
     by_term: Mapping[str, Any]  # each term's statistic, df and p
     suspects: Sequence[str]  # the clearest first
 

@@ -12,24 +12,21 @@ from bedside.core.phrases import capital, count_of, only_if, some
 from bedside.core.spelling import option
 from bedside.design.exclusions import reasons
 from bedside.evaluation.metrics import metric
-from bedside.models.inference import Check as Worded
 from bedside.report.display.names import in_sentence
 
 MOST_NAMED = 5
 _RECALIBRATE = "Recalibrate them before they are used on such patients."
 _NOT_REAL = "the performance is not real: take it out of the formula."
-_CHANGES = {
-    "time": (
-        "with time",
-        "Each hazard ratio is then an average over the follow-up. Put a category in strata(…), "
-        "or end the follow-up at the horizon of interest.",
-    ),
-    "cuts": (
-        "from one cut of the scale to another",
-        "Each odds ratio is then an average over the cuts. Look at each cut's calibration, "
-        "and if one cut matters most, fit a binary model for it.",
-    ),
-}
+_OVER_TIME = (
+    "with time",
+    "Each hazard ratio is then an average over the follow-up. Put a category in strata(…), "
+    "or end the follow-up at the horizon of interest.",
+)
+_OVER_CUTS = (
+    "from one cut of the scale to another",
+    "Each odds ratio is then an average over the cuts. Look at each cut's calibration, "
+    "and if one cut matters most, fit a binary model for it.",
+)
 
 
 def checks_table(checks: Mapping[str, Sequence[found.Check]]) -> pd.DataFrame:
@@ -47,10 +44,8 @@ def distinct_checks(checks: Mapping[str, Sequence[found.Check]]) -> dict[str, tu
 
 
 def message(check: found.Check) -> str:
-    if isinstance(check, Worded):
-        return check.message
     finding, remedy = _of_patients(check) if isinstance(check, found.PatientCheck) else _of_model(check)
-    return f"{finding} {only_if(check.ok is not None and not check.ok, remedy)}".strip()
+    return f"{finding} {only_if(check.ok is False, remedy)}".strip()
 
 
 def verdict_sentence(winners: found.Winners) -> str:
@@ -145,7 +140,7 @@ def _of_model(check: found.Check) -> tuple[str, str]:
         case found.ConstantEffects(p=None):
             return "With two levels, the odds are proportional by definition.", ""
         case found.ConstantEffects(by_term=tests, suspects=suspects):
-            change, remedy = _CHANGES[check.over]
+            change, remedy = _OVER_TIME if check.over_time else _OVER_CUTS
             named = ", ".join(f"{term} ({p_equals(tests[term].p)})" for term in suspects[:MOST_NAMED])
             if check.ok:
                 but = only_if(named, f", except for {named}. {remedy}") or "."

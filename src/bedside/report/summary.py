@@ -81,7 +81,7 @@ def _cautions(results: Results) -> _Reply:
     cautions = [f"{name} could not be fitted, and is left out: {why}" for name, why in results.failed.items()]
     for text, (check, among) in distinct_checks(results.checks).items():
         general = isinstance(check, PatientCheck) or len(among) == len(results.checks)
-        if check.ok is not None and not check.ok:
+        if check.ok is False:
             cautions.append(text if general else f"{some(among)}: {text}")
     return "", cautions
 

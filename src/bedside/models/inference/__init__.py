@@ -1,6 +1,6 @@
 """Standard errors, tests and checks for a fitted model. Arrays in, arrays out."""
 
-from bedside.models.inference.checks import Check, run_checks
+from bedside.models.inference.checks import run_checks
 from bedside.models.inference.fit import Fit
 from bedside.models.inference.planning import SampleSize, sample_size
 from bedside.models.inference.redundancy import redundant_columns
@@ -20,7 +20,6 @@ from bedside.models.inference.uncertainty import (
 )
 
 __all__ = [
-    "Check",
     "Covariance",
     "Fit",
     "SampleSize",

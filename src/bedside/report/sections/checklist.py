@@ -1,6 +1,7 @@
 """What a paper should report, after TRIPOD+AI, and what this report gives towards it."""
 
 from bedside.core.phrases import only_if
+from bedside.core.findings import Events, RequiredRows
 from bedside.core.spelling import option
 from bedside.report.blocks import Blocks, Paragraph, Table
 from bedside.report.display.performance import by_group
@@ -9,7 +10,7 @@ from bedside.report.results import Results
 
 def checklist(results: Results) -> Blocks:
     developed, validated = results.cohort is not None, results.scheme != "apparent"
-    checked = {check.name for own in results.checks.values() for check in own}
+    sized = any(isinstance(check, RequiredRows | Events) for own in results.checks.values() for check in own)
     grouped = len(by_group(results)) > 0
     # The topic, where the report covers it, and what is left to the authors.
     topics = [
@@ -46,7 +47,7 @@ def checklist(results: Results) -> Blocks:
         ),
         (
             "Sample size",
-            only_if(checked & {"sample size", "events"}, "Checks"),
+            only_if(sized, "Checks"),
             "How the study's size was arrived at.",
         ),
         (

@@ -4,6 +4,7 @@ from functools import partial
 
 from bedside.core.numbers import number, percent
 from bedside.core.phrases import capital, only_if
+from bedside.core.findings import ConstantEffects
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Plot, Table
 from bedside.report.display import names
@@ -112,6 +113,7 @@ def checks(results: Results) -> Blocks:
         )
     if main := names.main_regression(results):
         of = only_if(results.has_several_models, f", in {main}")
-        for check in (check for check in results.checks[main] if getattr(check, "by_term", None)):
-            caption = f"{capital(check.name)}, term by term{of}"
-            yield chi_squared_table(results, main, caption, getattr(check, "by_term", {}), folded=True)
+        for check in results.checks[main]:
+            if isinstance(check, ConstantEffects) and check.by_term:
+                caption = f"{capital(check.name)}, term by term{of}"
+                yield chi_squared_table(results, main, caption, check.by_term, folded=True)

@@ -6,12 +6,11 @@ import numpy as np
 from scipy.stats import norm, rankdata
 
 from bedside.core.arrays import Floats
-from bedside.core.phrases import some
+from bedside.core.findings import LEVEL, Check, Flag, Giveaways, NearGiveaways
 from bedside.families.outcomes import Outcome
-from bedside.models.inference.checks import LEVEL, Check, Terms
+from bedside.models.inference.checks.assumptions import Terms
 from bedside.models.inference.fit import Fit
 
-_MOST_NAMED = 5
 _NEARLY = 0.9  # an AUC, or a rank correlation
 _MOST_ROWS = 5_000
 
@@ -21,7 +20,7 @@ def giveaways(fit: Fit, names: Sequence[str]) -> list[Check]:
 
     A penalty keeps such a flag's coefficient finite, and validation confirms it, so nothing else shows it.
     """
-    if fit.outcome.kind not in ("binary", "survival"):
+    if not fit.outcome.kind.has_event:
         return []
     event, found = fit.outcome.event, []
     for j in np.flatnonzero(fit.coef).tolist():
@@ -33,16 +32,8 @@ def giveaways(fit: Fit, names: Sequence[str]) -> list[Check]:
             events, rows = event[side], int(side.sum())
             chance = np.mean(event == events[0]) ** rows
             if np.all(events == events[0]) and chance < LEVEL / len(names):
-                marked = "with" if side is sides[0] else "without"
-                found.append((rows, f"{'all' if events[0] else 'none'} of the {rows:,} {marked} {names[j]}"))
-    if not found:
-        return []
-    listed = some([text for _, text in sorted(found, reverse=True)], _MOST_NAMED)
-    message = (
-        f"A predictor may give the outcome away. The event occurred in {listed}. If it is recorded, or left "
-        "blank, only once the outcome is known, the performance is not real: take it out of the formula."
-    )
-    return [Check("outcome given away", False, message)]
+                found.append(Flag(rows, bool(events[0]), side is sides[0], names[j]))
+    return [Giveaways("outcome given away", False, sorted(found, reverse=True))] if found else []
 
 
 def near_giveaways(fit: Fit, terms: Terms) -> list[Check]:
@@ -58,15 +49,8 @@ def near_giveaways(fit: Fit, terms: Terms) -> list[Check]:
             if value >= _NEARLY and correlation * np.sqrt(len(rows) - len(own)) > norm.isf(
                 0.001 / len(terms)
             ):
-                found.append((value, f"{name} ({measure} {value:.2f})"))
-    if not found:
-        return []
-    listed = some([text for _, text in sorted(found, reverse=True)], _MOST_NAMED)
-    message = (
-        f"One predictor alone nearly gives the outcome: {listed}. If it is known only after the time of "
-        "prediction, the performance is not real: take it out of the formula."
-    )
-    return [Check("outcome nearly given", False, message)]
+                found.append((value, name, measure))
+    return [NearGiveaways("outcome nearly given", False, sorted(found, reverse=True))] if found else []
 
 
 def _agreement(ranks: Floats, outcome: Outcome) -> tuple[str, float, float]:
@@ -78,9 +62,9 @@ def _agreement(ranks: Floats, outcome: Outcome) -> tuple[str, float, float]:
 
     likeness = correlation(outcome.values)
     by_value = "rank correlation", likeness, likeness
-    if outcome.kind not in ("binary", "survival") or outcome.event.all() or not outcome.event.any():
+    if not outcome.kind.has_event or outcome.event.all() or not outcome.event.any():
         return by_value
     event = outcome.event
     auc = 0.5 + abs(ranks[event].mean() - ranks[~event].mean()) / len(ranks)
     by_event = "AUC", float(auc), correlation(event.astype(float))
-    return by_value if outcome.kind == "survival" and likeness > auc else by_event
+    return by_value if outcome.kind.has_time and likeness > auc else by_event

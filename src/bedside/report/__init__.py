@@ -1,4 +1,8 @@
-"""A study's summary and its report."""
+"""From `Results` to what a reader sees.
+
+`summary` answers the first questions. Each writer in `sections` yields `blocks`, and `page` draws their
+`figures` and fills the template. All take their words from `names`, `wording` and `findings`.
+"""
 
 from bedside.report.results import Results
 from bedside.report.summary import Summary, summarize

@@ -14,7 +14,7 @@ from bedside.design.exclusions import left_out_sentence
 from bedside.evaluation.metrics import metric
 from bedside.report.blocks import Table
 from bedside.report.display import names
-from bedside.report.display.performance import at_new_site, by_group, estimate_of, headline, spelled
+from bedside.report.estimates import at_new_site, by_group, estimate_of, headline, estimate_text
 from bedside.report.display.ratios import ratios, strongest
 from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
@@ -136,7 +136,7 @@ def _performance(results: Results) -> _Reply:
     rows = [
         [
             name,
-            spelled(main, estimate_of(results, name, main.name)) or "not estimable",
+            estimate_text(main, estimate_of(results, name, main.name)) or "not estimable",
             only_if(validated, fixed(estimate_of(results, name, main.name, "apparent").estimate)),
         ]
         for name in models
@@ -165,7 +165,7 @@ def _first_difference(results: Results) -> str:
 def _one_model(results: Results, name: str) -> list[str]:
     main, how = headline(results), validation_sentence(results)
     honest = estimate_of(results, name, main.name)
-    figure = spelled(main, honest, "95% interval")
+    figure = estimate_text(main, honest, "95% interval")
     if results.scheme == "apparent" and figure:
         return [f"The apparent {main.label}, which is optimistic, is {figure}.", how]
     if apparent := fixed(estimate_of(results, name, main.name, "apparent").estimate):

@@ -1,9 +1,9 @@
 """Whether these patients can bear out the figures, and what the figures say about calibration."""
 
+from bedside.core.findings import LEVEL, Calibration, Check, Events, FollowUp
 from bedside.evaluation.metrics import Sample, calibration_tests, metric
 from bedside.evaluation.metrics.estimates import Sampling
 from bedside.families.outcomes import Outcome
-from bedside.core.findings import LEVEL, Calibration, Check, Events, FollowUp
 from bedside.models.inference.checks.clusters import cluster_count
 from bedside.models.inference.checks.competing import competing_events
 
@@ -44,4 +44,7 @@ def followed_to_horizon(outcome: Outcome, horizon: float) -> Check:
 def checks_on_predictions(sample: Sample) -> list[Check]:
     """Tests of the calibration intercept against 0, and of the slope against 1, in any family."""
     tests = [(metric(name), float(p)) for name, p in calibration_tests(sample).items()]
-    return [Calibration(each.in_sentence, p >= LEVEL, each(sample).value, float(each.better), p=p) for each, p in tests]
+    return [
+        Calibration(each.in_sentence, p >= LEVEL, each(sample).value, float(each.better), p=p)
+        for each, p in tests
+    ]

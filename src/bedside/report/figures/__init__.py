@@ -10,7 +10,7 @@ from bedside.report.figures.comparison import differences, groups, importance, s
 from bedside.report.figures.effects import effect, forest, marginal
 from bedside.report.figures.patients import competing_events, distribution, outcome
 from bedside.report.figures.performance import calibration, counts, decision, risk_groups, roc
-from bedside.report.figures.scales import nomogram
+from bedside.report.figures.nomograms import nomogram
 from bedside.report.figures.stability import instability, selection
 from bedside.report.figures.tuning import cross_validation, path
 

@@ -8,9 +8,9 @@ from bedside.core.numbers import number, with_range
 from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Metric
 from bedside.report.display import names
-from bedside.report.display.performance import by_group, estimate_of, headline, spelled
-from bedside.report.figures import choosing
-from bedside.report.figures.rows import MOST_ROWS, beside, intervals, listing
+from bedside.report.estimates import by_group, estimate_of, headline, estimate_text
+from bedside.report.figures import lookup
+from bedside.report.figures.dot_plots import MOST_ROWS, beside, intervals, listing
 from bedside.report.figures.style import FAINT, INK, SERIES, Undrawable, guide, legend, number_ticks, styled
 from bedside.report.results import Results
 
@@ -22,7 +22,7 @@ MARKERS = "os^Dv<>"
 def differences(study: Results, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
     """The paired differences between models in one metric, with 95% intervals."""
     measure = _metric(study, metric)
-    pairs = choosing.table(study, "comparisons", "No models were compared on held-out patients.")
+    pairs = lookup.table(study, "comparisons", "No models were compared on held-out patients.")
     pairs = pairs[pairs["metric"] == measure.name].dropna(subset="difference").head(MOST_ROWS)
     if pairs.empty:
         raise Undrawable(f"No difference in {names.in_sentence(measure.label)} could be estimated.")
@@ -40,7 +40,7 @@ def differences(study: Results, ax: Axes | None = None, *, metric: str | None = 
 @styled()
 def importance(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """How much worse each model does on held-out patients once a predictor is shuffled."""
-    found = choosing.table(study, "importance", "Importance is measured in a validated comparison.", model)
+    found = lookup.table(study, "importance", "Importance is measured in a validated comparison.", model)
     losses = found.pivot(index="predictor", columns="model", values="loss")[found["model"].unique()]
     losses = losses.loc[losses.mean(axis=1).nlargest(MOST_PREDICTORS).index]
     labels = [names.label(study, column) for column in losses.index]
@@ -63,7 +63,7 @@ def importance(study: Results, ax: Axes | None = None, *, model: str | None = No
 def splits(study: Results, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
     """A metric over repeated random splits, on the training and the test rows."""
     measure = _metric(study, metric)
-    values = choosing.table(study, "resamples", "The study was not validated by random splits.")
+    values = lookup.table(study, "resamples", "The study was not validated by random splits.")
     values = values[values["metric"] == measure.name].dropna(subset="estimate")
     if values.empty:
         raise Undrawable(f"The {names.in_sentence(measure.label)} could not be estimated in any split.")
@@ -98,7 +98,7 @@ def groups(
     study: Results, ax: Axes | None = None, *, model: str | None = None, metric: str | None = None
 ) -> Axes:
     """One model's metric at each site or in each subgroup, and over all of them."""
-    measure, name = _metric(study, metric), next(iter(choosing.samples(study, model)))
+    measure, name = _metric(study, metric), next(iter(lookup.samples(study, model)))
     within = by_group(study)
     within = within[(within["model"] == name) & (within["metric"] == measure.name)]
     if within["estimate"].isna().all():
@@ -107,7 +107,7 @@ def groups(
         raise Undrawable(f"There are {len(within):,} groups, too many to show.")
     estimates = [estimate_of(study, name, measure.name, group=group) for group in [*within["group"], ""]]
     labels = [*within["group"], "Pooled" if study.scheme == "site" else "All together"]
-    texts = [spelled(measure, estimate) or "not estimable" for estimate in estimates]
+    texts = [estimate_text(measure, estimate) or "not estimable" for estimate in estimates]
     ax = listing(ax, _told(labels, texts), labels, pitch=0.28)
     overall = estimates[-1].estimate if isinstance(measure.better, str) else measure.better
     intervals(ax, [estimate[:3] for estimate in estimates], overall)

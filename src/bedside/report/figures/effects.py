@@ -10,8 +10,8 @@ from bedside.core.phrases import capital, only_if
 from bedside.report.display import names
 from bedside.report.display.curves import effect_curves
 from bedside.report.display.ratios import ratios, strongest
-from bedside.report.figures import choosing
-from bedside.report.figures.rows import MOST_ROWS, beside, intervals, listing
+from bedside.report.figures import lookup
+from bedside.report.figures.dot_plots import MOST_ROWS, beside, intervals, listing
 from bedside.report.figures.style import (
     Undrawable,
     band,
@@ -21,7 +21,7 @@ from bedside.report.figures.style import (
     log_ticks,
     number_ticks,
     panel,
-    plain,
+    label_text,
     styled,
 )
 from bedside.report.results import Results
@@ -30,7 +30,7 @@ from bedside.report.results import Results
 @styled()
 def forest(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """The ratios of the predictors in the model; of very many, the strongest."""
-    found = ratios(study, choosing.regression(study, model))
+    found = ratios(study, lookup.regression(study, model))
     if not (rows := strongest([row for row in found.rows if not row.note], MOST_ROWS)):
         raise Undrawable("The model has no predictor with a single, finite ratio.")
     first = strongest(rows, 1)[0]
@@ -38,7 +38,7 @@ def forest(study: Results, ax: Axes | None = None, *, model: str | None = None) 
     ax = listing(ax, f"The strongest is {first.name}, with a {found.measure} of {first.text}.", labels)
     intervals(ax, [row.ends for row in rows], found.null, log=found.null == 1)
     beside(ax, [row.text for row in rows])
-    ax.set_xlabel(plain(capital(found.measure)) + only_if(found.interval, f"\n({found.interval})"))
+    ax.set_xlabel(label_text(capital(found.measure)) + only_if(found.interval, f"\n({found.interval})"))
     return ax
 
 
@@ -50,7 +50,7 @@ def effect(
 
     The other predictors stay at their median or commonest level.
     """
-    name = choosing.regression(study, model)
+    name = lookup.regression(study, model)
     for wanted in filter(None, [column, by]):
         require_choice("predictor in the model", wanted, study.analyses[name].model.pruned().design.inputs)
     found = effect_curves(study, name, column, by)
@@ -79,7 +79,7 @@ def effect(
 
     axis, scale = (ax.xaxis, "x") if levels else (ax.yaxis, "y")
     guide(ax, **{scale: found.null})
-    axis.set_label_text(f"{plain(capital(found.measure))}\n{plain(f'against {found.reference}', 48, 1)}")
+    axis.set_label_text(f"{label_text(capital(found.measure))}\n{label_text(f'against {found.reference}', 48, 1)}")
     if found.null:
         # A band that flares at the ends must not flatten the curve.
         everything = np.array(list(found.curves.values()))
@@ -91,7 +91,7 @@ def effect(
     else:
         number_ticks(axis)
     if not levels:
-        ax.set_xlabel(plain(names.label_with_unit(study, column)))
+        ax.set_xlabel(label_text(names.label_with_unit(study, column)))
         number_ticks(ax.xaxis)
     if by:
         legend(ax, drawn, names.label_with_unit(study, by))
@@ -101,7 +101,7 @@ def effect(
 @styled()
 def marginal(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """Each predictor's effect averaged over the patients, whatever curves and interactions it is in."""
-    found = choosing.table(
+    found = lookup.table(
         study,
         "marginal",
         "Only an unpenalized model with splines or interactions has marginal effects.",

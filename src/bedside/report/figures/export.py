@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from bedside.report.figures.style import Sheet, styled
+from bedside.report.figures.style import SinglePanel, styled
 
 DPI = 300
 
@@ -23,7 +23,7 @@ class Image(NamedTuple):
 
 @styled()
 def export(draw: Callable[[Axes], object]) -> Image:
-    sheet = Sheet(dpi=DPI)
+    sheet = SinglePanel(dpi=DPI)
 
     FigureCanvasAgg(sheet)
     ax = sheet.add_axes((0, 0, 1, 1))

@@ -8,8 +8,8 @@ from bedside.core.errors import require_choice
 from bedside.core.numbers import number, percent
 from bedside.evaluation import metrics
 from bedside.report.display import names
-from bedside.report.figures import choosing
-from bedside.report.figures.rows import MOST_ROWS, beside, listing
+from bedside.report.figures import lookup
+from bedside.report.figures.dot_plots import MOST_ROWS, beside, listing
 from bedside.report.figures.style import (
     ACCENT,
     MUTED,
@@ -21,7 +21,7 @@ from bedside.report.figures.style import (
     number_ticks,
     panel,
     percent_ticks,
-    plain,
+    label_text,
     styled,
 )
 from bedside.report.results import Results
@@ -47,7 +47,7 @@ def outcome(study: Results, ax: Axes | None = None) -> Axes:
 @styled()
 def distribution(study: Results, ax: Axes | None = None, *, column: str, by: str | None = None) -> Axes:
     """One predictor's distribution, for all patients or for each value of another predictor."""
-    cohort, name = choosing.cohort(study), names.label_with_unit(study, column)
+    cohort, name = lookup.cohort(study), names.label_with_unit(study, column)
     columns, weights = cohort.columns, cohort.outcome.weights
     for wanted in filter(None, [column, by]):
         require_choice("predictor", wanted, [*columns.numbers, *columns.categories])
@@ -101,7 +101,7 @@ def competing_events(study: Results, ax: Axes | None = None) -> Axes:
 
 def over_time(study: Results, ax: Axes) -> None:
     """Follow-up along the foot, with the horizon marked, and a share up the side."""
-    ax.set(xlabel=plain(names.time_axis(study)), xlim=(0, study.outcome.values.max() or 1))
+    ax.set(xlabel=label_text(names.time_axis(study)), xlim=(0, study.outcome.values.max() or 1))
     number_ticks(ax.xaxis)
     percent_ticks(ax.yaxis)
     if study.settings.horizon is not None:
@@ -146,7 +146,7 @@ def _shares(ax: Axes | None, name: str, labels: list[str], counts: np.ndarray) -
     ax = listing(ax, f"{name}: {told}.", labels, 2.6, 0.3)
     ax.barh(np.arange(len(labels)), shares, 0.68, color=ACCENT)
     beside(ax, [percent(share) for share in shares])
-    ax.set_xlabel(f"Share of patients\n{plain(name)}")
+    ax.set_xlabel(f"Share of patients\n{label_text(name)}")
     percent_ticks(ax.xaxis)
     return ax
 
@@ -170,7 +170,7 @@ def _histograms(ax: Axes | None, name: str, series: dict[str, tuple[Floats, Floa
                 edgecolor="white",
                 linewidth=0.5,
             )
-    ax.set(xlabel=plain(name) + beyond(everyone, edges), ylabel="Share of patients")
+    ax.set(xlabel=label_text(name) + beyond(everyone, edges), ylabel="Share of patients")
     number_ticks(ax.xaxis, whole=bool(np.all(everyone == np.round(everyone))))
     percent_ticks(ax.yaxis)
     if by:

@@ -12,8 +12,8 @@ from bedside.core.numbers import fixed, number, percent
 from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Sample
 from bedside.report.display import names
-from bedside.report.display.performance import estimate_of
-from bedside.report.figures import choosing
+from bedside.report.estimates import estimate_of
+from bedside.report.figures import lookup
 from bedside.report.figures.patients import beyond, bin_edges, over_time
 from bedside.report.figures.style import (
     CAUTION,
@@ -30,7 +30,7 @@ from bedside.report.figures.style import (
     number_ticks,
     panel,
     percent_ticks,
-    plain,
+    label_text,
     styled,
 )
 from bedside.report.results import Results
@@ -46,7 +46,7 @@ def calibration(study: Results, ax: Axes | None = None, *, model: str | None = N
 
     An ordinal outcome has a curve for each cut, and so shows one model at a time.
     """
-    chosen, kind, shift = choosing.samples(study, model), study.outcome.kind, study.response.shift
+    chosen, kind, shift = lookup.samples(study, model), study.outcome.kind, study.response.shift
     if kind.has_levels:
         sample = next(iter(chosen.values()))
         chosen = {f"≥ {level}": sample.at_least(k) for k, level in enumerate(study.outcome.levels) if k}
@@ -80,8 +80,8 @@ def calibration(study: Results, ax: Axes | None = None, *, model: str | None = N
         )
         look = {"fill": True, "color": FAINT} if len(curves) == 1 else {"color": line_style(k)["color"]}
         ax.stairs(floor + 0.85 * (low - floor) * heights / heights.max(), edges, baseline=floor, **look)
-    ax.set(xlim=(low, high), ylim=(floor, high), xlabel=plain(f"Predicted {what}"))
-    ax.set_ylabel(plain(f"Observed {what}") if risks else "Observed mean")
+    ax.set(xlim=(low, high), ylim=(floor, high), xlabel=label_text(f"Predicted {what}"))
+    ax.set_ylabel(label_text(f"Observed {what}") if risks else "Observed mean")
     (percent_ticks if risks else number_ticks)(ax.xaxis, ax.yaxis)
     ax.set_yticks([tick for tick in ax.get_yticks() if low <= tick <= high + 1e-9 * (high - low)])
     ax.spines["left"].set_bounds(low, high)
@@ -92,8 +92,8 @@ def calibration(study: Results, ax: Axes | None = None, *, model: str | None = N
 @styled()
 def roc(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """Sensitivity against 1 − specificity; for survival, by the horizon."""
-    choosing.require_kind(study, lambda kind: kind.has_event)
-    curves = _curves(choosing.samples(study, model), metrics.roc_curve)
+    lookup.require_kind(study, lambda kind: kind.has_event)
+    curves = _curves(lookup.samples(study, model), metrics.roc_curve)
     labels = [
         f"{name}, AUC {fixed(estimate_of(study, name, 'auc').estimate) or 'unknown'}" for name in curves
     ]
@@ -112,8 +112,8 @@ def roc(study: Results, ax: Axes | None = None, *, model: str | None = None) -> 
 @styled()
 def decision(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """Net benefit at each threshold of risk, beside treating everyone and nobody."""
-    choosing.require_kind(study, lambda kind: kind.has_event)
-    chosen = choosing.samples(study, model)
+    lookup.require_kind(study, lambda kind: kind.has_event)
+    chosen = lookup.samples(study, model)
     curves = _curves(chosen, metrics.decision_curve)
     name, first = next(iter(curves.items()))
     gains = (first["net_benefit"] > first["treat_all"].clip(lower=0) + 1e-9).sum()
@@ -132,7 +132,7 @@ def decision(study: Results, ax: Axes | None = None, *, model: str | None = None
     # Above nearly every patient's risk the curves are flat at zero.
     right = min(1, max(0.1, 1.2 * max(np.quantile(chosen[name].risk, 0.99) for name in curves)))
     ax.set(xlim=(0, right), ylim=(-0.15 * top, 1.1 * top), ylabel="Net benefit")
-    ax.set_xlabel(plain(f"Threshold: the {names.prediction_name(study)} at which one would treat", 64))
+    ax.set_xlabel(label_text(f"Threshold: the {names.prediction_name(study)} at which one would treat", 64))
     percent_ticks(ax.xaxis)
     number_ticks(ax.yaxis)
     legend(ax, lines | {"Treat all": everyone, "Treat none": nobody})
@@ -142,8 +142,8 @@ def decision(study: Results, ax: Axes | None = None, *, model: str | None = None
 @styled()
 def risk_groups(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """Kaplan–Meier curves for thirds of the patients, by one model's predicted risk."""
-    choosing.require_kind(study, lambda kind: kind.has_time)
-    sample = next(iter(choosing.samples(study, model).values()))
+    lookup.require_kind(study, lambda kind: kind.has_time)
+    sample = next(iter(lookup.samples(study, model).values()))
     curves = [curve for _, curve in metrics.survival_by_risk_group(sample).groupby("group")]
     if len(curves) < 2:
         raise Undrawable("Nearly every patient has the same predicted risk.")
@@ -164,8 +164,8 @@ def risk_groups(study: Results, ax: Axes | None = None, *, model: str | None = N
 @styled()
 def counts(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """How often each count was observed, and how often each model expects it."""
-    choosing.require_kind(study, lambda kind: kind.is_whole)
-    chosen, shift = choosing.samples(study, model), study.response.shift
+    lookup.require_kind(study, lambda kind: kind.is_whole)
+    chosen, shift = lookup.samples(study, model), study.response.shift
     observed = next(iter(chosen.values())).outcome
     edges = bin_edges(observed.values)
     share = observed.weights / observed.weights.sum()
@@ -179,7 +179,7 @@ def counts(study: Results, ax: Axes | None = None, *, model: str | None = None) 
         (drawn[f"Expected by {name}"],) = ax.plot(
             middles, shares, marker="o", markersize=2.5, **line_style(k)
         )
-    ax.set_xlabel(plain(names.outcome_name(study)) + beyond(observed.values + shift, edges + shift))
+    ax.set_xlabel(label_text(names.outcome_name(study)) + beyond(observed.values + shift, edges + shift))
     ax.set_ylabel("Share of patients")
     number_ticks(ax.xaxis, whole=True)
     percent_ticks(ax.yaxis)

@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 
 from bedside.core.numbers import number, percent
 from bedside.report.display import names
-from bedside.report.figures import choosing
-from bedside.report.figures.rows import beside, listing
+from bedside.report.figures import lookup
+from bedside.report.figures.dot_plots import beside, listing
 from bedside.report.figures.style import (
     ACCENT,
     FAINT,
@@ -15,7 +15,7 @@ from bedside.report.figures.style import (
     number_ticks,
     panel,
     percent_ticks,
-    plain,
+    label_text,
     styled,
 )
 from bedside.report.results import Results
@@ -28,8 +28,8 @@ _NOT_REPEATED = "The model was not tuned again on bootstrap samples."
 @styled()
 def selection(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """The share of bootstrap samples that selected each term, for the terms selected most."""
-    name = choosing.regression(study, model)
-    shares = choosing.table(study, "selection", _NOT_REPEATED, name).nlargest(MOST_TERMS, "selected")
+    name = lookup.regression(study, model)
+    shares = lookup.table(study, "selection", _NOT_REPEATED, name).nlargest(MOST_TERMS, "selected")
     fitted = study.analyses[name].model
     labels, kept = names.term_names(study, fitted.design, shares["term"]), fitted.pruned().design.terms
     told = f"{labels[0]} was selected most often, in {percent(shares['selected'].iloc[0])} of the samples."
@@ -49,7 +49,7 @@ def selection(study: Results, ax: Axes | None = None, *, model: str | None = Non
 @styled()
 def instability(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """For each patient, the range of the predictions from models built on bootstrap samples."""
-    patients = choosing.table(study, "instability", _NOT_REPEATED, choosing.regression(study, model))
+    patients = lookup.table(study, "instability", _NOT_REPEATED, lookup.regression(study, model))
     risks = study.outcome.kind.has_event
     what = "level, counted from 1" if study.outcome.levels else names.prediction_name(study)
     change = patients["mean_change"].mean()
@@ -60,7 +60,7 @@ def instability(study: Results, ax: Axes | None = None, *, model: str | None = N
     x = patients["prediction"]
     ranges = ax.vlines(x, patients["lower"], patients["upper"], color=ACCENT, alpha=0.35, linewidth=0.7)
     (same,) = ax.plot([x.min(), x.max()], [x.min(), x.max()], color=INK, linewidth=0.8)
-    ax.set(xlabel=plain(f"This model's predicted {what}"), ylabel="The bootstrap models' predictions")
+    ax.set(xlabel=label_text(f"This model's predicted {what}"), ylabel="The bootstrap models' predictions")
     (percent_ticks if risks else number_ticks)(ax.xaxis, ax.yaxis)
     legend(ax, {"A patient's 95% range": ranges, "No change": same})
     return ax

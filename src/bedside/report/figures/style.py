@@ -37,7 +37,7 @@ class Undrawable(InputError):
     """The study has nothing that this figure could show."""
 
 
-class Sheet(Figure):
+class SinglePanel(Figure):
     """A figure of one panel, whose size the drawing chooses."""
 
 
@@ -59,14 +59,14 @@ def panel(ax: Axes | None, description: str, size: tuple[float, float] = PANEL) 
         from matplotlib import pyplot
 
         ax = pyplot.figure(figsize=(size[0] / 0.775, size[1] / 0.77)).add_subplot()
-    elif isinstance(ax.figure, Sheet):
+    elif isinstance(ax.figure, SinglePanel):
         ax.figure.set_size_inches(size)
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_label(description)
     return ax
 
 
-def plain(text: str, width: int = 48, lines: int = 2) -> str:
+def label_text(text: str, width: int = 48, lines: int = 2) -> str:
     """A user's text, cut to fit, and never read as mathematics."""
     wrapped = textwrap.wrap("".join(c if c.isprintable() else " " for c in text), width)
     return ("\n".join(wrapped[:lines]) + only_if(len(wrapped) > lines, "…")).replace("$", r"\$")
@@ -89,12 +89,12 @@ def guide(ax: Axes, *, x: float | None = None, y: float = 0) -> Any:
 
 def legend(ax: Axes, entries: Mapping[str, Any], title: str = "") -> None:
     """Under the axes, where it can hide no data."""
-    labels = [plain(label, 56) for label in entries]
+    labels = [label_text(label, 56) for label in entries]
     longest = max(map(len, labels))
     ax.legend(
         list(entries.values()),
         labels,
-        title=plain(title, 56) or None,
+        title=label_text(title, 56) or None,
         alignment="left",
         loc="upper left",
         borderaxespad=0,

@@ -11,7 +11,7 @@ from bedside.core.numbers import number
 from bedside.core.phrases import only_if
 from bedside.report.display import names
 from bedside.report.display.ratios import spreads
-from bedside.report.figures import choosing
+from bedside.report.figures import lookup
 from bedside.report.figures.style import (
     ACCENT,
     CAUTION,
@@ -95,7 +95,7 @@ def cross_validation(
     measure = measure or family.tuning_measures[0]
     require_choice("measure", measure, MEASURES)
     if measure == "misclassification":
-        choosing.require_kind(study, lambda kind: kind.is_yes_or_no)
+        lookup.require_kind(study, lambda kind: kind.is_yes_or_no)
     best = next(
         curve
         for curve in tuned.curves
@@ -130,7 +130,7 @@ def cross_validation(
 
 def _tuned(study: Results, model: str | None) -> str:
     penalized = (name for name, analysis in study.analyses.items() if analysis.fitted.penalized)
-    name = choosing.regression(study, model or next(penalized, None))
+    name = lookup.regression(study, model or next(penalized, None))
     if study.analyses[name].fitted.tuned.path.converged.sum() < 2:
         raise Undrawable("This model has no penalty to tune.")
     return name

@@ -1,10 +1,10 @@
 """What a paper should report, after TRIPOD+AI, and what this report gives towards it."""
 
-from bedside.core.phrases import only_if
 from bedside.core.findings import Events, RequiredRows
+from bedside.core.phrases import only_if
 from bedside.core.spelling import option
 from bedside.report.blocks import Blocks, Paragraph, Table
-from bedside.report.display.performance import by_group
+from bedside.report.estimates import by_group
 from bedside.report.results import Results
 
 

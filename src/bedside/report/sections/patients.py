@@ -1,7 +1,5 @@
 """Who the patients were."""
 
-import re
-
 import numpy as np
 
 from bedside.core.numbers import number, percent
@@ -45,16 +43,14 @@ def table_one(results: Results) -> Blocks:
     for name, caption in _TABLES.items():
         if (described := results.tables.get(name)) is None:
             continue
-        printed, notes = format_table_one(described), table_one_notes(described)
+        printed, notes = format_table_one(described, typeset=True), table_one_notes(described)
         if results.census.weight_kind == "sampling":
             notes.append("This table is not weighted.")
         if results.census.cluster:
             notes.append("It counts rows, and takes no account of the clusters.")
         if results.cohort and (shown := described["variable"].nunique()) < len(results.cohort.predictors):
             notes.append(f"It shows {shown:,} of {len(results.cohort.predictors):,} predictors.")
-        # Spaces that neither a browser nor a word processor will drop or break at.
-        head = [re.sub(r"\(n = (?=[\d,]+\)$)", "(n\u00a0=\u00a0", heading) for heading in printed]
-        rows = [[re.sub("^  ", "\u2003", first), *rest] for first, *rest in printed.to_numpy().tolist()]
+        head, rows = list(printed), printed.to_numpy().tolist()
         yield Table(f"{caption}.", head, rows, notes, folded=name in ("patients_training", "patients_test"))
 
 

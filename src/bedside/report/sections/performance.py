@@ -11,7 +11,7 @@ from bedside.evaluation.validation.scoring import OPTIMISTIC
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
 from bedside.report.display import names
-from bedside.report.display.performance import at_new_site, by_group, estimate_of, headline, spelled
+from bedside.report.estimates import at_new_site, by_group, estimate_of, headline, estimate_text
 from bedside.report.results import Results
 from bedside.report.wording import validation_sentence
 
@@ -191,7 +191,7 @@ def _heterogeneity(results: Results) -> Table:
             each = metric(row.metric)
             scale = {"rank": " (logit)", "ratio": " (log)"}.get(each.scale, "")
             tau = number(row.tau) if each.scale == "loss" else fixed(row.tau)
-            new = spelled(each, at_new_site(results, row.model, row.metric))
+            new = estimate_text(each, at_new_site(results, row.model, row.metric))
             rows.append([each.label, only_if(several, row.model), tau + scale if tau else "–", new or "–"])
     return Table(
         "How much the sites differ, beyond chance.",
@@ -203,7 +203,7 @@ def _heterogeneity(results: Results) -> Table:
 
 
 def _cell(each: Metric, estimate: Estimate, notes: Footnotes) -> str:
-    return (spelled(each, estimate) or "–") + notes.mark(estimate.note)
+    return (estimate_text(each, estimate) or "–") + notes.mark(estimate.note)
 
 
 def _key_metrics(results: Results, *others: str) -> list[Metric]:

@@ -30,5 +30,8 @@ def run_checks(
         checks += [events_per_parameter(outcome, parameters), required_rows(outcome, parameters, groups)]
     if groups is not None:
         checks.append(cluster_count(groups, confined_terms(fit, terms, clusters)))
-    checks += [assumption(fit, terms, independent_units(outcome, clusters)), competing_events(outcome, horizon)]
+    checks += [
+        assumption(fit, terms, independent_units(outcome, clusters)),
+        competing_events(outcome, horizon),
+    ]
     return [check for check in checks if check]

@@ -4,29 +4,24 @@ A penalized fit is tested through an unpenalized one on its nonzero columns, sin
 like a broken assumption.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 from scipy import stats
 
 from bedside import families
+from bedside.core.arrays import Floats, Ints
+from bedside.core.errors import FitError
 from bedside.core.findings import LEVEL, Check, ConstantEffects, FittedDispersion, Overdispersion, Untested
 from bedside.core.phrases import count_of
 from bedside.models.inference.checks.sample_size import limiting_size
-from bedside.core.arrays import Bools, Floats, Ints
-from bedside.core.errors import FitError
-from bedside.families.outcomes import Outcome
-from bedside.families.survival_curves import LifeTable, followed_to
 from bedside.models.inference.fit import Fit, row_counts
 from bedside.models.inference.newton import null_fit, refit
-from bedside.models.inference.planning import sample_size
 from bedside.models.inference.redundancy import redundant_columns
-from bedside.models.inference.score_tests import Scores, hazard_trends, odds_trends
+from bedside.models.inference.score_tests import hazard_trends, odds_trends
 from bedside.models.inference.separation import separated_columns
-from bedside.models.inference.uncertainty import Test, independent_units, pearson_dispersion, sum_by_unit
+from bedside.models.inference.uncertainty import pearson_dispersion, sum_by_unit
 
 Terms: TypeAlias = Mapping[str, Sequence[int] | Ints]
 
@@ -37,8 +32,10 @@ def assumption(fit: Fit, terms: Terms, units: Ints | None) -> Check | None:
     if (name := family.assumption) is None:
         return None
     try:
-        if family.kind.is_whole:
-            return FittedDispersion(name, True, fit.theta) if family.dispersion else _overdispersion(name, fit, units)
+        if family.dispersion:
+            return FittedDispersion(name, True, fit.theta if fit.has_theta else np.inf)
+        if family.may_overdisperse:
+            return _overdispersion(name, fit, units)
         return _constant_effects(name, fit, terms, units)
     except (FitError, np.linalg.LinAlgError) as error:
         return Untested(name, None, str(error))
@@ -57,7 +54,9 @@ def _constant_effects(name: str, fit: Fit, terms: Terms, units: Ints | None) -> 
     p = float(scores.test(np.flatnonzero(finite[columns])).p)
     if np.isnan(p):
         raise FitError("the data are too few for so many coefficients")
-    owned = {term: np.flatnonzero(finite[columns] & np.isin(kept[columns], own)) for term, own in terms.items()}
+    owned = {
+        term: np.flatnonzero(finite[columns] & np.isin(kept[columns], own)) for term, own in terms.items()
+    }
     by_term = {term: scores.test(which) for term, which in owned.items() if len(which)}
     # Without overall evidence, a term must stand out from the number of terms that were tried.
     level = LEVEL / max(len(by_term), 1) if p >= LEVEL else LEVEL
@@ -99,5 +98,3 @@ def _unpenalized(fit: Fit, terms: Terms) -> tuple[Fit, Ints]:
         term = fit.with_columns(own).well_conditioned()[0]
         fit.X[:, own], fit.coef[own] = term.X, term.coef
     return refit(fit), columns
-
-

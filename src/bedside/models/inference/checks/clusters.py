@@ -37,5 +37,3 @@ def confined_columns(fit: Fit, terms: Terms, clusters: Ints | None) -> Bools:
 def confined_terms(fit: Fit, terms: Terms, clusters: Ints | None) -> list[str]:
     confined = confined_columns(fit, terms, clusters) & (fit.coef != 0)
     return [name for name, own in terms.items() if confined[np.asarray(own, int)].any()]
-
-

@@ -36,7 +36,7 @@ def at_new_site(results: Results, model: str, metric: str) -> Estimate:
     return Estimate(estimate_of(results, model, metric).estimate, row["lower"], row["upper"])
 
 
-def spelled(metric: Metric, estimate: Estimate, name: str = "") -> str:
+def estimate_text(metric: Metric, estimate: Estimate, name: str = "") -> str:
     """An estimate and its interval. Scores that differ little between models get a third decimal."""
     value, lower, upper = estimate[:3]
     if metric.name in ("rmse", "mae") and not 0.1 <= value < 1000 and np.isfinite(upper - lower):

@@ -8,8 +8,8 @@ from matplotlib.collections import LineCollection
 
 from bedside.core.numbers import number
 from bedside.report.display.points import Scale, obstacle, points, round_values
-from bedside.report.figures import choosing
-from bedside.report.figures.style import ACCENT, INK, RULE, Undrawable, panel, plain, styled
+from bedside.report.figures import lookup
+from bedside.report.figures.style import ACCENT, INK, RULE, Undrawable, panel, label_text, styled
 from bedside.report.results import Results
 
 WIDTH = 5.8  # inches for 100 points
@@ -35,7 +35,7 @@ class _Ruler(NamedTuple):
 @styled()
 def nomogram(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """Rulers that give each predictor's points, and the prediction from their total."""
-    name = choosing.regression(study, model)
+    name = lookup.regression(study, model)
     if reason := obstacle(study.analyses[name].model):
         raise Undrawable(reason)
     found = points(study, name)
@@ -57,13 +57,13 @@ def nomogram(study: Results, ax: Axes | None = None, *, model: str | None = None
     # A label centred on the left end overhangs the rulers, and the names must clear it.
     overhang = max(_half(mark.text) - mark.label_x for ruler in rulers for mark in ruler.marks)
     for ruler, y in zip(rulers, levels, strict=True):
-        ax.text(-2 - max(overhang, 0), y, plain(ruler.name, 44), ha="right", va="center", color=ruler.colour)
+        ax.text(-2 - max(overhang, 0), y, label_text(ruler.name, 44), ha="right", va="center", color=ruler.colour)
         strokes = [[(ruler.ends[0], y), (ruler.ends[1], y)]]
         for text, x, label_x, side in ruler.marks:
             strokes.append(
                 [(x, y), (x, y + 0.04 * side), (label_x, y + (0.05 if x == label_x else 0.07) * side)]
             )
-            label = plain(text, _LONGEST, 1)
+            label = label_text(text, _LONGEST, 1)
             ax.text(label_x, y + 0.125 * side, label, ha="center", va="center", size=8, color=ruler.colour)
         ax.add_collection(
             LineCollection(strokes, colors=ruler.colour, linewidths=0.8, clip_on=False, zorder=3)

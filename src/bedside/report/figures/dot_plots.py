@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bedside.core.arrays import Floats
-from bedside.report.figures.style import ACCENT, MUTED, guide, log_ticks, number_ticks, panel, plain
+from bedside.report.figures.style import ACCENT, MUTED, guide, log_ticks, number_ticks, panel, label_text
 
 MOST_ROWS = 40
 _FURTHEST = 1000  # times or divided: a ratio's interval is cut there, so that it flattens no other
@@ -17,7 +17,7 @@ def listing(
     ax: Axes | None, description: str, labels: Sequence[str], width: float = 3.2, pitch: float = 0.23
 ) -> Axes:
     """Axes with the labels down the left, at y = 0, 1, …"""
-    labels = [plain(label, 56) for label in labels]
+    labels = [label_text(label, 56) for label in labels]
     pitch = max(pitch, 0.32 * any("\n" in label for label in labels))
     ax = panel(ax, description, (width, pitch * (len(labels) + 0.4)))
     ax.set_ylim(len(labels) - 0.3, -0.7)

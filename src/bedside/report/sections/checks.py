@@ -1,0 +1,39 @@
+"""Whether there were enough data, and the assumptions hold."""
+
+from functools import partial
+
+from bedside.core.findings import ConstantEffects
+from bedside.core.numbers import number, percent
+from bedside.core.phrases import capital, only_if
+from bedside.report import figures
+from bedside.report.blocks import Blocks, Plot, Table
+from bedside.report.display import names
+from bedside.report.findings import distinct_checks
+from bedside.report.results import Results
+from bedside.report.sections.comparison import FIT, fit_cells
+from bedside.report.sections.model import chi_squared_table
+from bedside.report.wording import tuning_rule
+
+_RESULTS = {True: "Passed", False: "Caution", None: "Not known"}
+
+
+def checks(results: Results) -> Blocks:
+    rows = [
+        [
+            capital(check.name),
+            only_if(results.has_several_models, ", ".join(among)),
+            _RESULTS[check.ok],
+            text,
+        ]
+        for text, (check, among) in distinct_checks(results.checks).items()
+    ]
+    if rows:
+        yield Table(
+            "The amount of data, and the assumptions.", ["Check", "Model", "Result", "Finding"], rows, words=4
+        )
+    if main := names.main_regression(results):
+        of = only_if(results.has_several_models, f", in {main}")
+        for check in results.checks[main]:
+            if isinstance(check, ConstantEffects) and check.by_term:
+                caption = f"{capital(check.name)}, term by term{of}"
+                yield chi_squared_table(results, main, caption, check.by_term, folded=True)

@@ -1,0 +1,56 @@
+"""How much the model would change with another sample of patients."""
+
+from functools import partial
+
+from bedside.core.findings import ConstantEffects
+from bedside.core.numbers import number, percent
+from bedside.core.phrases import capital, only_if
+from bedside.report import figures
+from bedside.report.blocks import Blocks, Plot, Table
+from bedside.report.display import names
+from bedside.report.findings import distinct_checks
+from bedside.report.results import Results
+from bedside.report.sections.comparison import FIT, fit_cells
+from bedside.report.sections.model import chi_squared_table
+from bedside.report.wording import tuning_rule
+
+MOST_TERMS = 60
+
+
+def stability(results: Results) -> Blocks:
+    stable = {name: each.stability for name, each in results.analyses.items() if each.stability}
+    if not stable:
+        return
+    name = next(iter(stable))
+    of = only_if(results.has_several_models, f" by {name}")
+    repeated = (
+        f"The whole process, tuning included, was repeated on {stable[name].samples:,} bootstrap samples."
+    )
+    table = results.tables.get("selection")
+    if table is not None and name in set(table["model"]):
+        caption = f"{repeated} A term that comes and goes is one that these data cannot settle."
+        yield Plot(
+            "selection",
+            f"How often each term was selected{of}",
+            caption,
+            partial(figures.selection, model=name),
+        )
+    yield Plot(
+        "instability",
+        f"Instability of the predictions{of}",
+        f"{repeated} Each line spans 95% of one patient's predictions, for up to 600 patients. The longer it "
+        "is, the more that prediction owes to the chance of who was in the study.",
+        partial(figures.instability, model=name),
+    )
+    if table is not None and table["model"].nunique() > 1:
+        shares = table.pivot(index="term", columns="model", values="selected")[table["model"].unique()]
+        shares = shares.loc[shares.mean(axis=1).nlargest(MOST_TERMS).index]
+        labels = names.term_names(results, results.analyses[name].model.design, shares.index)
+        yield Table(
+            "The share of bootstrap samples in which each model selected each term.",
+            ["Term", *shares],
+            [[label, *map(percent, row)] for label, row in zip(labels, shares.to_numpy(), strict=True)],
+            [only_if(table["term"].nunique() > MOST_TERMS, "tables/selection.csv has the rest.")],
+        )
+
+

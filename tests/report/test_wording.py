@@ -15,6 +15,7 @@ from bedside.core.numbers import number, with_range
 from bedside.report import render_report, summarize
 from bedside.report.display.ratios import ratios
 from bedside.report.sections.methods import methods
+from bedside.report.findings import message
 from tests.report import studies
 from tests.report.studies import QUICK, patients, unvalidated
 
@@ -32,7 +33,7 @@ def test_the_summary_leads_with_the_validated_figure():
     assert f"240 patients; {events} (" in text and "status is 1" in text and "by 4 years" in text
     assert "3-fold cross-validation" in text and "describes the way of modelling" in text
     assert "could not happen" in text and "Sex at birth, m vs f" in text
-    cautions = [check.message for check in study.checks["lasso"] if check.ok is False]
+    cautions = [message(check) for check in study.checks["lasso"] if check.ok is False]
     assert cautions and all(sentence in text for sentence in [*cautions, *study.notes])
 
 

@@ -14,8 +14,8 @@ from bedside.design.exclusions import left_out_sentence
 from bedside.evaluation.metrics import metric
 from bedside.report.blocks import Table
 from bedside.report.display import names
-from bedside.report.estimates import at_new_site, by_group, estimate_of, headline, estimate_text
 from bedside.report.display.ratios import ratios, strongest
+from bedside.report.estimates import at_new_site, by_group, estimate_of, estimate_text, headline
 from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
 from bedside.report.templating import template
@@ -228,11 +228,10 @@ def _predictors(results: Results) -> _Reply:
     analysis, found = results.analyses[name], ratios(results, name)
     candidates = len(results.cohort.predictors)
     used = len({part.column for column in analysis.model.pruned().design.columns for part in column.parts})
-    lead = f"The model uses {count_of(used, 'predictor')}."
+    subject = names.main_model(results)
+    lead = f"{subject} uses {count_of(used, 'predictor')}."
     if analysis.fitted.penalized and candidates:
-        lead = f"The model kept {f'{used:,}' if used else 'none'} of {count_of(candidates, 'predictor')}."
-    if results.has_several_models:
-        lead = lead.replace("The model", f"The main model, {name},")
+        lead = f"{subject} kept {f'{used:,}' if used else 'none'} of {count_of(candidates, 'predictor')}."
     kind = [f"It is a {model_kind(results, name)}."]
     if not (shown := strongest(found.selected, MOST_LISTED)):
         return lead, kind

@@ -111,3 +111,8 @@ def model_names(results: Results) -> list[str]:
 
 def main_regression(results: Results) -> str | None:
     return next(iter(results.analyses), None)
+
+
+def main_model(results: Results) -> str:
+    """As the subject of a sentence."""
+    return f"The main model, {main_regression(results)}," if results.has_several_models else "The model"

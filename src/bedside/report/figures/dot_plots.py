@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bedside.core.arrays import Floats
-from bedside.report.figures.style import ACCENT, MUTED, guide, log_ticks, number_ticks, panel, label_text
+from bedside.report.figures.style import ACCENT, MUTED, guide, label_text, log_ticks, number_ticks, panel
 
 MOST_ROWS = 40
 _FURTHEST = 1000  # times or divided: a ratio's interval is cut there, so that it flattens no other

@@ -16,12 +16,12 @@ from bedside.report.figures.style import (
     Undrawable,
     band,
     guide,
+    label_text,
     legend,
     line_style,
     log_ticks,
     number_ticks,
     panel,
-    label_text,
     styled,
 )
 from bedside.report.results import Results
@@ -79,7 +79,9 @@ def effect(
 
     axis, scale = (ax.xaxis, "x") if levels else (ax.yaxis, "y")
     guide(ax, **{scale: found.null})
-    axis.set_label_text(f"{label_text(capital(found.measure))}\n{label_text(f'against {found.reference}', 48, 1)}")
+    axis.set_label_text(
+        f"{label_text(capital(found.measure))}\n{label_text(f'against {found.reference}', 48, 1)}"
+    )
     if found.null:
         # A band that flares at the ends must not flatten the curve.
         everything = np.array(list(found.curves.values()))

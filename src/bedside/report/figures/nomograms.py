@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from bedside.core.numbers import number
 from bedside.report.display.points import Scale, obstacle, points, round_values
 from bedside.report.figures import lookup
-from bedside.report.figures.style import ACCENT, INK, RULE, Undrawable, panel, label_text, styled
+from bedside.report.figures.style import ACCENT, INK, RULE, Undrawable, label_text, panel, styled
 from bedside.report.results import Results
 
 WIDTH = 5.8  # inches for 100 points
@@ -57,7 +57,9 @@ def nomogram(study: Results, ax: Axes | None = None, *, model: str | None = None
     # A label centred on the left end overhangs the rulers, and the names must clear it.
     overhang = max(_half(mark.text) - mark.label_x for ruler in rulers for mark in ruler.marks)
     for ruler, y in zip(rulers, levels, strict=True):
-        ax.text(-2 - max(overhang, 0), y, label_text(ruler.name, 44), ha="right", va="center", color=ruler.colour)
+        ax.text(
+            -2 - max(overhang, 0), y, label_text(ruler.name, 44), ha="right", va="center", color=ruler.colour
+        )
         strokes = [[(ruler.ends[0], y), (ruler.ends[1], y)]]
         for text, x, label_x, side in ruler.marks:
             strokes.append(

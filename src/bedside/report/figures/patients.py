@@ -16,12 +16,12 @@ from bedside.report.figures.style import (
     Undrawable,
     band,
     guide,
+    label_text,
     legend,
     line_style,
     number_ticks,
     panel,
     percent_ticks,
-    label_text,
     styled,
 )
 from bedside.report.results import Results

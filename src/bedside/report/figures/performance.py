@@ -25,12 +25,12 @@ from bedside.report.figures.style import (
     TYPE_SIZE,
     Undrawable,
     band,
+    label_text,
     legend,
     line_style,
     number_ticks,
     panel,
     percent_ticks,
-    label_text,
     styled,
 )
 from bedside.report.results import Results

@@ -11,11 +11,11 @@ from bedside.report.figures.style import (
     ACCENT,
     FAINT,
     INK,
+    label_text,
     legend,
     number_ticks,
     panel,
     percent_ticks,
-    label_text,
     styled,
 )
 from bedside.report.results import Results

@@ -1,7 +1,17 @@
 """The report's sections, in order. Each writer yields what suits the study, which may be nothing."""
 
 from bedside.report.blocks import Writer
-from bedside.report.sections import checklist, comparison, methods, model, patients, performance, checks, stability, tuning
+from bedside.report.sections import (
+    checklist,
+    checks,
+    comparison,
+    methods,
+    model,
+    patients,
+    performance,
+    stability,
+    tuning,
+)
 
 SECTIONS: list[tuple[str, str, list[Writer]]] = [
     ("patients", "Patients", [patients.table_one, patients.outcome, patients.rows, patients.common_levels]),

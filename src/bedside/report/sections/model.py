@@ -30,8 +30,7 @@ def effects(results: Results) -> Blocks:
     if (name := names.main_regression(results)) is None:
         return
     analysis, found = results.analyses[name], ratios(results, name)
-    subject = f"The main model, {name}," if results.has_several_models else "The model"
-    opening = f"{subject} is a {model_kind(results, name)}, fitted to all the rows used."
+    opening = f"{names.main_model(results)} is a {model_kind(results, name)}, fitted to all the rows used."
     if not found.selected:
         yield Paragraph(f"{opening} It kept no predictor.")
         return

@@ -11,7 +11,7 @@ from bedside.evaluation.validation.scoring import OPTIMISTIC
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
 from bedside.report.display import names
-from bedside.report.estimates import at_new_site, by_group, estimate_of, headline, estimate_text
+from bedside.report.estimates import at_new_site, by_group, estimate_of, estimate_text, headline
 from bedside.report.results import Results
 from bedside.report.wording import validation_sentence
 

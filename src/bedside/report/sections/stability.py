@@ -2,17 +2,12 @@
 
 from functools import partial
 
-from bedside.core.findings import ConstantEffects
-from bedside.core.numbers import number, percent
-from bedside.core.phrases import capital, only_if
+from bedside.core.numbers import percent
+from bedside.core.phrases import only_if
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Plot, Table
 from bedside.report.display import names
-from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
-from bedside.report.sections.comparison import FIT, fit_cells
-from bedside.report.sections.model import chi_squared_table
-from bedside.report.wording import tuning_rule
 
 MOST_TERMS = 60
 
@@ -52,5 +47,3 @@ def stability(results: Results) -> Blocks:
             [[label, *map(percent, row)] for label, row in zip(labels, shares.to_numpy(), strict=True)],
             [only_if(table["term"].nunique() > MOST_TERMS, "tables/selection.csv has the rest.")],
         )
-
-

@@ -2,16 +2,12 @@
 
 from functools import partial
 
-from bedside.core.findings import ConstantEffects
-from bedside.core.numbers import number, percent
+from bedside.core.numbers import number
 from bedside.core.phrases import capital, only_if
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Plot, Table
-from bedside.report.display import names
-from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
 from bedside.report.sections.comparison import FIT, fit_cells
-from bedside.report.sections.model import chi_squared_table
 from bedside.report.wording import tuning_rule
 
 
@@ -55,5 +51,3 @@ def tuning(results: Results) -> Blocks:
         yield Table(
             "How the other models were tuned, on all the rows used.", ["Model", "Tuning"], rows, words=2
         )
-
-

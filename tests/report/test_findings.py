@@ -13,6 +13,7 @@ GAP = found.Miscalibration("count", 3, 2)
 EXAMPLES = [
     (found.RowsLeftOut, [{"no outcome": 30}, 200, False], "15% of the 200 rows were left out (30 with no"),
     (found.DividedPatients, ["id"], 'Give cluster="id"'),
+    (found.SharedPatients, [0.4], "cost 40% of"),
     (found.Clusters, [1, 30, (), 5], "only 1 cluster, fewer than 30"),
     (found.Events, [7, 50, 20, 100], "free of it at the horizon: 30; censored before it: 20"),
     (found.FollowUp, [5, 6, 137], "at risk is 6 of 137"),
@@ -28,9 +29,17 @@ EXAMPLES = [
     (found.Separated, [["a"], ["b", "c"]], "no ratio is given, nor for b and c"),
     (found.LocalSolution, [], "not convex"),
     (found.FailedBootstraps, [2, 50], "2 of 50 bootstrap samples"),
-    (found.FailedValidation, [["A.", "B.", "B."], 30, 0, 90], "3 of 30 validation fits failed. The commonest"),
+    (
+        found.FailedValidation,
+        [["A.", "B.", "B."], 30, 0, 90],
+        "3 of 30 validation fits failed. The commonest",
+    ),
     (found.Calibration, [0.5, 1], "too extreme"),
-    (found.CalibrationByGroup, ["site", 4, {"A": GAP}], "1 of the 4 sites, allowing for their number: A (obs"),
+    (
+        found.CalibrationByGroup,
+        ["site", 4, {"A": GAP}],
+        "1 of the 4 sites, allowing for their number: A (obs",
+    ),
 ]
 
 

@@ -14,8 +14,8 @@ import bedside
 from bedside.core.numbers import number, with_range
 from bedside.report import render_report, summarize
 from bedside.report.display.ratios import ratios
-from bedside.report.sections.methods import methods
 from bedside.report.findings import message
+from bedside.report.sections.methods import methods
 from tests.report import studies
 from tests.report.studies import QUICK, patients, unvalidated
 

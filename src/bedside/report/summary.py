@@ -174,7 +174,7 @@ def _one_model(results: Results, name: str) -> list[str]:
         )
     if not figure:
         return [f"The {main.label} could not be estimated.", honest.note, how]
-    chance = main.scale == "rank" and honest.lower <= 0.5 <= honest.upper
+    chance = main.is_rank and honest.lower <= 0.5 <= honest.upper
     reading = [
         _reading(results, name, honest.estimate),
         only_if(chance, "These data do not show that it does better than chance."),

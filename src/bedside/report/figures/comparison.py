@@ -25,7 +25,7 @@ def differences(study: Results, ax: Axes | None = None, *, metric: str | None = 
     pairs = lookup.table(study, "comparisons", "No models were compared on held-out patients.")
     pairs = pairs[pairs["metric"] == measure.name].dropna(subset="difference").head(MOST_ROWS)
     if pairs.empty:
-        raise Undrawable(f"No difference in {names.in_sentence(measure.label)} could be estimated.")
+        raise Undrawable(f"No difference in {measure.in_sentence} could be estimated.")
     labels = (pairs["model"] + " − " + pairs["against"]).tolist()
     values = pairs[["difference", "lower", "upper"]].to_numpy()
     texts = [with_range(gap, lower, upper, 3) for gap, lower, upper in values]
@@ -33,7 +33,7 @@ def differences(study: Results, ax: Axes | None = None, *, metric: str | None = 
     intervals(ax, values, 0)
     beside(ax, texts)
     direction = f" ({measure.better} is better)" if isinstance(measure.better, str) else ""
-    ax.set_xlabel(f"Difference in {names.in_sentence(measure.label)}{direction}")
+    ax.set_xlabel(f"Difference in {measure.in_sentence}{direction}")
     return ax
 
 
@@ -53,7 +53,7 @@ def importance(study: Results, ax: Axes | None = None, *, model: str | None = No
         shape, colour = MARKERS[k % len(MARKERS)], SERIES[k % len(SERIES)]
         (drawn[name],) = ax.plot(losses[name], y, shape, color=colour, markersize=5, markerfacecolor="none")
     guide(ax, x=0)
-    ax.set_xlabel(f"Worsening of the {names.in_sentence(metrics.metric(found['metric'].iloc[0]).label)}")
+    ax.set_xlabel(f"Worsening of the {metrics.metric(found['metric'].iloc[0]).in_sentence}")
     number_ticks(ax.xaxis)
     legend(ax, drawn)
     return ax
@@ -66,7 +66,7 @@ def splits(study: Results, ax: Axes | None = None, *, metric: str | None = None)
     values = lookup.table(study, "resamples", "The study was not validated by random splits.")
     values = values[values["metric"] == measure.name].dropna(subset="estimate")
     if values.empty:
-        raise Undrawable(f"The {names.in_sentence(measure.label)} could not be estimated in any split.")
+        raise Undrawable(f"The {measure.in_sentence} could not be estimated in any split.")
     models = list(values["model"].unique())
     medians = values[values["scheme"] == "split"].groupby("model", sort=False)["estimate"].median()
     told = _told(list(medians.index), [number(median) for median in medians])

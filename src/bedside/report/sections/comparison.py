@@ -38,7 +38,7 @@ def differences(results: Results) -> Blocks:
     )
     yield Plot(
         "differences",
-        f"Differences in {names.in_sentence(headline(results).label)}",
+        f"Differences in {headline(results).in_sentence}",
         caption,
         figures.differences,
     )

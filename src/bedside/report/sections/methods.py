@@ -12,6 +12,7 @@ from bedside.design import Cohort
 from bedside.design.exclusions import reasons
 from bedside.design.terms import spell
 from bedside.evaluation.metrics import metric
+from bedside.evaluation.validation import comparison_method
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
 from bedside.report.blocks import Blocks, Equation, Paragraph
@@ -225,8 +226,8 @@ def _scoring(results: Results) -> Iterator[str]:
             f"Sensitivity, specificity and predictive values count a risk of {threshold} or more as positive."
         )
     if (tests := results.tables.get("comparisons")) is not None and len(tests := tests.dropna(subset="p")):
-        first = tests.iloc[0]
-        label = names.in_sentence(metric(first["metric"]).label)
-        yield f"Differences in the {label} were tested on the same held-out patients. ({first['note']})"
-        if "allowing for the number" in results.verdict:
+        first = metric(tests["metric"].iloc[0])
+        how = comparison_method(results.plan, first, next(iter(results.samples.values())))
+        yield f"Differences in the {first.in_sentence} were tested on the same held-out patients ({how})."
+        if results.winners and results.winners.tests > 1:
             yield "The tests against the simplest model were adjusted by Holm's method."

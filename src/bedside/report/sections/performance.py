@@ -135,7 +135,7 @@ def groups(results: Results) -> Blocks:
 def reading_notes(results: Results, shown: Collection[str]) -> list[str]:
     """What a reader must know to compare these metrics with another paper's."""
     settings, notes = results.settings, []
-    if at_threshold := [names.in_sentence(metric(name).label) for name in shown if name in _AT_THRESHOLD]:
+    if at_threshold := [metric(name).in_sentence for name in shown if name in _AT_THRESHOLD]:
         which = at_threshold[0] + only_if(len(at_threshold) > 1, f" to {at_threshold[-1]}")
         notes.append(
             f"{capital(which)}: a risk of {percent(settings.threshold or 0.5)} or more counts as "

@@ -5,23 +5,24 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bedside import families
 from bedside.core.arrays import Floats
-from bedside.core.choices import DEFAULT_SEED, Family, Penalty, Rule, Ties
+from bedside.core.choices import DEFAULT_SEED, Penalty, Rule, Ties
 from bedside.core.errors import FitError, InputError, require_choice
 from bedside.evaluation import metrics
 from bedside.families.kinds import Kind
+from bedside.families.links import CLOGLOG, LOGIT
 from bedside.families.outcomes import Outcome
 from bedside.families.ties import tied
 from bedside.models.portable.baseline import estimate_baselines
-from bedside.models.portable.model import level_probabilities
 from bedside.solver.path import fit_path
+from bedside.solver.penalties import CONCAVE
 from bedside.solver.tuning import cv_path
 
 __all__ = ["PenalizedClassifier", "PenalizedCox", "PenalizedOrdinal", "PenalizedRegressor"]
@@ -50,7 +51,7 @@ class _Penalized(BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any, y: Any, **checks: Any) -> Any:
         return validate_data(self, X, y, accept_sparse=_SPARSE, dtype=float, ensure_min_samples=2, **checks)
 
-    def _solve(self, X: Any, y: Any, family: Family, weights: Any, groups: Any, **more: Any) -> Self:
+    def _solve(self, X: Any, y: Any, family: str, weights: Any, groups: Any, **more: Any) -> Self:
         weights = _weights(weights, len(y))
         problem = {"X": X, "y": y, "family": family, "weights": weights, "alpha": self.l1_ratio, **more}
         problem |= {name: getattr(self, name) for name in ("penalty", "gamma", "penalty_factor", "tol")}
@@ -62,7 +63,7 @@ class _Penalized(BaseEstimator):  # type: ignore[misc]
         else:
             # A non-convex solution is the one that the path leads to.
             above = fit_path(**problem, n_lambdas=1).lambdas * np.geomspace(1, 1e-3, _APPROACH)
-            concave = self.penalty in ("mcp", "scad", "mnet", "snet")
+            concave = self.penalty in CONCAVE
             path, at = fit_path(**problem, lambdas=[*above[concave & (above > self.lam)], self.lam]), -1
             if not path.converged[at]:
                 raise FitError(f"The fit did not converge at lam={self.lam}. Try a larger value.")
@@ -92,17 +93,16 @@ class PenalizedRegressor(RegressorMixin, _Penalized):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.family != "gaussian"
+        tags.target_tags.positive_only = self.family in _families(Kind.COUNT)
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        require_choice("family", self.family, ("gaussian", "poisson", "negbin"))
+        require_choice("family", self.family, _families(Kind.CONTINUOUS, Kind.COUNT))
         X, y = self._checked(X, y, y_numeric=True)
         return self._solve(X, y, self.family, sample_weight, groups)
 
     def predict(self, X: Any) -> Floats:
-        eta = self._linear(X) + float(self.intercept_)
-        return eta if self.family == "gaussian" else np.exp(eta)
+        return families.family(self.family).link.inverse(self._linear(X) + float(self.intercept_))
 
 
 class PenalizedClassifier(ClassifierMixin, _Penalized):  # type: ignore[misc]
@@ -129,7 +129,7 @@ class PenalizedClassifier(ClassifierMixin, _Penalized):  # type: ignore[misc]
         return self._linear(X) + float(self.intercept_[0])
 
     def predict_proba(self, X: Any) -> Floats:
-        return np.asarray(expit(np.outer(self.decision_function(X), [-1, 1])))
+        return LOGIT.inverse(np.outer(self.decision_function(X), [-1, 1]))
 
     def predict(self, X: Any) -> Any:
         positive = self.decision_function(X) >= 0
@@ -165,7 +165,9 @@ class PenalizedOrdinal(ClassifierMixin, _Penalized):  # type: ignore[misc]
         return self._solve(X, order.get_indexer(y), "ordinal", sample_weight, groups)
 
     def predict_proba(self, X: Any) -> Floats:
-        by_level = level_probabilities(self._linear(X), tuple(self.intercept_))
+        by_level = (
+            families.family("ordinal").predict(self._linear(X), thresholds=tuple(self.intercept_)).value
+        )
         return np.asarray(by_level @ np.equal.outer(self.levels_, self.classes_))
 
     def predict(self, X: Any) -> Any:
@@ -198,12 +200,18 @@ class PenalizedCox(_Penalized):
             raise InputError(
                 f"The horizon must lie within follow-up, from 0 to {self.baseline_.follow_up:g}."
             )
-        return -np.expm1(-self.baseline_.at(horizon) * np.exp(eta - self.baseline_.centre))
+        with np.errstate(divide="ignore"):  # before the first event
+            log_hazard = np.log(self.baseline_.at(horizon))
+        return CLOGLOG.inverse(eta - self.baseline_.centre + log_hazard)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's C-index."""
         time, event = np.asarray(_time_and_event(y), dtype=float).T
         return metrics.c_index(time, event, self.predict(X), weights=sample_weight).estimate
+
+
+def _families(*kinds: Kind) -> list[str]:
+    return [name for name, family in families.FAMILIES.items() if family.kind in kinds]
 
 
 def _weights(given: Any, rows: int) -> Floats:

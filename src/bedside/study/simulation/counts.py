@@ -5,10 +5,11 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 from scipy.signal import lfilter
-from scipy.special import xlog1py, xlogy
 
+from bedside import families
 from bedside.core.arrays import Floats
 from bedside.core.settings import Listed
+from bedside.solver.penalties import CONCAVE
 from bedside.solver.tuning import cv_path
 from bedside.study.simulation.common import SimulatedStudy, padded, selection
 
@@ -70,7 +71,7 @@ class CountStudy(SimulatedStudy):
         (train, validation, test), truth = data, self.truth
         used = truth != 0 if method == "oracle" else np.ones(self.p, bool)
         tuning: dict[str, Any] = {"penalty": "none" if method == "oracle" else method}
-        if method in ("mcp", "scad", "mnet", "snet"):
+        if method in CONCAVE:
             tuning["gamma"] = GAMMAS
         if method in ("enet", "mnet", "snet") and (self.scenario, self.family) == (4, "negbin"):
             tuning["alpha"] = 0.2
@@ -79,12 +80,13 @@ class CountStudy(SimulatedStudy):
         )
         coef = np.zeros(self.p)
         coef[used] = fit.coef
+        family, mean = families.family(self.family), np.exp(fit.intercept + train.X @ coef)
         return {
             "mse": np.mean((coef - truth) ** 2),
             "prediction_error": np.mean((test.y - np.exp(fit.intercept + test.X @ coef)) ** 2),
             **selection(coef, truth),
-            "deviance": _deviance(train.y, np.exp(fit.intercept + train.X @ coef), fit.theta),
-            **({"theta": fit.theta} if self.family == "negbin" else {}),
+            "deviance": family.deviance(train.y, mean, np.array(fit.theta)).sum(),
+            **({"theta": fit.theta} if family.dispersion else {}),
         }
 
     def _rows(self, n: int, rng: np.random.Generator) -> Rows:
@@ -97,10 +99,5 @@ class CountStudy(SimulatedStudy):
             X[:, :9] = rng.standard_normal((n, 3)).repeat(3, axis=1) + noise * X[:, :9]
         else:
             X = np.sqrt(rho) * rng.standard_normal((n, 1)) + np.sqrt(1 - rho) * X
-        frailty = rng.gamma(THETA, 1 / THETA, n) if self.family == "negbin" else 1
+        frailty = rng.gamma(THETA, 1 / THETA, n) if families.family(self.family).dispersion else 1
         return Rows(X, rng.poisson(np.exp(X @ self.truth) * frailty).astype(float))
-
-
-def _deviance(y: Floats, mean: Floats, theta: float) -> float:
-    excess = xlog1py(y + theta, (y - mean) / (mean + theta)) if np.isfinite(theta) else y - mean
-    return float(2 * np.sum(xlogy(y, y / mean) - excess))

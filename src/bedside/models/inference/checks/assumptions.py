@@ -16,8 +16,8 @@ from bedside.core.errors import FitError
 from bedside.core.findings import LEVEL, Check, ConstantEffects, FittedDispersion, Overdispersion, Untested
 from bedside.core.phrases import count_of
 from bedside.models.inference.checks.sample_size import limiting_size
-from bedside.models.inference.fit import Fit, row_counts
-from bedside.models.inference.newton import null_fit, refit
+from bedside.families.weights import row_counts
+from bedside.models.inference.fit import Fit, null_fit, refit
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.inference.score_tests import hazard_trends, odds_trends
 from bedside.models.inference.separation import separated_columns
@@ -68,7 +68,7 @@ def _overdispersion(name: str, fit: Fit, units: Ints | None) -> Overdispersion:
     """Dean and Lawless's one-sided score test of Poisson against the negative binomial."""
     fit = _unpenalized(fit, {"all": np.arange(len(fit.coef))})[0]
     y, w, mu = fit.outcome.values, fit.outcome.weights, np.exp(fit.eta + fit.intercepts[0])
-    used = len(fit.parameters) / row_counts(fit.outcome).sum()  # the share of variance that fitting absorbs
+    used = len(fit.parameters) / row_counts(fit.outcome.weights).sum()  # the share that fitting absorbs
     excess = w * ((y - mu) ** 2 - y + used * mu)
     if units is None:
         p = stats.norm.sf(excess.sum() / np.sqrt(2 * w @ mu**2))

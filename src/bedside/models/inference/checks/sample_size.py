@@ -4,7 +4,7 @@ import numpy as np
 
 from bedside.core.findings import EventsPerParameter, RequiredRows
 from bedside.families.outcomes import Outcome
-from bedside.models.inference.fit import row_counts
+from bedside.families.weights import row_counts
 from bedside.models.inference.planning import sample_size
 
 EVENTS_PER_PARAMETER = 10
@@ -19,7 +19,7 @@ def events_per_parameter(outcome: Outcome, parameters: int) -> EventsPerParamete
 
 def required_rows(outcome: Outcome, parameters: int, clusters: int | None) -> RequiredRows:
     """By the criteria of Riley et al. Rows that suffice only if their clusters are ignored leave it open."""
-    kind, counts = outcome.kind, row_counts(outcome)
+    kind, counts = outcome.kind, row_counts(outcome.weights)
     rows, share = int(counts.sum()), float(np.average(outcome.event, weights=counts))
     if kind.is_measured:
         needed = sample_size(kind, parameters).rows
@@ -35,7 +35,7 @@ def required_rows(outcome: Outcome, parameters: int, clusters: int | None) -> Re
 
 def limiting_size(outcome: Outcome) -> tuple[float, str]:
     """The count that limits a model's size, and what it counts."""
-    counts = row_counts(outcome)
+    counts = row_counts(outcome.weights)
     if not outcome.kind.has_event:
         return float(counts.sum()), "rows"
     events, others = float(counts[outcome.event].sum()), float(counts[~outcome.event].sum())

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import bedside
+from bedside.report.findings import message
 from bedside.core.spelling import on_command_line
 from tests.study.patients import QUICK, patients
 
@@ -37,4 +38,4 @@ def assert_same_fit(first, second):
 
 
 def cautions(study):
-    return {check.name: check.message for own in study.checks.values() for check in own if check.ok is False}
+    return {check.name: message(check) for own in study.checks.values() for check in own if check.ok is False}

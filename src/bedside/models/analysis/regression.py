@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.arrays import Bools
-from bedside.core.findings import Check, FailedBootstraps, LocalSolution, Separated
+from bedside.core.findings import Check, FailedBootstraps, LocalSolution, Overdispersion, Separated
 from bedside.core.phrases import some
 from bedside.design import Cohort
 from bedside.models import inference
 from bedside.models.analysis import bootstrap, coefficients
 from bedside.models.analysis.bootstrap import Stability
 from bedside.models.analysis.marginal import marginal_effects
-from bedside.models.inference.checks import confined_columns
+from bedside.models.inference.checks.clusters import confined_columns
 from bedside.models.inference.fit import standardize
-from bedside.models.inference.giveaways import giveaways, near_giveaways
+from bedside.models.inference.checks.giveaways import giveaways, near_giveaways
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.portable import Model, with_dispersion, with_separation
 from bedside.models.recipe import FittedRegression, Recipe, solver_data
@@ -63,7 +63,7 @@ def analyse(
     assumptions = inference.run_checks(
         fit, design.terms, parameters=candidates, clusters=clusters, horizon=model.horizon
     )
-    overdispersion = next((c for c in assumptions if c.name == "overdispersion" and c.ok is False), None)
+    overdispersion = next((c for c in assumptions if isinstance(c, Overdispersion) and not c.ok), None)
     if overdispersion:
         model = with_dispersion(model, inference.pearson_dispersion(fit))
 
@@ -91,7 +91,7 @@ def analyse(
         *_separation(model, fit, separated),
         *([] if convex[tuned.index] else [LocalSolution("local solution", False)]),
         *([FailedBootstraps("bootstrap samples", False, failed, drawn)] if failed else []),
-        *(_allowed_for(check, fitted) if check is overdispersion else check for check in assumptions),
+        *(replace(overdispersion, sandwich=not fitted.penalized) if c is overdispersion else c for c in assumptions),
     ]
     return Analysis(
         fitted=replace(fitted, model=model),
@@ -146,11 +146,6 @@ def _separation(model: Model, fit: inference.Fit, separated: Bools) -> list[Chec
         return []
     causes, names = inference.separating_columns(fit, separated), np.array(model.design.names)
     return [Separated("separation", False, names[causes].tolist(), names[separated & ~causes].tolist())]
-
-
-def _allowed_for(overdispersion: inference.Check, fitted: FittedRegression) -> Check:
-    errors = "" if fitted.penalized else " Meanwhile, its intervals and tests use sandwich errors."
-    return replace(overdispersion, message=overdispersion.message + errors)
 
 
 def _notes(fitted: FittedRegression) -> list[str]:

@@ -160,7 +160,7 @@ def _coefficients(results: Results) -> Table:
 def _coefficient(row: Any, analysis: Analysis) -> str:
     if row.term in analysis.fitted.redundant:
         return "redundant"
-    if row.term in analysis.model.separated:
+    if row.term in analysis.model.main.separated:
         return "separated"
     if row.estimate == 0:
         return NOT_SELECTED

@@ -145,7 +145,7 @@ def equation(results: Results) -> Blocks:
     yield Heading("The equation" if results.analyses else "The recalibrated equation")
     if not results.analyses:
         yield Paragraph("The performance above is that of the model before recalibration.")
-    if (size := len(model.coefficients) + len(model.baselines)) > MOST_TERMS:
+    if (size := len(model.coefficients) + len(model.main.baselines)) > MOST_TERMS:
         yield Paragraph(f"It has {size:,} terms, too many to print. model.json holds them all.")
         return
     yield Equation(equation_lines(model))

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import bedside
-from bedside.report.findings import message
 from bedside.core.spelling import on_command_line
+from bedside.report.findings import message
 from tests.study.patients import QUICK, patients
 
 CASES = Path(__file__).parent / "cases"

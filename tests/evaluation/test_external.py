@@ -11,10 +11,10 @@ from pytest import approx
 from scipy.special import expit
 
 import bedside
-from bedside.report.findings import message
 from bedside import InputError, metrics
 from bedside.design import build_cohort
 from bedside.models.recipe import Regression
+from bedside.report.findings import message
 
 CASES = {
     case["kind"]: case

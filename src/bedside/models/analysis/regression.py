@@ -14,8 +14,8 @@ from bedside.models.analysis import bootstrap, coefficients
 from bedside.models.analysis.bootstrap import Stability
 from bedside.models.analysis.marginal import marginal_effects
 from bedside.models.inference.checks.clusters import confined_columns
-from bedside.models.inference.fit import standardize
 from bedside.models.inference.checks.giveaways import giveaways, near_giveaways
+from bedside.models.inference.fit import standardize
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.portable import Model, with_dispersion, with_separation
 from bedside.models.recipe import FittedRegression, Recipe, solver_data
@@ -91,7 +91,10 @@ def analyse(
         *_separation(model, fit, separated),
         *([] if convex[tuned.index] else [LocalSolution("local solution", False)]),
         *([FailedBootstraps("bootstrap samples", False, failed, drawn)] if failed else []),
-        *(replace(overdispersion, sandwich=not fitted.penalized) if c is overdispersion else c for c in assumptions),
+        *(
+            replace(overdispersion, sandwich=not fitted.penalized) if c is overdispersion else c
+            for c in assumptions
+        ),
     ]
     return Analysis(
         fitted=replace(fitted, model=model),

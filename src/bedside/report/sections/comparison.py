@@ -10,7 +10,6 @@ from bedside.evaluation.metrics import metric
 from bedside.models.analysis import Analysis
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
-from bedside.report.display import names
 from bedside.report.display.ratios import NOT_SELECTED, Ratio, ratios, strongest
 from bedside.report.estimates import headline
 from bedside.report.results import Results

@@ -15,8 +15,8 @@ from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import FitError
 from bedside.core.findings import LEVEL, Check, ConstantEffects, FittedDispersion, Overdispersion, Untested
 from bedside.core.phrases import count_of
-from bedside.models.inference.checks.sample_size import limiting_size
 from bedside.families.weights import row_counts
+from bedside.models.inference.checks.sample_size import limiting_size
 from bedside.models.inference.fit import Fit, null_fit, refit
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.inference.score_tests import hazard_trends, odds_trends

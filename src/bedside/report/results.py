@@ -15,6 +15,7 @@ from bedside.evaluation.validation import Plan
 from bedside.families.outcomes import Outcome
 from bedside.models.analysis import Analysis
 from bedside.models.portable import Model
+from bedside.report.findings import verdict_sentence
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -37,7 +38,11 @@ class Results:
     tuning: dict[str, str] = field(default_factory=dict)  # how each other learner was tuned
     failed: dict[str, str] = field(default_factory=dict)  # why a model could not be fitted
     winners: Winners | None = None
-    verdict: str = ""  # whether anything beat the simplest model
+
+    @property
+    def verdict(self) -> str:
+        """Whether anything beat the simplest model of a comparison."""
+        return verdict_sentence(self.winners) if self.winners else ""
 
     @property
     def has_several_models(self) -> bool:

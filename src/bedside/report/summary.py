@@ -71,8 +71,7 @@ def summarize(results: Results) -> Summary:
             answers.append(Answer(question, *answer_from(results)))
         except Exception as error:  # a fault in the wording must not lose a long run
             answers.append(Answer(question, fault(question, error), []))
-    said = " ".join(text for answer in answers for text in [answer.lead, *answer.paragraphs])
-    answers.append(Answer("Notes", "", [note for note in results.notes if note not in said]))
+    answers.append(Answer("Notes", "", list(results.notes)))
     return Summary(title_of(results), [answer for answer in answers if answer.lead or answer.paragraphs])
 
 

@@ -15,7 +15,6 @@ from bedside.core.spelling import option
 from bedside.evaluation.importance import HELD_OUT_ROWS, importance, shuffled_losses
 from bedside.evaluation.metrics import metrics_for
 from bedside.evaluation.validation import Validation, comparisons, resample
-from bedside.report.findings import verdict_sentence
 from bedside.study.assembly import assemble_study
 from bedside.study.candidates import Candidate, candidate_for, refuse_unused_options
 from bedside.study.fitting import analyse_regressions, fit_recipes
@@ -79,7 +78,7 @@ def _with_differences(
     # Families for counts can predict the same means and differ only in their spread, which R² does not see.
     metric = "loglik" if study.outcome.kind.is_whole else metrics_for(study.outcome)[0].name
     winners = _winners(differences, simplest, metric)
-    return replace(study, winners=winners, verdict=verdict_sentence(winners) if winners else "")
+    return replace(study, winners=winners)
 
 
 def _winners(differences: pd.DataFrame, simplest: str, metric: str) -> Winners | None:

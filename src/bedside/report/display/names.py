@@ -22,15 +22,6 @@ SCHEMES = {
 }
 
 
-def in_sentence(label: str) -> str:
-    """A metric's label without its capital, unless it is a name or an abbreviation."""
-    return (
-        label[0].lower() + label[1:]
-        if label[1].islower() and not label.startswith(("Uno", "Brier"))
-        else label
-    )
-
-
 def label(results: Results, column: str) -> str:
     return results.settings.labels.get(column, column)
 

@@ -131,7 +131,7 @@ def test_the_methods_follow_the_settings(words):
 
 
 def test_a_fault_in_one_part_loses_no_other(words, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise ZeroDivisionError("on purpose")
 
     monkeypatch.setattr("bedside.report.figures.roc", fail)

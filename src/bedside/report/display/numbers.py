@@ -1,3 +1,0 @@
-"""Moving to bedside.core.numbers."""
-
-from bedside.core.numbers import *  # noqa: F403

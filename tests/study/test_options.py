@@ -12,6 +12,7 @@ import pytest
 import typer.main
 
 import bedside
+from bedside import families
 from bedside.cli import app
 from bedside.core.settings import CompareSettings, FitSettings, SimulateSettings, ValidateSettings
 from bedside.study.store import read_study
@@ -117,3 +118,16 @@ def test_where_to_compute_is_neither_saved_nor_read_from_a_file(tmp_path):
     path.write_text('formula = "y ~ x"\njobs = 2')
     with pytest.raises(bedside.InputError, match="'jobs' is no setting of a study"):
         read_study(path)
+
+
+def test_a_family_is_known_by_the_registry_alone(monkeypatch):
+    class Renamed(type(families.family("gaussian"))):
+        name = "normal"
+
+    monkeypatch.setitem(families.FAMILIES, "normal", Renamed())
+    usual, own = (
+        bedside.develop(patients(), formula("gaussian"), name, "none", **QUICK)
+        for name in ("gaussian", "normal")
+    )
+    assert own.settings.family == "normal"
+    assert own.model.coef == pytest.approx(usual.model.coef)

@@ -45,7 +45,7 @@ Several: TypeAlias = Converted[T | Iterable[T] | None, tuple[T, ...]]
 
 class Option(NamedTuple):
     help: str
-    metavar: str | None  # None keeps it off the command line
+    metavar: str | None  # as --help shows the value; "ARGUMENT" needs no flag, and None is for no command
     default: Any
     convert: Callable[[Any], Any] | None
     limits: dict[str, Any]  # gt, ge, lt and le
@@ -60,6 +60,7 @@ class Option(NamedTuple):
 
     @property
     def takes_commas(self) -> bool:
+        """As its metavar shows: A,B,…"""
         return self.is_several and "," in (self.metavar or "")
 
     def checked(self, value: Any) -> Any:

@@ -51,7 +51,7 @@ class Candidate(NamedTuple):
 
     @property
     def takes_gamma(self) -> bool:
-        return self.penalty is not None and len(penalties.grid(self.penalty, None, None).gammas) > 1
+        return self.penalty in penalties.CONCAVE
 
     @property
     def is_slow(self) -> bool:
@@ -71,7 +71,7 @@ class Candidate(NamedTuple):
     def recipe(self, cohort: Cohort, settings: ModelSettings) -> Recipe:
         if self.penalty is None:
             return self._learner(cohort, settings)
-        family: Any = self.family or cohort.family
+        family = self.family or cohort.family
         self._require_kind(cohort, (families.family(family).kind,))
         return (Flexible if self.method == "flexible" else Regression)(
             self.name,

@@ -2,32 +2,23 @@
 
 import os
 from collections import Counter
-from itertools import combinations
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
-from bedside.core.arrays import Ints
 from bedside.core.errors import InputError
 from bedside.core.findings import Check
 from bedside.core.options import takes_table_and
 from bedside.core.parallel import workers
 from bedside.core.settings import ValidateSettings, risks_option
 from bedside.core.spelling import option
-from bedside.data.table_one import describe
 from bedside.evaluation import metrics
-from bedside.evaluation.validation import scores
 from bedside.evaluation.validation.checks import checks_on_patients, checks_on_predictions
 from bedside.evaluation.validation.groups import calibration_by_group
 from bedside.evaluation.validation.recalibration import recalibrate
 from bedside.families.kinds import Kind
 from bedside.models.portable import Model, load_model, observe
-from bedside.models.portable.new_rows import find_columns
-from bedside.report.findings import checks_table
 from bedside.study.cautions import checks_on_rows
+from bedside.study.new_patient_tables import score_tables, table_one
 from bedside.study.new_patients import NewPatients, new_patients
-from bedside.study.patient_tables import MOST_DESCRIBED
 from bedside.study.preparation import refuse_unsuited_options
 from bedside.study.reading import as_counted, read_patients
 from bedside.study.results import Study
@@ -65,9 +56,9 @@ def validate(table: object, settings: ValidateSettings) -> Study:
             models["recalibrated"] = updated.updated(horizon=settings.horizon)
             notes.append(sentence)
         checks = _checks(patients)
-        tables = _tables(patients, checks, settings)
+        tables = score_tables(patients, checks, settings)
         if saved:
-            tables["patients"] = _table_one(frame, patients.rows, saved, settings)
+            tables["patients"] = table_one(frame, patients.rows, saved, settings)
     return Study(
         settings=settings,
         response=patients.response,
@@ -127,47 +118,3 @@ def _checks(patients: NewPatients) -> dict[str, list[Check]]:
         subgroups = {group: sample.take(members) for group, members in patients.subgroups.items()}
         checks[name] = [*shared, *checks_on_predictions(sample), *calibration_by_group(subgroups, "subgroup")]
     return checks
-
-
-def _tables(
-    patients: NewPatients, checks: dict[str, list[Check]], settings: ValidateSettings
-) -> dict[str, pd.DataFrame]:
-    samples = patients.samples
-    overall = [scores(name, "external", sample) for name, sample in samples.items()]
-    subgroups = [
-        scores(name, "external", sample.take(members), group)
-        for name, sample in samples.items()
-        for group, members in patients.subgroups.items()
-    ]
-    tests = {
-        (later, earlier): metrics.paired_tests(samples[later], samples[earlier], seed=settings.seed)
-        for earlier, later in combinations(samples, 2)
-    }
-    benefits = {
-        name: metrics.decision_curve(sample) for name, sample in samples.items() if settings.threshold
-    }
-    return {
-        "performance": pd.concat(overall + subgroups, ignore_index=True),
-        "comparisons": _keyed(tests, ["model", "against"]),
-        "decision_curve": _keyed(benefits, ["model"]),
-        "checks": checks_table(checks),
-    }
-
-
-def _keyed(tables: dict[Any, pd.DataFrame], keys: list[str]) -> pd.DataFrame:
-    """One table, whose first columns are the keys."""
-    return (
-        pd.concat(tables, names=keys).reset_index(keys).reset_index(drop=True) if tables else pd.DataFrame()
-    )
-
-
-def _table_one(frame: pd.DataFrame, rows: Ints, model: Model, settings: ValidateSettings) -> pd.DataFrame:
-    """The model's predictors in these patients, to set beside those of its development."""
-    if not (inputs := model.pruned().design.inputs[:MOST_DESCRIBED]):
-        return pd.DataFrame()
-    patients = frame[list(find_columns(frame, inputs).values())].iloc[rows]
-    labels, units = (
-        {name: text for name, text in texts.items() if name in patients}
-        for texts in (model.labels | settings.labels, model.units | settings.units)
-    )
-    return describe(patients, as_is=list(patients), labels=labels, units=units)

@@ -22,15 +22,6 @@ SCHEMES = {
 }
 
 
-def in_sentence(label: str) -> str:
-    """A metric's label without its capital, unless it is a name or an abbreviation."""
-    return (
-        label[0].lower() + label[1:]
-        if label[1].islower() and not label.startswith(("Uno", "Brier"))
-        else label
-    )
-
-
 def label(results: Results, column: str) -> str:
     return results.settings.labels.get(column, column)
 
@@ -111,3 +102,8 @@ def model_names(results: Results) -> list[str]:
 
 def main_regression(results: Results) -> str | None:
     return next(iter(results.analyses), None)
+
+
+def main_model(results: Results) -> str:
+    """As the subject of a sentence."""
+    return f"The main model, {main_regression(results)}," if results.has_several_models else "The model"

@@ -7,6 +7,7 @@ import pytest
 
 import bedside
 from bedside.core.spelling import on_command_line
+from bedside.report.findings import message
 from tests.study.patients import QUICK, patients
 
 CASES = Path(__file__).parent / "cases"
@@ -37,4 +38,4 @@ def assert_same_fit(first, second):
 
 
 def cautions(study):
-    return {check.name: check.message for own in study.checks.values() for check in own if check.ok is False}
+    return {check.name: message(check) for own in study.checks.values() for check in own if check.ok is False}

@@ -14,8 +14,8 @@ from bedside.design.exclusions import left_out_sentence
 from bedside.evaluation.metrics import metric
 from bedside.report.blocks import Table
 from bedside.report.display import names
-from bedside.report.display.performance import at_new_site, by_group, estimate_of, headline, spelled
 from bedside.report.display.ratios import ratios, strongest
+from bedside.report.estimates import at_new_site, by_group, estimate_of, estimate_text, headline
 from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
 from bedside.report.templating import template
@@ -71,8 +71,7 @@ def summarize(results: Results) -> Summary:
             answers.append(Answer(question, *answer_from(results)))
         except Exception as error:  # a fault in the wording must not lose a long run
             answers.append(Answer(question, fault(question, error), []))
-    said = " ".join(text for answer in answers for text in [answer.lead, *answer.paragraphs])
-    answers.append(Answer("Notes", "", [note for note in results.notes if note not in said]))
+    answers.append(Answer("Notes", "", list(results.notes)))
     return Summary(title_of(results), [answer for answer in answers if answer.lead or answer.paragraphs])
 
 
@@ -81,7 +80,7 @@ def _cautions(results: Results) -> _Reply:
     cautions = [f"{name} could not be fitted, and is left out: {why}" for name, why in results.failed.items()]
     for text, (check, among) in distinct_checks(results.checks).items():
         general = isinstance(check, PatientCheck) or len(among) == len(results.checks)
-        if check.ok is not None and not check.ok:
+        if check.ok is False:
             cautions.append(text if general else f"{some(among)}: {text}")
     return "", cautions
 
@@ -136,7 +135,7 @@ def _performance(results: Results) -> _Reply:
     rows = [
         [
             name,
-            spelled(main, estimate_of(results, name, main.name)) or "not estimable",
+            estimate_text(main, estimate_of(results, name, main.name)) or "not estimable",
             only_if(validated, fixed(estimate_of(results, name, main.name, "apparent").estimate)),
         ]
         for name in models
@@ -165,7 +164,7 @@ def _first_difference(results: Results) -> str:
 def _one_model(results: Results, name: str) -> list[str]:
     main, how = headline(results), validation_sentence(results)
     honest = estimate_of(results, name, main.name)
-    figure = spelled(main, honest, "95% interval")
+    figure = estimate_text(main, honest, "95% interval")
     if results.scheme == "apparent" and figure:
         return [f"The apparent {main.label}, which is optimistic, is {figure}.", how]
     if apparent := fixed(estimate_of(results, name, main.name, "apparent").estimate):
@@ -174,7 +173,7 @@ def _one_model(results: Results, name: str) -> list[str]:
         )
     if not figure:
         return [f"The {main.label} could not be estimated.", honest.note, how]
-    chance = main.scale == "rank" and honest.lower <= 0.5 <= honest.upper
+    chance = main.is_rank and honest.lower <= 0.5 <= honest.upper
     reading = [
         _reading(results, name, honest.estimate),
         only_if(chance, "These data do not show that it does better than chance."),
@@ -228,11 +227,10 @@ def _predictors(results: Results) -> _Reply:
     analysis, found = results.analyses[name], ratios(results, name)
     candidates = len(results.cohort.predictors)
     used = len({part.column for column in analysis.model.pruned().design.columns for part in column.parts})
-    lead = f"The model uses {count_of(used, 'predictor')}."
+    subject = names.main_model(results)
+    lead = f"{subject} uses {count_of(used, 'predictor')}."
     if analysis.fitted.penalized and candidates:
-        lead = f"The model kept {f'{used:,}' if used else 'none'} of {count_of(candidates, 'predictor')}."
-    if results.has_several_models:
-        lead = lead.replace("The model", f"The main model, {name},")
+        lead = f"{subject} kept {f'{used:,}' if used else 'none'} of {count_of(candidates, 'predictor')}."
     kind = [f"It is a {model_kind(results, name)}."]
     if not (shown := strongest(found.selected, MOST_LISTED)):
         return lead, kind

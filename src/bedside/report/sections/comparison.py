@@ -10,9 +10,8 @@ from bedside.evaluation.metrics import metric
 from bedside.models.analysis import Analysis
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
-from bedside.report.display import names
-from bedside.report.display.performance import headline
 from bedside.report.display.ratios import NOT_SELECTED, Ratio, ratios, strongest
+from bedside.report.estimates import headline
 from bedside.report.results import Results
 from bedside.report.sections.performance import reading_notes
 from bedside.report.wording import SHARED, model_kind
@@ -38,7 +37,7 @@ def differences(results: Results) -> Blocks:
     )
     yield Plot(
         "differences",
-        f"Differences in {names.in_sentence(headline(results).label)}",
+        f"Differences in {headline(results).in_sentence}",
         caption,
         figures.differences,
     )
@@ -160,7 +159,7 @@ def _coefficients(results: Results) -> Table:
 def _coefficient(row: Any, analysis: Analysis) -> str:
     if row.term in analysis.fitted.redundant:
         return "redundant"
-    if row.term in analysis.model.separated:
+    if row.term in analysis.model.main.separated:
         return "separated"
     if row.estimate == 0:
         return NOT_SELECTED

@@ -2,13 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, dataclass_transform
 
 LEVEL = 0.05  # of every test behind a finding
 
 
-@dataclass(frozen=True)
-class Check:
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+class _Value:
+    """Every subclass is a frozen dataclass."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True)(cls)
+
+
+class Check(_Value):
     """About one model, unless it is a `PatientCheck`. One that is not `ok` is a caution."""
 
     name: str  # as in checks.csv
@@ -20,24 +27,20 @@ class PatientCheck(Check):
     """It holds whichever model is fitted to these patients."""
 
 
-@dataclass(frozen=True)
 class RowsLeftOut(PatientCheck):
     lost: Mapping[str, int]  # by reason
     of: int
     fillable: bool
 
 
-@dataclass(frozen=True)
 class DividedPatients(PatientCheck):
     column: str
 
 
-@dataclass(frozen=True)
 class SharedPatients(PatientCheck):
     removed: float  # the share of the training rows, for belonging to patients of the held-out site
 
 
-@dataclass(frozen=True)
 class Clusters(PatientCheck):
     count: int
     needed: int
@@ -45,7 +48,6 @@ class Clusters(PatientCheck):
     needed_by_level: int
 
 
-@dataclass(frozen=True)
 class Events(PatientCheck):
     events: float
     others: float
@@ -53,14 +55,12 @@ class Events(PatientCheck):
     needed: int
 
 
-@dataclass(frozen=True)
 class FollowUp(PatientCheck):
     horizon: float
     at_risk: float
     patients: float
 
 
-@dataclass(frozen=True)
 class CompetingEvents(PatientCheck):
     rows: int
     time: float
@@ -68,7 +68,6 @@ class CompetingEvents(PatientCheck):
     aalen_johansen: float
 
 
-@dataclass(frozen=True)
 class EventsPerParameter(Check):
     count: float
     counted: str  # events, non-events or rows
@@ -76,7 +75,6 @@ class EventsPerParameter(Check):
     needed: int
 
 
-@dataclass(frozen=True)
 class RequiredRows(Check):
     parameters: int
     rows: int
@@ -84,25 +82,21 @@ class RequiredRows(Check):
     needed: int | None  # None where the criteria do not apply
 
 
-@dataclass(frozen=True)
 class ConstantEffects(Check):
     over_time: bool  # or else over the cuts of an ordinal scale
     by_term: Mapping[str, Any]  # each term's statistic, df and p
     suspects: Sequence[str]  # the clearest first
 
 
-@dataclass(frozen=True)
 class Overdispersion(Check):
     dispersion: float
     sandwich: bool = False  # whether the intervals allow for it
 
 
-@dataclass(frozen=True)
 class FittedDispersion(Check):
     theta: float
 
 
-@dataclass(frozen=True)
 class Untested(Check):
     error: str
 
@@ -116,17 +110,14 @@ class Flag(NamedTuple):
     column: str
 
 
-@dataclass(frozen=True)
 class Giveaways(Check):
     flags: Sequence[Flag]
 
 
-@dataclass(frozen=True)
 class NearGiveaways(Check):
     terms: Sequence[tuple[float, str, str]]  # the agreement with the outcome, the term, and the measure
 
 
-@dataclass(frozen=True)
 class Separated(Check):
     causes: Sequence[str]
     others: Sequence[str]  # columns that have no finite estimate because of those
@@ -136,13 +127,11 @@ class LocalSolution(Check):
     """The penalty is not convex at the chosen tuning."""
 
 
-@dataclass(frozen=True)
 class FailedBootstraps(Check):
     failed: int
     drawn: int
 
 
-@dataclass(frozen=True)
 class FailedValidation(Check):
     errors: Sequence[str]  # one for each fit that failed
     fits: int
@@ -150,7 +139,6 @@ class FailedValidation(Check):
     held_out: int
 
 
-@dataclass(frozen=True)
 class Calibration(Check):
     value: float
     ideal: float  # 0 for an intercept, and 1 for a slope
@@ -165,7 +153,6 @@ class Miscalibration(NamedTuple):
     cut: str = ""  # of an ordinal outcome: this level or higher
 
 
-@dataclass(frozen=True)
 class CalibrationByGroup(Check):
     noun: str  # site or subgroup
     groups: int

@@ -10,20 +10,9 @@ from bedside.core.phrases import capital, only_if
 from bedside.report.display import names
 from bedside.report.display.curves import effect_curves
 from bedside.report.display.ratios import ratios, strongest
-from bedside.report.figures import lookup
+from bedside.report.figures import lookup, style
 from bedside.report.figures.dot_plots import MOST_ROWS, beside, intervals, listing
-from bedside.report.figures.style import (
-    Undrawable,
-    band,
-    guide,
-    label_text,
-    legend,
-    line_style,
-    log_ticks,
-    number_ticks,
-    panel,
-    styled,
-)
+from bedside.report.figures.style import Undrawable, label_text, legend, line_style, panel, styled
 from bedside.report.results import Results
 
 
@@ -75,10 +64,10 @@ def effect(
             (drawn[label],) = ax.plot(estimate, y, "os^Dv"[k % 5], color=colour, markersize=4.5)
         else:
             (drawn[label],) = ax.plot(found.values, estimate, **line_style(k))
-            band(ax, found.values, lower, upper, colour)
+            style.band(ax, found.values, lower, upper, colour)
 
     axis, scale = (ax.xaxis, "x") if levels else (ax.yaxis, "y")
-    guide(ax, **{scale: found.null})
+    style.guide(ax, **{scale: found.null})
     axis.set_label_text(
         f"{label_text(capital(found.measure))}\n{label_text(f'against {found.reference}', 48, 1)}"
     )
@@ -89,12 +78,12 @@ def effect(
         high = min(np.nanmax(everything), np.nanmax(estimates) * 4, 1e30)
         margin = max(high / low, 1.1) ** 0.05
         ax.set(**{f"{scale}scale": "log", f"{scale}lim": (low / margin, high * margin)})
-        log_ticks(axis)
+        style.log_ticks(axis)
     else:
-        number_ticks(axis)
+        style.number_ticks(axis)
     if not levels:
         ax.set_xlabel(label_text(names.label_with_unit(study, column)))
-        number_ticks(ax.xaxis)
+        style.number_ticks(ax.xaxis)
     if by:
         legend(ax, drawn, names.label_with_unit(study, by))
     return ax

@@ -8,22 +8,9 @@ from bedside.core.errors import require_choice
 from bedside.core.numbers import number, percent
 from bedside.evaluation import metrics
 from bedside.report.display import names
-from bedside.report.figures import lookup
+from bedside.report.figures import lookup, style
 from bedside.report.figures.dot_plots import MOST_ROWS, beside, listing
-from bedside.report.figures.style import (
-    ACCENT,
-    MUTED,
-    Undrawable,
-    band,
-    guide,
-    label_text,
-    legend,
-    line_style,
-    number_ticks,
-    panel,
-    percent_ticks,
-    styled,
-)
+from bedside.report.figures.style import Undrawable, label_text, legend, line_style, panel, styled
 from bedside.report.results import Results
 
 MOST_BARS = 40
@@ -102,10 +89,10 @@ def competing_events(study: Results, ax: Axes | None = None) -> Axes:
 def over_time(study: Results, ax: Axes) -> None:
     """Follow-up along the foot, with the horizon marked, and a share up the side."""
     ax.set(xlabel=label_text(names.time_axis(study)), xlim=(0, study.outcome.values.max() or 1))
-    number_ticks(ax.xaxis)
-    percent_ticks(ax.yaxis)
+    style.number_ticks(ax.xaxis)
+    style.percent_ticks(ax.yaxis)
     if study.settings.horizon is not None:
-        guide(ax, x=study.settings.horizon)
+        style.guide(ax, x=study.settings.horizon)
 
 
 def bin_edges(values: Floats) -> Floats:
@@ -125,11 +112,11 @@ def _kaplan_meier(study: Results, ax: Axes | None) -> Axes:
     ax = panel(
         ax, f"The share free of the event falls to {percent(curve['survival'].iloc[-1])} over follow-up."
     )
-    ax.step(curve["time"], curve["survival"], where="post", color=ACCENT)
-    band(ax, curve["time"], curve["lower"], curve["upper"], step="post")
+    ax.step(curve["time"], curve["survival"], where="post", color=style.ACCENT)
+    style.band(ax, curve["time"], curve["lower"], curve["upper"], step="post")
     ax.set(ylabel="Free of the event", ylim=(0, 1.02))
     over_time(study, ax)
-    under = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points", "color": MUTED}
+    under = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points", "color": style.MUTED}
     ax.annotate("At risk", (0, 0), (-16, -42), ha="right", **under)  # type: ignore[arg-type]
     for time in ax.get_xticks():
         at_risk = f"{np.sum(observed.values >= time):,}"
@@ -144,10 +131,10 @@ def _shares(ax: Axes | None, name: str, labels: list[str], counts: np.ndarray) -
     shares = (counts / counts.sum(axis=-1, keepdims=True)).ravel()
     told = ", ".join(f"{label} {percent(share)}" for label, share in zip(labels, shares, strict=True))
     ax = listing(ax, f"{name}: {told}.", labels, 2.6, 0.3)
-    ax.barh(np.arange(len(labels)), shares, 0.68, color=ACCENT)
+    ax.barh(np.arange(len(labels)), shares, 0.68, color=style.ACCENT)
     beside(ax, [percent(share) for share in shares])
     ax.set_xlabel(f"Share of patients\n{label_text(name)}")
-    percent_ticks(ax.xaxis)
+    style.percent_ticks(ax.xaxis)
     return ax
 
 
@@ -166,13 +153,13 @@ def _histograms(ax: Axes | None, name: str, series: dict[str, tuple[Floats, Floa
                 shares,
                 np.diff(edges),
                 align="edge",
-                color=ACCENT,
+                color=style.ACCENT,
                 edgecolor="white",
                 linewidth=0.5,
             )
     ax.set(xlabel=label_text(name) + beyond(everyone, edges), ylabel="Share of patients")
-    number_ticks(ax.xaxis, whole=bool(np.all(everyone == np.round(everyone))))
-    percent_ticks(ax.yaxis)
+    style.number_ticks(ax.xaxis, whole=bool(np.all(everyone == np.round(everyone))))
+    style.percent_ticks(ax.yaxis)
     if by:
         legend(ax, drawn, by)
     return ax

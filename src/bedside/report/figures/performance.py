@@ -13,26 +13,9 @@ from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Sample
 from bedside.report.display import names
 from bedside.report.estimates import estimate_of
-from bedside.report.figures import lookup
+from bedside.report.figures import lookup, style
 from bedside.report.figures.patients import beyond, bin_edges, over_time
-from bedside.report.figures.style import (
-    CAUTION,
-    FAINT,
-    INK,
-    MUTED,
-    PANEL,
-    SERIES,
-    TYPE_SIZE,
-    Undrawable,
-    band,
-    label_text,
-    legend,
-    line_style,
-    number_ticks,
-    panel,
-    percent_ticks,
-    styled,
-)
+from bedside.report.figures.style import Undrawable, label_text, legend, line_style, panel, styled
 from bedside.report.results import Results
 
 SQUARE = (3.7, 3.4)
@@ -69,8 +52,8 @@ def calibration(study: Results, ax: Axes | None = None, *, model: str | None = N
         x, y, lower, upper = (curve[["predicted", "observed", "lower", "upper"]].to_numpy() + shift).T
         (lines[name],) = ax.plot(x, y, marker="o" if len(x) < 10 else "", markersize=4, **line_style(k))
         if len(curves) <= 2:
-            band(ax, x, lower.clip(low), upper, SERIES[k])
-    (ideal,) = ax.plot([low, high], [low, high], color=MUTED, linewidth=0.7, zorder=1)
+            style.band(ax, x, lower.clip(low), upper, style.SERIES[k])
+    (ideal,) = ax.plot([low, high], [low, high], color=style.MUTED, linewidth=0.7, zorder=1)
 
     floor = low - _STRIP * (high - low)
     for k, name in enumerate(curves):
@@ -78,11 +61,11 @@ def calibration(study: Results, ax: Axes | None = None, *, model: str | None = N
         heights, edges = np.histogram(
             values.clip(low, high), 60 if len(curves) == 1 else 30, (low, high), weights=weights
         )
-        look = {"fill": True, "color": FAINT} if len(curves) == 1 else {"color": line_style(k)["color"]}
+        look = {"fill": True, "color": style.FAINT} if len(curves) == 1 else {"color": line_style(k)["color"]}
         ax.stairs(floor + 0.85 * (low - floor) * heights / heights.max(), edges, baseline=floor, **look)
     ax.set(xlim=(low, high), ylim=(floor, high), xlabel=label_text(f"Predicted {what}"))
     ax.set_ylabel(label_text(f"Observed {what}") if risks else "Observed mean")
-    (percent_ticks if risks else number_ticks)(ax.xaxis, ax.yaxis)
+    (style.percent_ticks if risks else style.number_ticks)(ax.xaxis, ax.yaxis)
     ax.set_yticks([tick for tick in ax.get_yticks() if low <= tick <= high + 1e-9 * (high - low)])
     ax.spines["left"].set_bounds(low, high)
     legend(ax, lines | {"Ideal": ideal})
@@ -102,9 +85,9 @@ def roc(study: Results, ax: Axes | None = None, *, model: str | None = None) -> 
         label: ax.plot(1 - curve["specificity"], curve["sensitivity"], clip_on=False, **line_style(k))[0]
         for k, (label, curve) in enumerate(zip(labels, curves.values(), strict=True))
     }
-    (chance,) = ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.7, zorder=1)
+    (chance,) = ax.plot([0, 1], [0, 1], color=style.MUTED, linewidth=0.7, zorder=1)
     ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="1 − specificity", ylabel="Sensitivity")
-    percent_ticks(ax.xaxis, ax.yaxis)
+    style.percent_ticks(ax.xaxis, ax.yaxis)
     legend(ax, lines | {"Chance": chance})
     return ax
 
@@ -126,15 +109,15 @@ def decision(study: Results, ax: Axes | None = None, *, model: str | None = None
         name: ax.plot(curve["threshold"], curve["net_benefit"], **line_style(k))[0]
         for k, (name, curve) in enumerate(curves.items())
     }
-    (everyone,) = ax.plot(first["threshold"], first["treat_all"], color=FAINT, linewidth=1.3, zorder=1)
-    nobody = ax.axhline(0, color=INK, linewidth=0.7, zorder=1)
+    (everyone,) = ax.plot(first["threshold"], first["treat_all"], color=style.FAINT, linewidth=1.3, zorder=1)
+    nobody = ax.axhline(0, color=style.INK, linewidth=0.7, zorder=1)
     top = max(0.01, first["treat_all"].max(), *(curve["net_benefit"].max() for curve in curves.values()))
     # Above nearly every patient's risk the curves are flat at zero.
     right = min(1, max(0.1, 1.2 * max(np.quantile(chosen[name].risk, 0.99) for name in curves)))
     ax.set(xlim=(0, right), ylim=(-0.15 * top, 1.1 * top), ylabel="Net benefit")
     ax.set_xlabel(label_text(f"Threshold: the {names.prediction_name(study)} at which one would treat", 64))
-    percent_ticks(ax.xaxis)
-    number_ticks(ax.yaxis)
+    style.percent_ticks(ax.xaxis)
+    style.number_ticks(ax.yaxis)
     legend(ax, lines | {"Treat all": everyone, "Treat none": nobody})
     return ax
 
@@ -154,7 +137,7 @@ def risk_groups(study: Results, ax: Axes | None = None, *, model: str | None = N
     ax, lines = _panel(study, ax, f"Free of the event at the end of follow-up: {ends}."), {}
     for k, (label, curve) in enumerate(zip(labels, curves, strict=True)):
         (lines[label],) = ax.step(curve["time"], curve["survival"], where="post", **line_style(k))
-        band(ax, curve["time"], curve["lower"], curve["upper"], SERIES[k], step="post")
+        style.band(ax, curve["time"], curve["lower"], curve["upper"], style.SERIES[k], step="post")
     ax.set(ylabel="Free of the event", ylim=(0, 1.02))
     over_time(study, ax)
     legend(ax, lines)
@@ -174,15 +157,15 @@ def counts(study: Results, ax: Axes | None = None, *, model: str | None = None) 
     told = ", ".join(f"{name} expects {percent(shares[0])}" for name, shares in expected.items())
     ax = _panel(study, ax, f"The lowest counts are {percent(seen[0])} of those observed; {told}.")
     middles = (edges[:-1] + edges[1:]) / 2 + shift
-    drawn: dict[str, object] = {"Observed": ax.bar(middles, seen, 0.88 * np.diff(edges), color=FAINT)}
+    drawn: dict[str, object] = {"Observed": ax.bar(middles, seen, 0.88 * np.diff(edges), color=style.FAINT)}
     for k, (name, shares) in enumerate(expected.items()):
         (drawn[f"Expected by {name}"],) = ax.plot(
             middles, shares, marker="o", markersize=2.5, **line_style(k)
         )
     ax.set_xlabel(label_text(names.outcome_name(study)) + beyond(observed.values + shift, edges + shift))
     ax.set_ylabel("Share of patients")
-    number_ticks(ax.xaxis, whole=True)
-    percent_ticks(ax.yaxis)
+    style.number_ticks(ax.xaxis, whole=True)
+    style.percent_ticks(ax.yaxis)
     legend(ax, drawn)
     return ax
 
@@ -200,11 +183,13 @@ def _expected_shares(sample: Sample, edges: Floats) -> Floats:
     return np.asarray(np.diff(np.r_[0, below, 1]))
 
 
-def _panel(study: Results, ax: Axes | None, description: str, size: tuple[float, float] = PANEL) -> Axes:
+def _panel(
+    study: Results, ax: Axes | None, description: str, size: tuple[float, float] = style.PANEL
+) -> Axes:
     """A figure travels without its caption, so one that is not validated says so itself."""
     ax = panel(ax, description, size)
     if study.scheme == "apparent":
-        ax.set_title(names.SCHEMES["apparent"], loc="left", size=TYPE_SIZE, color=CAUTION)
+        ax.set_title(names.SCHEMES["apparent"], loc="left", size=style.TYPE_SIZE, color=style.CAUTION)
     return ax
 
 

@@ -5,19 +5,9 @@ from matplotlib.axes import Axes
 
 from bedside.core.numbers import number, percent
 from bedside.report.display import names
-from bedside.report.figures import lookup
+from bedside.report.figures import lookup, style
 from bedside.report.figures.dot_plots import beside, listing
-from bedside.report.figures.style import (
-    ACCENT,
-    FAINT,
-    INK,
-    label_text,
-    legend,
-    number_ticks,
-    panel,
-    percent_ticks,
-    styled,
-)
+from bedside.report.figures.style import label_text, legend, panel, styled
 from bedside.report.results import Results
 
 MOST_TERMS = 30
@@ -35,12 +25,15 @@ def selection(study: Results, ax: Axes | None = None, *, model: str | None = Non
     told = f"{labels[0]} was selected most often, in {percent(shares['selected'].iloc[0])} of the samples."
     ax, drawn = listing(ax, told, labels, 1.9), {}
     inside = shares["term"].isin(list(kept)).to_numpy()
-    for label, rows, colour in [("In the model", inside, ACCENT), ("Not selected", ~inside, FAINT)]:
+    for label, rows, colour in [
+        ("In the model", inside, style.ACCENT),
+        ("Not selected", ~inside, style.FAINT),
+    ]:
         if rows.any():
             drawn[label] = ax.barh(np.flatnonzero(rows), shares["selected"][rows], 0.68, color=colour)
     beside(ax, [percent(share) for share in shares["selected"]])
     ax.set(xlim=(0, 1), xlabel="Bootstrap samples that selected it")
-    percent_ticks(ax.xaxis)
+    style.percent_ticks(ax.xaxis)
     ax.set_xticks([0, 0.5, 1])
     legend(ax, drawn)
     return ax
@@ -58,9 +51,9 @@ def instability(study: Results, ax: Axes | None = None, *, model: str | None = N
     patients = patients.sort_values("prediction")
     patients = patients.iloc[np.unique(np.linspace(0, len(patients) - 1, MOST_PATIENTS).astype(int))]
     x = patients["prediction"]
-    ranges = ax.vlines(x, patients["lower"], patients["upper"], color=ACCENT, alpha=0.35, linewidth=0.7)
-    (same,) = ax.plot([x.min(), x.max()], [x.min(), x.max()], color=INK, linewidth=0.8)
+    ranges = ax.vlines(x, patients["lower"], patients["upper"], color=style.ACCENT, alpha=0.35, linewidth=0.7)
+    (same,) = ax.plot([x.min(), x.max()], [x.min(), x.max()], color=style.INK, linewidth=0.8)
     ax.set(xlabel=label_text(f"This model's predicted {what}"), ylabel="The bootstrap models' predictions")
-    (percent_ticks if risks else number_ticks)(ax.xaxis, ax.yaxis)
+    (style.percent_ticks if risks else style.number_ticks)(ax.xaxis, ax.yaxis)
     legend(ax, {"A patient's 95% range": ranges, "No change": same})
     return ax

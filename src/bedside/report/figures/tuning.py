@@ -11,23 +11,8 @@ from bedside.core.numbers import number
 from bedside.core.phrases import only_if
 from bedside.report.display import names
 from bedside.report.display.ratios import spreads
-from bedside.report.figures import lookup
-from bedside.report.figures.style import (
-    ACCENT,
-    CAUTION,
-    FAINT,
-    SERIES,
-    Undrawable,
-    band,
-    guide,
-    legend,
-    line_style,
-    log_ticks,
-    number_ticks,
-    panel,
-    percent_ticks,
-    styled,
-)
+from bedside.report.figures import lookup, style
+from bedside.report.figures.style import Undrawable, legend, line_style, panel, styled
 from bedside.report.results import Results
 
 MOST_PATHS = 100
@@ -58,9 +43,9 @@ def path(study: Results, ax: Axes | None = None, *, model: str | None = None) ->
         "zero.",
     )
 
-    named = len(SERIES) - 1
+    named = len(style.SERIES) - 1
     others = [np.column_stack([lambdas, coef[:, j]]) for j in order[named:]]
-    ax.add_collection(LineCollection(others, colors=FAINT, linewidths=0.7))
+    ax.add_collection(LineCollection(others, colors=style.FAINT, linewidths=0.7))
     drawn: dict[str, Any] = {}
     for k, j in enumerate(order[:named]):
         (drawn[names.column_name(study, design.columns[j])],) = ax.plot(lambdas, coef[:, j], **line_style(k))
@@ -69,10 +54,10 @@ def path(study: Results, ax: Axes | None = None, *, model: str | None = None) ->
         edges = np.r_[lambdas[0], np.sqrt(lambdas[:-1] * lambdas[1:]), lambdas[-1]]
         drawn["Not locally convex"] = ax.fill_between(
             np.repeat(edges, 2)[1:-1], 0, 1, np.repeat(~convex, 2).tolist(),
-            transform=ax.get_xaxis_transform(), color=CAUTION, alpha=0.12, linewidth=0,
+            transform=ax.get_xaxis_transform(), color=style.CAUTION, alpha=0.12, linewidth=0,
         )  # fmt: skip
     ax.set_ylabel("Coefficient per standard deviation")
-    number_ticks(ax.yaxis)
+    style.number_ticks(ax.yaxis)
     legend(ax, drawn | _penalty_axis(ax, lambdas, tuned.lambda_))
     return ax
 
@@ -106,11 +91,11 @@ def cross_validation(
         ax,
         f"{MEASURES[measure]} is {number(scores[tuned.index])} at the chosen λ of {number(tuned.lambda_)}.",
     )
-    (line,) = ax.plot(best.lambdas, scores, color=ACCENT, zorder=3)
+    (line,) = ax.plot(best.lambdas, scores, color=style.ACCENT, zorder=3)
     # Only where the deviance is −2 × the log-likelihood and a constant does the one's error give the other's.
     if measure == "loglik" or (measure == "deviance" and family.dispersion is None):
         se = best.se if measure == "loglik" else 2 * best.se / study.outcome.weights.sum()
-        band(ax, best.lambdas, scores - se, scores + se)
+        style.band(ax, best.lambdas, scores - se, scores + se)
     ax.set_ylim(ax.get_ylim())
 
     drawn: dict[str, Any] = {}
@@ -120,10 +105,10 @@ def cross_validation(
         ] = line
         for curve in others:
             (drawn["Other settings"],) = ax.plot(
-                curve.lambdas, getattr(curve, measure), color=FAINT, linewidth=0.7
+                curve.lambdas, getattr(curve, measure), color=style.FAINT, linewidth=0.7
             )
     ax.set_ylabel(MEASURES[measure])
-    (percent_ticks if measure == "misclassification" else number_ticks)(ax.yaxis)
+    (style.percent_ticks if measure == "misclassification" else style.number_ticks)(ax.yaxis)
     legend(ax, drawn | _penalty_axis(ax, best.lambdas[np.isfinite(scores)], tuned.lambda_))
     return ax
 
@@ -142,5 +127,5 @@ def _penalty_axis(ax: Axes, lambdas: Any, chosen: float) -> dict[str, Any]:
         xlim=(lambdas.max() * 1.15, lambdas.min() / 1.15),
         xlabel="Penalty λ, weaker to the right",
     )
-    log_ticks(ax.xaxis)
-    return {"Chosen λ": guide(ax, x=chosen)}
+    style.log_ticks(ax.xaxis)
+    return {"Chosen λ": style.guide(ax, x=chosen)}

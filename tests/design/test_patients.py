@@ -196,3 +196,24 @@ def test_a_stand_in_for_an_id_is_nobody(stand_in):
         stand_in if k >= 200 else f"P{k // 2}" if stand_in == "unknown" else k // 2 + 1 for k in range(300)
     ]
     assert fit(clean().assign(patient_id=ids), na=99).census.patients == 200
+
+
+def test_an_identifier_in_the_index_or_on_first_rows_only_is_not_missed():
+    table = visits("patient", range(100))
+    indexed = fit(table.set_index("patient"))
+    assert indexed.census.patients == 100
+    assert indexed.model.predict(table.set_index("patient")).index.tolist() == table.patient.tolist()
+    assert "Fill it in" in refusal(table.assign(patient=table.patient.mask(table.patient.duplicated())))
+
+
+@pytest.mark.parametrize(("label", "how"), [("Total", "sum"), ("{} subtotal", "mean")])
+def test_subtotals_are_refused_but_not_a_total_gastrectomy(label, how):
+    table = clean()[["stage", "age", "marker"]]
+    parts = [
+        part
+        for name, group in table.groupby("stage")
+        for part in (group, group[["age", "marker"]].agg([how]).assign(stage=label.format(name)))
+    ]
+    assert "subtotals" in refusal(pd.concat(parts, ignore_index=True), "marker ~ age", family="gaussian")
+    operations = table.assign(stage=["Distal"] * 29 + ["Total"] + (["Subtotal"] * 9 + ["Total"]) * 27)
+    assert fit(operations, "marker ~ .", family="gaussian").model.rows == 300

@@ -347,3 +347,28 @@ def test_a_flag_for_those_without_the_event_needs_its_comparison(name):
 
 def test_percentages_beside_shares_are_refused():
     assert "mixes ways of writing" in refusal(case("percent.csv").replace("52%", "0.52"))
+
+
+def test_a_patient_who_was_lost_is_censored():
+    table = clean().assign(status=["Alive", "Dead", "Lost to follow-up"] * 100)
+    assert not build_cohort(table, "Surv(marker, status == Dead) ~ age").response.competing
+
+
+@pytest.mark.parametrize("words", [("Survived", "Did not survive"), ("Survivor", "Non-survivor")])
+def test_a_hint_never_proposes_survival(words):
+    assert refusal(clean().assign(died=words * 150)).endswith(f'for example: died == "{words[1]}"')
+
+
+def test_trailing_zeros_tell_diagnoses_apart_but_not_measurements():
+    cells = ["250.0", "250.00", "401.9", "401.90"] * 75
+    cohort = build_cohort(clean().assign(icd=cells, dose=cells), "died ~ icd + dose")
+    assert len(cohort.columns.categories["icd"].levels) == 4 and "dose" in cohort.columns.numbers
+
+
+def test_a_stored_category_of_numbers_survives_parquet(tmp_path):
+    clean().assign(ward=pd.Categorical([1, 2, 10] * 100)).to_parquet(tmp_path / "a.parquet")
+    assert build_cohort(tmp_path / "a.parquet", "died ~ ward").columns.categories["ward"].levels == (
+        "1",
+        "2",
+        "10",
+    )

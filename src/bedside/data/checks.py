@@ -15,8 +15,8 @@ from bedside.data.identifiers import holds_record_numbers, is_named_as_identifie
 from bedside.data.levels import level_counts
 from bedside.data.names import quote_name, words_of
 from bedside.data.numerals import fitting_marks, is_numeral, parse_numerals, reads_two_ways
-from bedside.data.origin import example, is_typed, level_codes
-from bedside.data.spellings import as_numerals, at_its_limit
+from bedside.data.origin import example, is_typed, level_codes, stored_codes
+from bedside.data.spellings import as_numerals, at_its_limit, mentions_no_answer
 
 # A number with a bound, a currency or a unit: <5, $120, 12 mg, 40%, 120/80, 2:30.
 _MEASUREMENT = re.compile(
@@ -148,6 +148,9 @@ def _levels_as_numbers(column: pd.Series) -> NDArray[np.float64]:
     if set(levels) <= {"false", "true"}:
         levels = [str(int(level == "true")) for level in levels]
     name, respelt = column.name, as_numerals(levels, surely=True)
+    # Where every value has a label, the codes are the numbers. 777 = as needed, among doses, is not one.
+    if respelt is None and not any(map(is_numeral, levels)) and (codes := stored_codes(column)) is not None:
+        return np.where(column.isin(filter(mentions_no_answer, levels)), np.nan, codes)
     if respelt is None:
         raise _not_numbers(column, [level for level in levels if not is_numeral(level)])
     if len(readings := _readings([numeral or "0" for numeral in respelt.numerals])) == 1:

@@ -16,6 +16,7 @@ from pandas.api import types
 from bedside.core.arrays import Floats
 from bedside.data.declared import Declared
 from bedside.data.files.layout import TextTable
+from bedside.data.identifiers import is_named_as_code
 from bedside.data.levels import level_text, merge_spellings, tidy
 from bedside.data.meanings import interpret
 from bedside.data.numerals import (
@@ -142,7 +143,10 @@ class _TextReader:
     marks: set[str] = field(default_factory=set)  # those that the table's columns have shown
 
     def read(self, texts: dict[str, pa.ChunkedArray]) -> dict[str, Column]:
-        readings = [_read_text(cells, name in self.categories, self.decimal) for name, cells in texts.items()]
+        readings = [
+            _read_text(cells, name in self.categories or is_named_as_code(name), self.decimal)
+            for name, cells in texts.items()
+        ]
         self.marks |= {mark for _, mark in readings}
         in_doubt = "," in self.marks or (self.commas_likely and "." not in self.marks)
         return {
@@ -165,7 +169,7 @@ def _read_text(cells: pa.ChunkedArray, is_category: bool, decimal: str | None) -
         return _category(cells), ""
     encoded = pc.dictionary_encode(cells.combine_chunks(), null_encoding="encode")
     texts, places = encoded.dictionary, encoded.indices.to_numpy()  # each spelling is read once
-    if _any_match(texts, r"^\s*0[0-9][0-9.]*\s*$"):
+    if _any_match(texts, r"^\s*0[0-9][0-9.]*\s*$") or (is_category and _any_match(texts, r"\.[0-9]0$")):
         category = _category(cells)
         levels = category.categories.tolist()
         if is_category or (any(map(is_zero_led, levels)) and are_codes(levels, len(cells))):

@@ -38,8 +38,9 @@ def numbers_are_dates(name: object, values: Floats) -> bool:
         is_birthday = re.search(r"\bdob\b|birth|brth", words) is not None and np.ptp(values) > 1000
         if is_birthday or np.median(values) > 10_000:
             return True
+    is_other = re.search(r"zip|post|salary|wage|income|cost|\bcharge|price|load|count", words)
     low, high = values.min(), values.max()
-    if _EXCEL_DAYS[0] <= low and high <= _EXCEL_DAYS[1] and not re.search("zip|post", words):
+    if _EXCEL_DAYS[0] <= low and high <= _EXCEL_DAYS[1] and not is_other:
         days = np.unique(np.floor(values))
         return bool(len(days) >= 20 and np.mean(days % 10 == 0) < 0.5)
     return bool(low >= 1900_01_01 and high <= 2099_12_31 and _packed(values).notna().all())

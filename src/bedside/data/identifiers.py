@@ -60,6 +60,11 @@ def is_named_as_identifier(name: object) -> bool:
     return identified_by(name) is not None
 
 
+def is_named_as_code(name: object) -> bool:
+    """In such a column 250.0 and 250.00 are two diagnoses."""
+    return re.search(r"\b(icd|code|dx|diag|diagnosis|cpt|opcs)\b", words_of(name)) is not None
+
+
 def is_named_as_place(name: object) -> bool:
     return re.search(rf"\b{_PLACE}", words_of(name)) is not None
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bedside.core.arrays import Bools
+from bedside.core.arrays import Bools, Floats
 
 
 class Shared(dict[str, Any]):
@@ -38,6 +38,14 @@ def row_name(data: pd.DataFrame | pd.Series, position: int) -> str:
 def level_codes(column: pd.Series) -> dict[float, str]:
     """The level that each SPSS or Stata code stands for; empty for a column without value labels."""
     return dict(remembered(column, "codes").get(str(column.name), {}))
+
+
+def stored_codes(column: pd.Series) -> Floats | None:
+    """Each row's SPSS or Stata code, if every level has one."""
+    code_of = {level: code for code, level in level_codes(column).items()}
+    if not code_of or column.dtype.kind != "O" or not set(column.dropna().unique()) <= set(code_of):
+        return None
+    return np.asarray(column.astype(object).map(code_of), dtype=np.float64)
 
 
 def example(column: pd.Series, where: pd.Series | Bools) -> str:

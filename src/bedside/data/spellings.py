@@ -8,13 +8,18 @@ import numpy as np
 
 from bedside.data.numerals import is_numeral
 
-_NO_VALUE = re.compile(
-    r"[\[(<]?(\?+|[-–—−_.]+|n[./ ]? ?[ak]\.?|unk\.?|unknown|missing|blank|no (answer|response|data|value)"
-    r"|(do not|don.?t) know|(refused|declined|prefer not) to (answer|say)|indeterminate|undetermined|pending"
-    r"|not[ _]?(yet )?(known|applicable|available|answered|asked|assessed|assessable|done|measured|recorded"
-    r"|reported|stated|tested|evaluated|evaluable|collected|documented|specified|performed))[\])>]?",
-    re.IGNORECASE,
+_NO_ANSWER = (
+    r"unknown|missing|n[./]a\.?|no (answer|response|data|value|follow.?up)|(do not|don.?t) know"
+    r"|(refused|declined|prefer not) to (answer|say)|indeterminate|undetermined|pending|un(assess|evalu)able"
+    r"|(unable to|can ?not be) (assess|determine|evaluate|grade)(e?d)?"
+    r"|not[ _]?(yet )?(known|sure|applicable|available|answered|asked|assessed|assessable|done|measured"
+    r"|recorded|reported|stated|tested|evaluated|evaluable|collected|documented|specified|performed"
+    r"|examined|graded|ascertained)"
 )
+_NO_VALUE = re.compile(
+    rf"[\[(<]?(\?+|[-–—−_.]+|n[./ ]? ?[ak]\.?|unk\.?|blank|{_NO_ANSWER})[\])>]?", re.IGNORECASE
+)
+_WORDS_FOR_NO_ANSWER = re.compile(rf"\b({_NO_ANSWER}|refus\w*|declined|na)(?!\w)", re.IGNORECASE)
 _LIMIT = re.compile(r"(?:[<>]=?|[≤≥]) ?(.+)|(.+?) ?(?:\+|or (?:more|older|over|less))")
 _PERCENT = re.compile(r"(.+?) ?%")
 _CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
@@ -30,6 +35,11 @@ class Respelling(NamedTuple):
 def says_no_value(text: str) -> bool:
     """Whether a cell says only that there is nothing to say, as ?, n.a. and "Not assessed" do."""
     return _NO_VALUE.fullmatch(text) is not None
+
+
+def mentions_no_answer(label: str) -> bool:
+    """The same for a label that may say more, as "9 - Patient refused" does."""
+    return _WORDS_FOR_NO_ANSWER.search(label) is not None
 
 
 def at_its_limit(text: str) -> str:

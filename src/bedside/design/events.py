@@ -9,11 +9,19 @@ import pandas as pd
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError, did_you_mean
 from bedside.core.phrases import count_of, some
-from bedside.data import as_numbers, has_stored_order, level_codes, match_levels, quote_name, row_name
+from bedside.data import (
+    as_numbers,
+    has_stored_order,
+    level_text,
+    match_levels,
+    quote_name,
+    row_name,
+)
 from bedside.data.checks import require_readable
 from bedside.data.names import words_of
-from bedside.data.origin import example
-from bedside.data.spellings import is_zero_led, says_no_value
+from bedside.data.origin import example, stored_codes
+from bedside.data.screening.sentinels import is_code
+from bedside.data.spellings import is_zero_led, mentions_no_answer, says_no_value
 from bedside.design.columns import as_category, is_category
 from bedside.design.formula import OutcomeExpression
 from bedside.design.syntax import quote_text
@@ -32,61 +40,88 @@ _NO_EVENT = re.compile(
     r"|recover|discharg|cured)",
     re.IGNORECASE,
 )
+_NOT_SURVIVING = re.compile(r"\b(not|non|didn.?t)\W*(surviv|alive)", re.IGNORECASE)
 # The names of flags that mark those without the event.
-_CENSORING_FLAG = re.compile(r"cnsr|cens(or|ur)|\bcens\b")
+_CENSORING_FLAG = re.compile(r"cnsr|cens(or|ur)|\bcens(?!us)")
 _SURVIVAL_FLAG = re.compile(r"\b(alive|living|survived|survivor|event free)\b")
-_UNKNOWN = re.compile(r"(unknown|missing)\W+(data|status|outcome|n/?a|unknown|missing)", re.IGNORECASE)
 _LOST = re.compile(r"lost( to .*)?|ltfu|withdr[ae]wn?( consent)?", re.IGNORECASE)
+_UNDECIDED = re.compile(r"not sure|indeterminate|(do not|don.?t) know", re.IGNORECASE)
+_KNOWN = re.compile(r"\b(dead|died|death|deceased|alive|censored|cause)\b", re.IGNORECASE)
 
 
 def known_outcomes(column: pd.Series, expression: OutcomeExpression) -> tuple[pd.Series, list[str]]:
     """The column with a gap where it says Unknown or "Not assessed", unless the formula names that level."""
-    if not is_category(column):
+    if not is_category(column) or _lists_reasons(column, expression):
         return column, []
     levels = column.cat.categories.tolist()
-    is_named = match_levels(column, expression.named_values) >= 0
-    is_yes_or_no = {level.casefold() for level in levels} <= {"y", "n", "u", "yes", "no"}
-    # For survival, a patient who was lost is censored. Without a time, the outcome is just not known.
-    unknown = [
-        level
-        for level in levels
-        if says_no_value(level)
-        or _UNKNOWN.fullmatch(level)
-        or (level.casefold() == "u" and is_yes_or_no)
-        or (level.casefold() == "refused" and len(levels) > 2)
-        or (expression.time is None and _LOST.fullmatch(level))
-    ]
-    # A minus sign beside a plus is a result.
-    unknown = [
-        level for level in unknown if len(level) > 1 or level == "?" or not any("+" in k for k in levels)
-    ]
-    rows = column.isin(unknown) & ~is_named
-    if not rows.any():
-        return column, []
-    return column.mask(rows), list(as_category(column[rows]).levels)
+    unknown = [level for level in levels if _is_unknown(level, levels, expression)]
+    if has_stored_order(column):  # between two points of a scale, "Not sure" is another
+        known = [place for place, level in enumerate(levels) if level not in unknown] or [0]
+        midway = set(filter(_UNDECIDED.fullmatch, levels[known[0] : known[-1]]))
+        unknown = [level for level in unknown if level not in midway]
+    rows = column.isin(unknown) & (match_levels(column, expression.named_values) < 0)
+    return (column.mask(rows), list(as_category(column[rows]).levels)) if rows.any() else (column, [])
+
+
+def _is_unknown(level: str, levels: list[str], expression: OutcomeExpression) -> bool:
+    word, words = level.casefold(), [other.casefold() for other in levels]
+    is_answer = (
+        word == "no response"  # to treatment
+        or (word.startswith("not ") and word[4:] in words)
+        or (word == "declined" and not {"improved", "stable"}.isdisjoint(words))
+        or (word in ("-", "–", "−") and any("+" in other for other in words))
+    )
+    if is_answer or says_no_value(level):
+        return not is_answer
+    if _LOST.fullmatch(level):
+        return expression.time is None  # with a time, such a patient is censored
+    # Of only two levels, "Refused" is the other half of "Accepted".
+    return len(levels) > 2 and (mentions_no_answer(level) or level in ("U", "NE")) and not _KNOWN.search(level)
 
 
 def refuse_doubtful_status(column: pd.Series, expression: OutcomeExpression) -> None:
     """In CDISC's CNSR, 1 is censored, while in many a textbook's cens it is the event."""
-    is_reversed = _is_censoring_flag(column.name) or _SURVIVAL_FLAG.search(words_of(column.name))
-    if expression.time is None or expression.comparison or not is_reversed:
+    if expression.time is None or expression.comparison:
         return
-    levels = sorted(as_category(known_outcomes(column, expression)[0]).levels, key=str.casefold)
-    if len(levels) > 1 and levels[0].casefold() in ("0", "n", "no", "false"):
-        low, high = levels[:2]
+    codings = (match_levels(column, coding) for coding in _PLAIN_CODINGS)
+    places = next((found for found in codings if {0, 1} <= set(found)), None)
+    if places is None:
+        return
+    low, high = (level_text(column.iloc[int(np.argmax(places == place))]) for place in (0, 1))
+    is_named = _is_censoring_flag(column) or _SURVIVAL_FLAG.search(words_of(column.name))
+    is_labelled_event = _EVENT.search(high) and high.casefold() != "yes"
+    if _is_well(high) or (is_named and not is_labelled_event):
         first, second = (
             expression.with_event(f"{quote_name(column.name)} == {as_written(level)}")
             for level in (low, high)
         )
         raise InputError(
-            f"Column '{column.name}' is named for those without the event, but Surv(…) would take its "
+            f"Column '{column.name}' seems to mark those without the event, but Surv(…) would take its "
             f"{high} as the event. If {high} means censored, write {first} instead. If {high} is the "
             f"event, write {second} to say so."
         )
 
 
-def _is_censoring_flag(name: object) -> bool:
-    return _CENSORING_FLAG.search(words_of(name)) is not None
+def _is_censoring_flag(column: pd.Series) -> bool:
+    """By its name, or by a variable label such as "Censor (1 = censored)"."""
+    label = column.attrs.get("labels", {}).get(column.name, "")
+    return bool(
+        _CENSORING_FLAG.search(words_of(column.name)) or re.match(r"(?i)censor|.*1 ?= ?censor", label)
+    )
+
+
+def _lists_reasons(column: pd.Series, expression: OutcomeExpression) -> bool:
+    """Where a censoring flag's 0 is the event, its other codes are reasons for censoring."""
+    if expression.time is None or not expression.comparison or not _is_censoring_flag(column):
+        return False
+    sign, value = expression.comparison
+    return sign == "==" and np.array_equal(
+        match_levels(column, [value]) == 0, match_levels(column, ["0"]) == 0
+    )
+
+
+def _is_well(level: str) -> bool:
+    return bool(_NO_EVENT.search(level) and not _NOT_SURVIVING.search(level))
 
 
 def refuse_blank_for_no(column: pd.Series) -> None:
@@ -103,7 +138,8 @@ def refuse_blank_for_no(column: pd.Series) -> None:
 def likely_events(column: pd.Series) -> list[str]:
     """Comparisons to suggest. A word for being well is never one of them, unless nothing else is left."""
     levels = as_category(column).levels
-    ill = [level for level in levels if not _NO_EVENT.search(level)] or list(levels)
+    codes = [level for level in levels[2:] if _NUMERAL.fullmatch(level) and is_code(float(level))]
+    ill = [level for level in levels if not _is_well(level) and level not in codes] or list(levels)
     plain = [level for level in ill if _EVENT.search(level)]
     chosen = plain or (ill[-1:] if all(map(_NUMERAL.fullmatch, ill)) else ill)
     return [f"{quote_name(column.name)} == {as_written(level)}" for level in chosen[:3]]
@@ -125,25 +161,19 @@ def read_event(column: pd.Series, expression: OutcomeExpression) -> tuple[Floats
     return np.where(column.isna(), np.nan, event), f"{column.name} is {' or '.join(levels)}"
 
 
-def read_status(column: pd.Series, event: Floats) -> tuple[Ints, tuple[str, ...]]:
+def read_status(
+    column: pd.Series, event: Floats, expression: OutcomeExpression
+) -> tuple[Ints, tuple[str, ...]]:
     """0 for censored, 1 for the event and 2 for a competing one; and the levels that compete."""
     status, others = (event == 1).astype(np.int64), column[event == 0]
-    # Where a flag's 0 is the event, its other codes are reasons for censoring.
-    has_reasons = _is_censoring_flag(column.name) and np.all(match_levels(column[event == 1], ["0"]) == 0)
-    if others.nunique() < 2 or has_reasons:
+    if others.nunique() < 2 or _lists_reasons(column, expression):
         return status, ()
-    censored = _censoring_level(others)
-    status[(event == 0) & (match_levels(column, [censored]) != 0)] = 2
-    return status, tuple(level for level in as_category(others).levels if level != censored)
-
-
-def _censoring_level(others: pd.Series) -> str:
-    """Of the statuses that are not the event, the one that most likely means that follow-up just ended."""
     codes, levels = as_category(others)
-    named = [level for level in levels if _CENSORED.search(level)]
-    if named or not is_category(others):
-        return (named or levels)[0]
-    return levels[np.bincount(codes).argmax()]
+    censored = [level for level in levels if _CENSORED.search(level) or _LOST.fullmatch(level)]
+    # Failing a word for it, follow-up just ended at the lowest number, or at the commonest word.
+    censored = censored or [levels[np.bincount(codes).argmax() if is_category(others) else 0]]
+    status[(event == 0) & (match_levels(column, censored) < 0)] = 2
+    return status, tuple(level for level in levels if level not in censored)
 
 
 def as_written(value: str) -> str:
@@ -177,9 +207,7 @@ def _equality(column: pd.Series, sign: str, value: str) -> Floats:
 def _ordering(column: pd.Series, sign: str, value: str) -> Floats:
     compare = _ORDERINGS[sign]
     if _NUMERAL.fullmatch(value):
-        code_of = {level: code for code, level in level_codes(column).items()}
-        coded = bool(code_of) and set(as_category(column).levels) <= set(code_of)
-        numbers = column.astype(object).map(code_of).to_numpy(float) if coded else as_numbers(column)
+        numbers = as_numbers(column) if (codes := stored_codes(column)) is None else codes
         return np.asarray(compare(numbers, float(value)), dtype=float)
     if not is_category(column):
         raise _no_such_value(column, value)

@@ -11,6 +11,7 @@ from bedside.core.arrays import Bools
 from bedside.core.errors import InputError, Problems
 from bedside.core.phrases import some
 from bedside.core.spelling import option
+from bedside.data import level_codes
 from bedside.design.events import (
     known_outcomes,
     read_event,
@@ -53,6 +54,10 @@ class Response(Frozen):
     def observe(self, frame: pd.DataFrame, weights: str | None = None) -> "Observed":
         expression = self.expression._replace(levels=self.levels)
         _require_columns(frame, expression)
+        # Another file may give the same label another code.
+        for label in level_codes(frame[expression.column]).values():
+            if (self.event or "").casefold() == f"{expression.column} is {label}".casefold():
+                expression = expression._replace(comparison=("==", label))
         return _observe(frame, expression, self.kind, weights)
 
 
@@ -150,7 +155,7 @@ def _observe(frame: pd.DataFrame, expression: OutcomeExpression, kind: Kind, wei
     problems.refuse()
 
     if expression.time is not None:
-        status, competing = read_status(column, values)
+        status, competing = read_status(column, values, expression)
         values = np.where(np.isnan(values), np.nan, time)
     response = Response(
         text=expression.text,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bedside.core.errors import InputError, Problems
 from bedside.core.spelling import option
-from bedside.data import quote_name, unusable_reason
+from bedside.data import level_codes, quote_name, unusable_reason
 from bedside.data.checks import has_faulty_numbers, known_values
 from bedside.data.identifiers import identified_by, is_named_as_quantity, numbers_the_rows
 from bedside.data.names import words_of
@@ -17,11 +17,13 @@ from bedside.data.screening.groups import Grouping, grouping
 from bedside.data.screening.patients import (
     as_patients,
     refuse_stacked_imputations,
+    refuse_unfilled_identifiers,
     repeated_patients,
     the_patient,
 )
 from bedside.data.screening.strays import refuse_strays
 from bedside.design.columns import Category, as_category
+from bedside.design.events import known_outcomes
 from bedside.design.follow_up import is_follow_up
 from bedside.design.formula import OutcomeExpression
 from bedside.design.response import Observed
@@ -81,6 +83,9 @@ def _identify(
     if cluster in (None, INDEPENDENT):
         with problems.gathered():
             refuse_stacked_imputations(columns, passed_over)
+    if cluster is None:
+        with problems.gathered():
+            refuse_unfilled_identifiers(columns, passed_over)
     if cluster == INDEPENDENT and INDEPENDENT in columns:
         problems.add(
             InputError(f"{option('cluster', cluster)} means no clusters, so rename the column '{cluster}'.")
@@ -145,15 +150,20 @@ class Screen(NamedTuple):
         expression = self.expression
         names = [*expression.columns, *predictors]
 
+        labels = level_codes(self.columns[expression.column])
+
         def is_real(name: str, value: float) -> bool:
             low, high = ranges.get(name, (np.nan, np.nan))
             return low <= value <= high or (
-                name == expression.column and spell_number(value) in expression.named_values
+                name == expression.column
+                and not {spell_number(value), labels.get(value)}.isdisjoint(expression.named_values)
             )
 
         # A death cannot be −1, though a change can.
         is_status = expression.time is not None or _STATUS.search(words_of(expression.column))
         checked = {name: self.columns[name] for name in names if name not in self.as_is}
+        if expression.column in checked:
+            checked[expression.column] = known_outcomes(checked[expression.column], expression)[0]
         refuse_strays(checked, is_real, never_negative=[expression.column] if is_status else [])
 
     def _names_patients(self, column: pd.Series) -> bool:

@@ -1,5 +1,6 @@
 """What a table of new patients must pass before it is scored: the same checks as one for development."""
 
+import math
 from typing import NamedTuple
 
 import pandas as pd
@@ -45,7 +46,11 @@ def screen_new_patients(frame: pd.DataFrame, model: Model | None, settings: Vali
         design = model.pruned().design
         with problems.gathered():
             headers = find_columns(frame, design.inputs)
-        ranges = {headers[k]: (own.low, own.high) for k, own in design.numbers.items() if k in headers}
+        ranges = {
+            headers[k]: (own.low, own.high) if own.has_range else (math.nan, math.nan)
+            for k, own in design.numbers.items()
+            if k in headers
+        }
     for name in ranges:
         with problems.gathered():
             as_numbers(frame[name])

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from bedside.core.errors import InputError
 from bedside.data.files.layout import column_names
+from bedside.data.identifiers import identified_by
 from bedside.data.origin import Shared, file_rows
 
 # Floats would round long record numbers.
@@ -22,6 +23,10 @@ def read_frame(frame: Any) -> pd.DataFrame:
             )
         return _from_arrow(frame.to_arrow(), keeps_order=False)
     table = frame.set_axis(column_names(frame.columns.tolist()), axis="columns")
+    # After `set_index("patient")`, only the index tells whose rows these are.
+    for name in set(frame.index.names) - {None, *table.columns}:
+        if identified_by(name) in ("patient", "record"):
+            table.insert(len(table.columns), str(name), frame.index.get_level_values(name))
     if type(labels := table.attrs.get("labels")) is dict:
         table.attrs["labels"] = Shared(labels)
     return table
@@ -34,6 +39,10 @@ def read_parquet(path: Path) -> pd.DataFrame:
         stored = pyarrow.parquet.ParquetFile(file).read()
     stored = stored.drop_columns([name for name in stored.column_names if name.startswith("__index_level_")])
     table = _from_arrow(stored, keeps_order=not {b"pandas", b"r"}.isdisjoint(stored.schema.metadata or {}))
+    # Parquet keeps a category of numbers as plain numbers, and only pandas's own record says otherwise.
+    for column in (stored.schema.pandas_metadata or {}).get("columns", ()):
+        if column["pandas_type"] == "categorical" and column["field_name"] in table.columns:
+            table[column["field_name"]] = table[column["field_name"]].astype("category")
     table.attrs["rows"] = file_rows()
     return table
 

@@ -13,6 +13,7 @@ from bedside.data.files.moments import Clock, as_moments, sas_clock, spss_clock,
 from bedside.data.files.truncation import require_whole_dta, require_whole_xpt
 from bedside.data.levels import level_text, merge_spellings
 from bedside.data.origin import Shared, file_rows
+from bedside.data.spellings import mentions_no_answer
 
 READERS = {
     ".sav": ("read_sav", spss_clock),
@@ -21,11 +22,6 @@ READERS = {
     ".sas7bdat": ("read_sas7bdat", sas_clock),
     ".xpt": ("read_xport", sas_clock),
 }
-_NO_ANSWER = re.compile(
-    r"\b(missing|refus|unknown|declined|n/?a\b|(do not|don.?t) know|no (answer|response|data)"
-    r"|not (known|applicable|available|answered|asked|assessed|done|measured|recorded|stated))",
-    re.IGNORECASE,
-)
 
 
 def read_labelled(path: Path, encoding: str | None) -> pd.DataFrame:
@@ -63,7 +59,7 @@ def with_labels(
     for name, (given, column) in zip(column_names(list(columns)), columns.items(), strict=True):
         meanings = value_labels.get(given, {})
         if given in clocks:
-            gaps = [code for code, meaning in meanings.items() if _NO_ANSWER.search(meaning)]
+            gaps = [code for code, meaning in meanings.items() if mentions_no_answer(meaning)]
             labelled[name], fault = as_moments(column.mask(column.isin(gaps)), clocks[given])
             notes += [f"'{name}' is read as text, because {fault}."] if fault else []
         else:
@@ -84,7 +80,7 @@ def _apply_labels(column: pd.Series, labels: Mapping[Any, str]) -> tuple[pd.Seri
     if not named:
         return column, {}
     is_numeric = not isinstance(seen[0], str)
-    gaps = [code for code in named if _NO_ANSWER.search(labels[code])]
+    gaps = [code for code in named if mentions_no_answer(labels[code])]
     anchors = [code for code in named if code not in gaps]
     if is_numeric and _is_quantity([code for code in seen if code not in labels], anchors):
         return column.mask(column.isin(gaps)), {}

@@ -14,6 +14,7 @@ from bedside.core.spelling import option
 from bedside.data.files.labelled import with_labels
 from bedside.data.files.layout import column_names
 from bedside.data.files.moments import R_CLOCKS
+from bedside.data.origin import remember
 
 WORKSPACES = (".rdata", ".rda")
 _USED = {"class", "dim", "label", "labels", "levels", "na_range", "na_values", "units"}
@@ -87,7 +88,7 @@ def _is_frame(item: Any) -> bool:
 
 def _table(frame: Any, convert: Callable[[Any], Any]) -> pd.DataFrame:
     """Columns are converted one by one, since rdata's own data frames lose dates and labels."""
-    columns, variable_labels, value_labels, clocks, notes = {}, {}, {}, {}, []
+    columns, variable_labels, value_labels, clocks, units, notes = {}, {}, {}, {}, {}, []
     names = column_names(convert(_entries(frame.attributes)["names"]))
     for name, item in zip(names, frame.value, strict=True):
         stored = _entries(item.attributes)
@@ -109,10 +110,11 @@ def _table(frame: Any, convert: Callable[[Any], Any]) -> pd.DataFrame:
         if clock := next((R_CLOCKS[kind] for kind in classes if kind in R_CLOCKS), None):
             clocks[name] = clock
         elif "difftime" in classes:
-            notes.append(
-                f"'{name}' is a length of time in {_UNITS.get(unit := attributes['units'][0], unit)}."
-            )
-    return with_labels(columns, variable_labels, value_labels, clocks, notes)
+            units[name] = _UNITS.get(unit := str(attributes["units"][0]), unit)
+            notes.append(f"'{name}' is a length of time in {units[name]}.")
+    table = with_labels(columns, variable_labels, value_labels, clocks, notes)
+    remember(table, "units", units)
+    return table
 
 
 def _column(values: Any, attributes: dict[str, Any]) -> pd.Series:

@@ -66,6 +66,24 @@ def _refuse_last(columns: Sequence[pa.ChunkedArray], numbers: NDArray[np.intp], 
             if found := _statistic(cells, partial(numbers_above, back=back), demand):
                 shown = ", ".join(cell for cell in row if not is_gap(cell))[:60]
                 raise _refusal(numbers[-back:], f"('{shown}') holds the {found} of the other rows")
+            if back == 1 and (start := _after_last_subtotal(row, columns)):
+                group = partial(lambda start, place: values(place)[start:-1], start)
+                if found := _statistic(cells, group, demand):
+                    raise InputError(
+                        f"Rows {numbers[start - 1]} and {numbers[-1]} look like subtotals and not "
+                        "patients: the "
+                        f"second holds the {found} of the rows between. Remove every such row."
+                    )
+
+
+def _after_last_subtotal(row: list[str], columns: Sequence[pa.ChunkedArray]) -> int:
+    """Where the last group starts, if this last row has a word such as Total that an earlier one has too."""
+    for cell, cells in zip(row, columns, strict=False):
+        if word := re.search(rf"\b({_SURE})\b", cell, re.IGNORECASE):
+            earlier = pc.match_substring(cells[:-1], word[0], ignore_case=True).fill_null(False)
+            places = np.flatnonzero(earlier.to_numpy())
+            return int(places[-1]) + 1 if len(places) and places[-1] < len(cells) - 4 else 0
+    return 0
 
 
 def refuse_stored_summaries(table: pd.DataFrame) -> None:

@@ -12,6 +12,7 @@ from bedside.core.spelling import option
 from bedside.data.checks import unusable_reason
 from bedside.data.identifiers import are_labels, identified_by, is_named_as_place, is_named_as_quantity
 from bedside.data.names import words_of
+from bedside.data.origin import row_name
 from bedside.data.screening.groups import MOST_COLUMNS, Grouping, grouping, likeness_within
 from bedside.data.screening.sentinels import is_code
 from bedside.data.spellings import says_no_value
@@ -108,6 +109,23 @@ def refuse_stacked_imputations(columns: Mapping[str, pd.Series], passed_over: Co
                 f"Column '{name}' numbers {len(copies)} imputed copies of the same {copies.iloc[0]:,} rows, "
                 "which would each count as patients. Use the original table with its gaps, which are filled "
                 f"inside validation. If these are different patients, give {option('as_is', name)}."
+            )
+
+
+def refuse_unfilled_identifiers(columns: Mapping[str, pd.Series], passed_over: Collection[str]) -> None:
+    """Typed only on each patient's first row, an identifier hides that the rows under it are theirs."""
+    for name, column in columns.items():
+        if name in passed_over or identified_by(name) not in ("patient", "record"):
+            continue
+        blank = column.isna()
+        if blank.iloc[0] or blank.mean() < 0.2 or not column.dropna().is_unique:
+            continue
+        if likeness_within(grouping(column.ffill()), columns, ()).is_one_person:
+            raise InputError(
+                f"Column '{name}' is blank in {blank.sum():,} rows "
+                f"({row_name(column, int(blank.argmax()))} is "
+                "the first) that seem to belong to the patient above. Fill it in on every row, or give "
+                f"{option('cluster', 'none')} if each row is another patient."
             )
 
 

@@ -9,7 +9,7 @@ from bedside.core.errors import InputError
 from bedside.core.phrases import count_of, some
 from bedside.core.spelling import option
 from bedside.data.levels import level_text
-from bedside.data.origin import row_name
+from bedside.data.origin import row_name, stored_codes
 from bedside.data.screening.sentinels import Strays, find_strays
 
 _MOST_EXPLAINED = 10
@@ -42,11 +42,14 @@ def refuse_strays(
 
 
 def _numbers_in(column: pd.Series) -> pd.Series:
-    """A column with a faulty cell may hold codes as well."""
+    """A column with value labels, or with a faulty cell, may hold codes as well."""
     if column.dtype.kind != "O":
         return column
     values = np.append(pd.to_numeric(column.cat.categories, errors="coerce").to_numpy(np.float64), np.nan)
-    numbers = pd.Series(values[column.array.codes], column.index, name=column.name)
+    codes = stored_codes(column)
+    numbers = pd.Series(
+        values[column.array.codes] if codes is None else codes, column.index, name=column.name
+    )
     numbers.attrs = column.attrs
     return numbers
 

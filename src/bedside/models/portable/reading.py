@@ -13,7 +13,7 @@ from bedside.design import NumberInput
 if TYPE_CHECKING:
     from bedside.models.portable.model import Model
 
-_HOURS = {"hours": 1, "days": 24}
+_HOURS = {"seconds": 1 / 3600, "minutes": 1 / 60, "hours": 1, "days": 24, "weeks": 168}
 
 
 def read_for(model: "Model", table: object, **options: Any) -> pd.DataFrame:

@@ -75,14 +75,13 @@ class Derivatives:
             sums += Groups(each.which, len(sums)).sum(by_row)
         return sums
 
-    def solve_own(self, sides: Floats) -> Floats:
+    def solve_own(self, sides: Floats, damping: Floats) -> Floats:
         """Divide by the own parameters' information, which is sparse when they belong to many strata."""
+        diagonal = self.diagonal + damping + 1e-300
+        diagonal[:1] += self.shortfall
         if self.beside is None:
-            return (sides.T / self.diagonal).T
-        diagonal, (i, j, values) = (
-            np.append(self.diagonal[0] + self.shortfall, self.diagonal[1:]),
-            self.beside,
-        )
+            return (sides.T / diagonal).T
+        i, j, values = self.beside
         if len(diagonal) <= 100:
             return np.asarray(np.linalg.solve(self._own_information(diagonal), sides))
         upper = sparse.csc_array((values, (i, j)), (len(diagonal), len(diagonal)))

@@ -14,6 +14,8 @@ from bedside.families.derivatives import Derivatives
 from bedside.families.likelihood import Likelihood
 from bedside.families.newton import maximize
 
+_STRIDE = 5.0  # about the most that an intercept moves by itself in one step
+
 
 class Estimate(NamedTuple):
     value: float
@@ -55,7 +57,8 @@ def fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> Estimate:
         """Newton's step and its gain; how the own parameters fall as the slope rises, and its information."""
         own_score = at.own_totals([each.score for each in at.own])
         cross = at.own_totals([each.cross * x for each in at.own])
-        drift, with_x = at.solve_own(np.column_stack([own_score, cross])).T
+        # Undamped, a small stratum's intercept can leap to where its likelihood is flat, and never come back.
+        drift, with_x = at.solve_own(np.column_stack([own_score, cross]), np.abs(own_score) / _STRIDE).T
         score, information = at.score @ x - own_score @ with_x, float(at.gram(x) - cross @ with_x)
         step = score / abs(information)  # far from its maximum the likelihood need not be concave in θ
         return np.append(step, drift - with_x * step), score * step + own_score @ drift, with_x, information
@@ -65,10 +68,12 @@ def fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> Estimate:
         point, at = maximize(start, evaluate, lambda at: profile(at)[:2])
         if len(log_theta := likelihood.guess_log_theta(point[0] * x + offset, point[1:])):
             point, at = maximize(np.insert(point, 1, log_theta), evaluate, lambda at: profile(at)[:2])
-        step, _, with_x, information = profile(at)
+        with np.errstate(all="ignore"):
+            point = point + profile(at)[0]  # rounding would hide its gain, but the influences need its digits
+            _, gain, with_x, information = profile(at := evaluate(point))
     except np.linalg.LinAlgError as error:
         raise FitError("the information is singular") from error
-    if not information > 0:
+    if not (information > 0 and gain <= 1e-9 * max(1, abs(at.loglik))):
         raise FitError("the likelihood has no maximum")
     scores = at.coefficient_scores(x) - sum(each.score * np.append(with_x, 0)[each.which] for each in at.own)
-    return Estimate(float(point[0] + step[0]), scores / information, 1 / information)
+    return Estimate(float(point[0]), scores / information, 1 / information)

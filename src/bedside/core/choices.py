@@ -4,7 +4,6 @@ from typing import Literal, TypeAlias
 
 # For editors and help. It is `families.family` that accepts or refuses a name.
 FamilyName: TypeAlias = Literal["gaussian", "binomial", "poisson", "negbin", "ordinal", "cox"]
-Family: TypeAlias = FamilyName
 Penalty: TypeAlias = Literal["none", "ridge", "lasso", "enet", "adaptive", "mcp", "scad", "mnet", "snet"]
 Rule: TypeAlias = Literal["loglik", "1se", "aic", "bic", "misclassification"]
 Ties: TypeAlias = Literal["efron", "breslow"]

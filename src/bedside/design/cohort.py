@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any, Self
+from typing import Self
 
 from bedside.core.arrays import Ints
 from bedside.core.choices import Missing
@@ -18,7 +18,7 @@ from bedside.families.outcomes import Outcome
 @dataclass(frozen=True)
 class Cohort:
     formula: str
-    family: Any
+    family: str
     response: Response
     outcome: Outcome
     terms: tuple[Term, ...]

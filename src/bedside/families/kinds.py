@@ -92,12 +92,3 @@ class Kind(StrEnum):
 
 WITH_EVENT = tuple(kind for kind in Kind if kind.has_event)
 WITH_MEAN = tuple(kind for kind in Kind if kind.has_mean)
-
-KIND_OF: dict[str, Kind] = {
-    "gaussian": Kind.CONTINUOUS,
-    "binomial": Kind.BINARY,
-    "poisson": Kind.COUNT,
-    "negbin": Kind.COUNT,
-    "ordinal": Kind.ORDINAL,
-    "cox": Kind.SURVIVAL,
-}

@@ -72,10 +72,6 @@ class Kind(StrEnum):
         return kind
 
     @property
-    def predicts(self) -> str:
-        return self.words.predicts
-
-    @property
     def is_yes_or_no(self) -> bool:
         """Whether every patient either had the event or did not."""
         return self.has_event and not self.has_time
@@ -92,12 +88,3 @@ class Kind(StrEnum):
 
 WITH_EVENT = tuple(kind for kind in Kind if kind.has_event)
 WITH_MEAN = tuple(kind for kind in Kind if kind.has_mean)
-
-KIND_OF: dict[str, Kind] = {
-    "gaussian": Kind.CONTINUOUS,
-    "binomial": Kind.BINARY,
-    "poisson": Kind.COUNT,
-    "negbin": Kind.COUNT,
-    "ordinal": Kind.ORDINAL,
-    "cox": Kind.SURVIVAL,
-}

@@ -30,8 +30,7 @@ def effects(results: Results) -> Blocks:
     if (name := names.main_regression(results)) is None:
         return
     analysis, found = results.analyses[name], ratios(results, name)
-    subject = f"The main model, {name}," if results.has_several_models else "The model"
-    opening = f"{subject} is a {model_kind(results, name)}, fitted to all the rows used."
+    opening = f"{names.main_model(results)} is a {model_kind(results, name)}, fitted to all the rows used."
     if not found.selected:
         yield Paragraph(f"{opening} It kept no predictor.")
         return
@@ -146,7 +145,7 @@ def equation(results: Results) -> Blocks:
     yield Heading("The equation" if results.analyses else "The recalibrated equation")
     if not results.analyses:
         yield Paragraph("The performance above is that of the model before recalibration.")
-    if (size := len(model.coefficients) + len(model.baselines)) > MOST_TERMS:
+    if (size := len(model.coefficients) + len(model.main.baselines)) > MOST_TERMS:
         yield Paragraph(f"It has {size:,} terms, too many to print. model.json holds them all.")
         return
     yield Equation(equation_lines(model))

@@ -123,7 +123,7 @@ def test_a_mark_that_could_be_either_needs_the_option(read, cell, point, comma):
     table = read(text)
     assert table["y"].tolist() == [0.5, 1]
     for use in as_numbers, require_usable:
-        with pytest.raises(InputError, match=f"'x' is ambiguous: row 3 has '{cell}'.*--decimal"):
+        with pytest.raises(InputError, match=f"'x' is ambiguous: row 3 has '{cell}'.*decimal="):
             use(table["x"])
     assert read(text, decimal=".")["x"].tolist() == [950, point]
     assert read(text, decimal=",")["x"].tolist() == [950, comma]

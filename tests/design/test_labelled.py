@@ -67,7 +67,10 @@ def test_an_outcome_that_was_not_assessed_is_missing(label, saved):
     ],
 )
 def test_an_answer_that_sounds_like_none_is_kept(levels):
-    assert len(build_cohort(clean().assign(y=pd.Categorical(levels * 100, levels)), f"y == '{levels[0]}' ~ age")) == 300
+    assert (
+        len(build_cohort(clean().assign(y=pd.Categorical(levels * 100, levels)), f"y == '{levels[0]}' ~ age"))
+        == 300
+    )
 
 
 def test_validation_follows_the_events_label_and_a_numbers_codes(saved):

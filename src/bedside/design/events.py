@@ -76,7 +76,9 @@ def _is_unknown(level: str, levels: list[str], expression: OutcomeExpression) ->
     if _LOST.fullmatch(level):
         return expression.time is None  # with a time, such a patient is censored
     # Of only two levels, "Refused" is the other half of "Accepted".
-    return len(levels) > 2 and (mentions_no_answer(level) or level in ("U", "NE")) and not _KNOWN.search(level)
+    return (
+        len(levels) > 2 and (mentions_no_answer(level) or level in ("U", "NE")) and not _KNOWN.search(level)
+    )
 
 
 def refuse_doubtful_status(column: pd.Series, expression: OutcomeExpression) -> None:

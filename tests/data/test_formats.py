@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from bedside.core.errors import InputError
 from bedside.data import has_stored_order, level_codes, match_levels, read_table, require_usable
 from bedside.design import build_cohort
+from bedside.models.portable import to_json
 from bedside.models.recipe import Regression
 
 
@@ -76,7 +77,7 @@ def test_any_table_survives_every_format(table):
 def test_every_format_gives_the_same_model(seed, rows, decimals):
     def model_of(source):
         cohort = build_cohort(source, "whole ~ word + rcs(lab, 3)", family="poisson")
-        return Regression("model", "poisson", "ridge", folds=3).fit(cohort, 0).model.to_json()
+        return to_json(Regression("model", "poisson", "ridge", folds=3).fit(cohort, 0).model)
 
     rng = np.random.default_rng(seed)
     lab = rng.normal(5, 20, rows).round(decimals)

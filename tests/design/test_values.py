@@ -141,7 +141,7 @@ def test_leading_zeros_tell_codes_apart(suffix, tmp_path):
         model = fit(path, formula).model
         assert model.design.categories["icd9"].levels == ("0042", "042", "4019", "4280")
     (tmp_path / "new.csv").write_text("age,icd9\n60,042\n")
-    odds = model.intercept + 60 * model.coefficients["age"] + model.coefficients["icd9[042]"]
+    odds = model.main.intercept + 60 * model.coefficients["age"] + model.coefficients["icd9[042]"]
     assert model.predict(tmp_path / "new.csv").prediction[0] == pytest.approx(1 / (1 + np.exp(-odds)))
 
 

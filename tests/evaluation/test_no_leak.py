@@ -8,6 +8,7 @@ import pytest
 
 from bedside.design import Columns, build_cohort
 from bedside.evaluation.validation import Plan, resample
+from bedside.models.portable import to_json
 from bedside.models.recipe import Regression
 
 # Fill values, gap flags, knots, pooled levels and an interaction's centres are all learned from rows.
@@ -30,7 +31,7 @@ class Fixed(Plan):
 
 
 def as_json(fitted, held_out):
-    return fitted.model.to_json()
+    return to_json(fitted.model)
 
 
 def altered(cohort, rows):

@@ -15,6 +15,7 @@ import bedside
 from bedside import InputError, families, metrics
 from bedside.design import build_cohort
 from bedside.families import FAMILIES
+from bedside.models.portable import observe
 from bedside.models.recipe import Regression
 from tests.families.probit import Probit
 
@@ -65,7 +66,7 @@ def test_slopes_with_offsets_weights_folds_and_strata_match_r(case):
     model = fitted(table, family, terms, case if family == "cox" else "efron").with_main(
         coefficients={"x": 1}
     )
-    seen = model.observe(table, weights="w")
+    seen = observe(model, table, weights="w")
     sample = metrics.Sample.of(seen.outcome, seen.predictions, horizon=model.horizon)
     slope = metrics.metric("calibration_slope[>=2]" if case == "cut" else "calibration_slope")
     assert slope(replace(sample, folds=table.fold.to_numpy())).value == approx(R[case], abs=1e-6)

@@ -13,6 +13,7 @@ from bedside.models.analysis.marginal import marginal_effects
 from bedside.models.inference.score_tests import Additions
 from bedside.models.learners.flexible import Flexible
 from bedside.models.learners.stepwise import choose_interactions, with_splines
+from bedside.models.portable import save_model
 from bedside.models.recipe import Regression
 from tests.models.fits import FAMILIES, fitted, simulate
 
@@ -51,7 +52,7 @@ def test_a_planted_curve_and_interaction_beat_the_simple_model(tmp_path):
     auc = [roc_auc_score(test.outcome.values, each.score(test).value) for each in (flexible, simple)]
     assert auc[0] > auc[1] + 0.05
 
-    flexible.model.save(tmp_path / "model.json")
+    save_model(flexible.model, tmp_path / "model.json")
     assert_allclose(
         load_model(tmp_path / "model.json").predict(table[3000:].iloc[test.rows]).prediction,
         flexible.score(test).value,
@@ -203,7 +204,7 @@ def test_a_marginal_odds_ratio_compares_averaged_risks():
     def log_ratio(parameters):
         return logit(expit(high @ parameters).mean()) - logit(expit(median @ parameters).mean())
 
-    best = np.r_[model.intercept, model.coef]
+    best = np.r_[model.main.intercept, model.coef]
     gradient = np.array([log_ratio(best + h) - log_ratio(best - h) for h in 1e-6 * np.eye(len(best))]) / 2e-6
     reach = stats.norm.ppf(0.975) * np.sqrt(gradient @ covariance.matrix @ gradient)
     expected = np.exp(log_ratio(best) + np.array([0, -reach, reach]))

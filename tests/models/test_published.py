@@ -81,3 +81,8 @@ def test_it_is_validated_and_recalibrated_like_any_other(model, tmp_path):
     seen = study.outcome.values if model.horizon is None else study.outcome.values <= model.horizon
     seen = seen * (1 if model.horizon is None else study.outcome.event)
     assert updated.predict(TABLE).prediction.mean() == pytest.approx(seen.mean(), abs=0.04)
+
+
+def test_a_code_for_missing_is_caught_though_no_range_is_known():
+    with pytest.raises(InputError, match="999 in 3 rows"):
+        bedside.validate(TABLE.assign(age=TABLE.age.mask(TABLE.index < 3, 999)), model=PUBLISHED)

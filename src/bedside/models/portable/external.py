@@ -30,13 +30,6 @@ class External(NamedTuple):
             outcome=self.outcome.take(kept), predictions=self.predictions.take(kept), rows=self.rows[kept]
         )
 
-    # BEGIN OLD
-    @property
-    def row_notes(self) -> list[str]:
-        return self.notes.texts(None)
-
-    # END OLD
-
 
 def observe(
     model: Model, table: object, horizon: float | None = None, weights: str | None = None

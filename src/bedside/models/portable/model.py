@@ -78,7 +78,7 @@ class Model(Frozen):
         return self.linear_predictors[0]
 
     @property
-    def family(self) -> Any:
+    def family(self) -> str:
         return self.main.family
 
     @property
@@ -139,23 +139,3 @@ class Model(Frozen):
                 f"The horizon {spell_number(horizon)} {fault}. {limit}, in the units of the development data."
             )
         return float(horizon)
-
-    # BEGIN OLD
-    def __getattr__(self, name: str) -> Any:
-        from functools import partial
-
-        from bedside.models import portable
-
-        moved = {"read": "read_for", "save": "save_model"}.get(name, name)
-        if moved in portable.__all__:
-            return partial(getattr(portable, moved), self)
-        if name in LinearPredictor.model_fields:
-            return getattr(self.main, name)
-        raise AttributeError(name)
-
-
-def level_probabilities(eta: Floats, thresholds: tuple[float, ...]) -> Floats:
-    return FAMILIES["ordinal"].predict(eta, thresholds=thresholds).value
-
-
-# END OLD

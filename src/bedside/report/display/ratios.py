@@ -102,7 +102,7 @@ def ratios(results: Results, name: str) -> Ratios:
                     )
                 )
     first = records[design.names[0]] if rows else {"measure": "", "interval": ""}
-    return Ratios(rows, first["measure"], first["interval"].lstrip(", "), float(not additive))
+    return Ratios(rows, first["measure"], first["interval"], float(not additive))
 
 
 def strongest(rows: list[Ratio], most: int) -> list[Ratio]:

@@ -117,12 +117,13 @@ class OrdinalLikelihood(Likelihood):
         levels = np.unique(self.y)
         cell, shape = self.groups * len(levels) + np.searchsorted(levels, self.y), (-1, len(levels))
         shares = totals(cell, self.shares, (self.groups.max() + 1) * len(levels)).reshape(shape)
-        up_to, beyond = shares.cumsum(1), np.pad(shares[:, :0:-1].cumsum(1)[:, ::-1], [(0, 0), (0, 1)])
+        up_to, beyond = shares.cumsum(1), np.zeros_like(shares)
+        beyond[:, :-1] = shares[:, :0:-1].cumsum(1)[:, ::-1]
         is_cut = (shares > 0) & (beyond > 0)
         earlier = is_cut.cumsum() - is_cut.ravel()
         below = np.where((shares > 0).cumsum(1).ravel() > 1, earlier - 1, -1)
         above = np.where(is_cut.ravel(), earlier, -1)
-        return Cuts(below[cell], above[cell], np.nonzero(is_cut)[0], np.log(up_to[is_cut] / beyond[is_cut]))
+        return Cuts(below[cell], above[cell], is_cut.nonzero()[0], np.log(up_to[is_cut] / beyond[is_cut]))
 
     def null_intercepts(self, offset: Floats) -> Floats:
         if not len(self.cuts.stratum):

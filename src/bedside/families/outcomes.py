@@ -40,14 +40,14 @@ class Outcome:
     @property
     def y(self) -> Floats:
         """The outcome as `fit_path` takes it."""
-        return np.column_stack([self.values, self.event]) if self.kind == "survival" else self.values
+        return np.column_stack([self.values, self.event]) if self.kind.has_time else self.values
 
     @property
     def stratifier(self) -> Floats:
         """What folds are balanced on. For two classes it marks the rarer, whichever is called the event."""
-        if self.kind == "survival":
+        if self.kind.has_time:
             return self.event.astype(float)
-        if self.kind == "binary":
+        if self.kind.is_yes_or_no:
             share = self.values.mean()
             return np.where(self.values == (self.values[0] if share == 0.5 else share > 0.5), 0.0, 1.0)
         return self.values

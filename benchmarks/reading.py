@@ -3,15 +3,13 @@
     python -m benchmarks.reading [--rows N] [--rounds N]
 
 A tall registry is timed beside `pandas.read_csv`, and a wide table at several widths. The jobs take turns, so
-that a busy spell slows them all. Times and ratios are medians over the rounds, with the ratios' range.
+that a busy spell slows them all. CPU times, summed over threads, are medians; ratios come with their range.
 """
 
 import argparse
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -53,23 +51,10 @@ def design_matrix(source: object) -> np.ndarray:
     return learn_design(cohort, penalized=True).encode(cohort).X
 
 
-def seconds(job: Callable[[Path], object], path: Path) -> np.ndarray:
-    """A row for each of three runs: the clock, and CPU time summed over threads."""
-    runs = np.empty((3, 2))
-    for run in runs:
-        start = np.array([time.perf_counter(), time.process_time()])
-        job(path)
-        run[:] = [time.perf_counter(), time.process_time()] - start
-    return runs
-
-
-def on_its_own(job: Callable[[Path], object], path: Path) -> list[float]:
-    """The first run, the best run and the least CPU time, in a new process."""
-    # On a virtual machine, memory that the last job has only just freed is quicker to claim.
-    time.sleep(3)
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        runs = process.submit(seconds, job, path).result()
-    return [runs[0, 0], *runs.min(axis=0)]
+def seconds(job: Callable[[Path], object], path: Path) -> float:
+    start = time.process_time()
+    job(path)
+    return time.process_time() - start
 
 
 def save(table: pd.DataFrame, path: Path) -> None:
@@ -92,19 +77,15 @@ def main() -> None:
             "read_table and design": design_matrix,
             "read_table and describe": partial(describe, by="y"),
         }
-        times = np.array([[on_its_own(job, path) for job in jobs.values()] for _ in range(options.rounds)])
-        print(f"{'':26}{'first run':28}{'best of three':28}CPU time")
-        for name, own in zip(jobs, times.swapaxes(0, 1), strict=True):
-            taken, ratios = np.median(own, axis=0), np.quantile(own / times[:, 0], [0.5, 0, 1], axis=0).T
-            cells = (
-                "{:.2f} s, {:.2f}× ({:.2f}–{:.2f})".format(t, *r) for t, r in zip(taken, ratios, strict=True)
-            )
-            print(f"  {name:24}" + "".join(f"{cell:28}" for cell in cells))
+        times = np.array([[seconds(job, path) for job in jobs.values()] for _ in range(options.rounds)])
+        for name, own in zip(jobs, times.T, strict=True):
+            ratio, least, most = np.quantile(own / times[:, 0], [0.5, 0, 1])
+            print(f"  {name:24}{np.median(own):6.2f} s, {ratio:.2f}× ({least:.2f}–{most:.2f})")
 
         print("y ~ . on 200 rows, from the file, CPU time")
         for width in WIDTHS:
             save(omics(width), path)
-            taken = seconds(design_matrix, path)[:, 1].min()
+            taken = min(seconds(design_matrix, path) for _ in range(3))
             print(f"  {width:6,} columns {taken:6.2f} s {1e6 * taken / width:6.0f} µs a column")
 
 

@@ -27,9 +27,13 @@ def read_patients(
     frame = read_for(model, table, **options) if model else read_table(table, **options)
     for option, described in (("labels", settings.labels), ("units", settings.units)):
         for name in described.keys() - set(frame.columns):
-            raise InputError(
-                f"The {option} name '{name}', which is not a column.{did_you_mean(name, frame.columns)}"
+            is_setting = name in settings.options()
+            hint = (
+                f" In study.toml, settings go above [{option}]."
+                if is_setting
+                else did_you_mean(name, frame.columns)
             )
+            raise InputError(f"The {option} name '{name}', which is not a column.{hint}")
     path = Path(table).expanduser().resolve() if isinstance(table, str | os.PathLike) else None
     if path is None:
         refuse_stored_summaries(frame)  # a file's were looked for as it was read

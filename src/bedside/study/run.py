@@ -23,7 +23,7 @@ def run(
     settings = read_study(Path(study_file))
     if table is None and settings.data is None:
         raise InputError(
-            f'{study_file} names no data file. Add a line such as data = "patients.csv", '
+            f'{study_file} names no data file. Add a line such as data = "patients.csv" at the top, '
             "or give the table (--data on the command line)."
         )
     table = settings.data if table is None else table

@@ -66,7 +66,10 @@ def read_study(path: Path) -> Settings:
     try:
         settings = COMMANDS[command].of(values).updated(**recorded)
     except InputError as error:
-        raise InputError(f"In {path}: {error}") from None
+        tables = [table for table in values.values() if isinstance(table, dict)]
+        below = [key for table in tables for key in table if key in COMMANDS[command].options()]
+        hint = f" If '{below[0]}' is a setting, move it above the tables such as [labels]." if below else ""
+        raise InputError(f"In {path}: {error}{hint}") from None
     return format1.migrated(settings) if found == 1 else settings
 
 
@@ -76,13 +79,22 @@ def checksum(path: Path) -> str:
 
 
 def _remedy(path: Path, error: ValueError) -> str:
-    """Text pasted from a web page or from Word brings spaces that only look ordinary."""
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    """Text from Word or a web page brings quotes and spaces that only look ordinary."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if isinstance(error, UnicodeError) or "\0" in text:
+        return "Save it as UTF-8, not as UTF-16 or ANSI."
+    if re.match("Cannot (overwrite|declare)", str(error)):
+        return "A name is set twice. Remove one."
     place = re.search(r"at line (\d+)", str(error))
-    if place and (space := re.search("[\u00a0\u2000-\u200b\u202f]", lines[int(place[1]) - 1])):
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    if space := re.search("[\u00a0\u2000-\u200b\u202f]", line):
         return (
             f"That line has a no-break or other special space (U+{ord(space[0]):04X}). Type an ordinary one."
         )
+    if re.search("[“”„‘’]", line):
+        return 'That line has curly quotes. Type straight ones (").'
+    if "\\" in line:
+        return "Write each backslash of a path as /, or put the text in single quotes."
     return "Text needs quotes around it."
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 from typer import Argument, Option
 
 from bedside.core import options
+from bedside.core.spelling import flag_of
 
 
 def option(text: str, metavar: str | None = None) -> Any:
@@ -35,7 +36,7 @@ def flag(declared: options.Option) -> Any:
         text += " May be repeated."
     if declared.default and declared.default is not MISSING:
         text += f" {declared.default} unless told."
-    name = "--risk" if declared.name == "risks" else "--" + declared.name.replace("_", "-")
+    name = flag_of(declared.name)
     return Option(name, help=text, metavar=declared.metavar or None, show_default=False)
 
 

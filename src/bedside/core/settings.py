@@ -30,11 +30,6 @@ def na_texts(na: object) -> tuple[str, ...]:
     return tuple(str(code) for code in codes if code is not None)
 
 
-def risks_option(*columns: str) -> str:
-    """The one option whose flag is not its name: each --risk adds to `risks`."""
-    return option("risks", *columns).replace("--risks", "--risk")
-
-
 def _listed_models(models: object) -> tuple[Any, ...]:
     if not isinstance(models, list | tuple | Mapping) or not models:
         raise InputError(f"List the models to compare, such as {option('models', 'simple,lasso')}.")

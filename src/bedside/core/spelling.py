@@ -22,8 +22,13 @@ def option(name: str, *values: object) -> str:
     if _doors[-1] == "python":
         spelt = [f'"{value}"' if _is_plain_text(value) else repr(value) for value in values]
         return f"{name}=" + (f"[{', '.join(spelt)}]" if len(spelt) > 1 else "".join(spelt))
-    flag = "--" + name.replace("_", "-")
+    flag = flag_of(name)
     return " ".join(flag if value is True else f"{flag} {_for_shell(value)}" for value in values) or flag
+
+
+def flag_of(name: str) -> str:
+    """Each --risk adds one to `risks`. Every other flag is its option's name."""
+    return "--risk" if name == "risks" else "--" + name.replace("_", "-")
 
 
 def _is_plain_text(value: object) -> bool:

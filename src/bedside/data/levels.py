@@ -81,10 +81,7 @@ def merge_spellings(category: pd.Categorical, *, sort: bool) -> pd.Categorical:
 
 def level_counts(category: pd.Categorical) -> NDArray[np.intp]:
     """How many rows have each of a category's levels."""
-    codes, count = category.codes, len(category.categories)
-    if count < 10:  # a pass for each level is then quicker than one tally
-        return np.array([np.count_nonzero(codes == code) for code in range(count)], dtype=np.intp)
-    return np.bincount(codes + 1, minlength=count + 1)[1:]
+    return np.bincount(category.codes.astype(np.intp) + 1, minlength=len(category.categories) + 1)[1:]
 
 
 def has_stored_order(column: pd.Series) -> bool:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.arrays import Bools, Floats
+from bedside.core.errors import InputError
+from bedside.core.phrases import count_of
 
 
 class Shared(dict[str, Any]):
@@ -52,6 +54,14 @@ def example(column: pd.Series, where: pd.Series | Bools) -> str:
     """The first of these rows, with its cell."""
     position = int(np.argmax(np.asarray(where)))
     return f"{row_name(column, position)} has '{str(column.iloc[position]).removesuffix('.0')[:60]}'"
+
+
+def refuse_rows(column: pd.Series, faulty: Bools, fault: str, remedy: str) -> None:
+    """If any row is faulty, refuse with the first as the example."""
+    if faulty.any():
+        others = int(faulty.sum()) - 1
+        more = f" (and {count_of(others, 'more row')})" if others else ""
+        raise InputError(f"Column '{column.name}' {fault}: {example(column, faulty)}{more}. {remedy}")
 
 
 def remember(table: pd.DataFrame, key: str, by_column: Mapping[str, Any]) -> None:

@@ -16,13 +16,12 @@ from bedside.data import (
 )
 from bedside.data.checks import require_readable
 from bedside.data.dates import time_between
-from bedside.data.origin import example, remembered
+from bedside.data.origin import example, refuse_rows, remembered
 from bedside.design.columns import as_category, is_category
 from bedside.design.events import as_written
 from bedside.design.formula import OutcomeExpression
 from bedside.design.limits import MAX_ORDINAL_LEVELS
 from bedside.design.terms import Variable, spell_number, transform
-from bedside.design.wording import refuse_rows
 from bedside.families.kinds import Kind
 from bedside.families.ties import tied
 

@@ -13,6 +13,7 @@ from bedside.core.spelling import option
 from bedside.data import quote_name
 from bedside.data.checks import has_faulty_numbers
 from bedside.data.declared import require_columns
+from bedside.data.origin import refuse_rows
 from bedside.design.events import refuse_doubtful_status
 from bedside.design.formula import Formula
 from bedside.design.predictors import Predictors, settle_predictors
@@ -24,7 +25,6 @@ from bedside.design.response import (
 from bedside.design.screening import INDEPENDENT, Identity, screen_rows
 from bedside.design.terms import transform
 from bedside.design.weights import Weighting, settle_weighting
-from bedside.design.wording import refuse_rows
 from bedside.families.kinds import Kind
 
 

@@ -10,9 +10,8 @@ from bedside.core.choices import WeightKind
 from bedside.core.errors import InputError
 from bedside.core.spelling import option
 from bedside.data import as_numbers
-from bedside.data.origin import example
+from bedside.data.origin import example, refuse_rows
 from bedside.design.limits import MAX_ROWS
-from bedside.design.wording import refuse_rows
 
 
 class Weighting(NamedTuple):

@@ -9,16 +9,15 @@ from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.errors import InputError
 from bedside.core.phrases import count_of
 from bedside.core.resampling import canonical_order
-from bedside.core.settings import ValidateSettings, risks_option
+from bedside.core.settings import ValidateSettings
 from bedside.core.spelling import option
 from bedside.data import as_numbers
-from bedside.data.origin import remembered
+from bedside.data.origin import refuse_rows, remembered
 from bedside.design import Category, Response, require_variation
 from bedside.design.census import Census, take_census
 from bedside.design.columns import as_category
 from bedside.design.exclusions import exclude, outcome_faults, reasons
 from bedside.design.response import column_of
-from bedside.design.wording import refuse_rows
 from bedside.evaluation.metrics import Sample
 from bedside.evaluation.metrics.from_arrays import require_horizon
 from bedside.evaluation.metrics.sample import BOUND_NOTE, scored
@@ -88,7 +87,7 @@ def new_patients(screened: Screened, external: External | None, settings: Valida
 
 
 def _risks(frame: pd.DataFrame, name: str) -> Floats:
-    column = column_of(frame, name, risks_option())
+    column = column_of(frame, name, option("risks"))
     risks = as_numbers(column) / (100 if remembered(frame, "units").get(name) == "%" else 1)
     remedy = "If these are percentages, divide them by 100; turn points or log odds into risks first."
     refuse_rows(column, (risks < 0) | (risks > 1), "has a risk outside 0 to 1", remedy)

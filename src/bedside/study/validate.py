@@ -8,7 +8,7 @@ from bedside.core.errors import InputError
 from bedside.core.findings import Check
 from bedside.core.options import takes_table_and
 from bedside.core.parallel import workers
-from bedside.core.settings import ValidateSettings, risks_option
+from bedside.core.settings import ValidateSettings
 from bedside.core.spelling import option
 from bedside.evaluation import metrics
 from bedside.evaluation.validation.checks import checks_on_patients, checks_on_predictions
@@ -81,7 +81,7 @@ def _require_scores(model: Model | None, settings: ValidateSettings) -> None:
     if not model and not (settings.outcome and settings.risks):
         raise InputError(
             f"Say what to validate: {option('model', 'MODEL')}, "
-            f"or {option('outcome', 'EXPR')} with one or more {risks_option('COL')}."
+            f"or {option('outcome', 'EXPR')} with one or more {option('risks', 'COL')}."
         )
     if not model and settings.recalibrate:
         raise InputError(
@@ -89,7 +89,7 @@ def _require_scores(model: Model | None, settings: ValidateSettings) -> None:
         )
     for name, count in Counter(settings.risks).items():
         if count > 1:
-            raise InputError(f"{risks_option(name)} is given {count} times. Give each column once.")
+            raise InputError(f"{option('risks', name)} is given {count} times. Give each column once.")
 
 
 def _settle(settings: ValidateSettings, kind: Kind, model: Model | None) -> ValidateSettings:

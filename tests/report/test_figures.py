@@ -8,7 +8,7 @@ from scipy import stats
 
 import bedside
 from bedside import InputError, figures
-from bedside.report.display.curves import curved_effects, effect_curves
+from bedside.report.effects.curves import curved_effects, effect_curves
 from tests.report import studies
 from tests.report.studies import patients, unvalidated
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import bedside
 from bedside.core.numbers import number, with_range
 from bedside.report import render_report, summarize
-from bedside.report.display.ratios import ratios
+from bedside.report.effects.ratios import ratios
 from bedside.report.findings import message
 from bedside.report.sections.methods import methods
 from tests.report import studies

@@ -12,9 +12,9 @@ from bedside.core.numbers import fixed, number, percent, with_range
 from bedside.core.phrases import capital, count_of, only_if, some
 from bedside.design.exclusions import left_out_sentence
 from bedside.evaluation.metrics import metric
+from bedside.report import names
 from bedside.report.blocks import Table
-from bedside.report.display import names
-from bedside.report.display.ratios import ratios, strongest
+from bedside.report.effects.ratios import ratios, strongest
 from bedside.report.estimates import at_new_site, by_group, estimate_of, estimate_text, headline
 from bedside.report.findings import distinct_checks
 from bedside.report.results import Results

@@ -4,7 +4,7 @@ import numpy as np
 
 from bedside.core.settings import CompareSettings, ModelSettings, ValidateSettings
 from bedside.models.learners.flexible import FittedFlexible
-from bedside.report.display.names import outcome_name
+from bedside.report.names import outcome_name
 from bedside.report.results import Results
 
 PENALTIES = {

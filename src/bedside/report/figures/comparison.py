@@ -7,7 +7,7 @@ from bedside.core.errors import require_choice
 from bedside.core.numbers import number, with_range
 from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Metric
-from bedside.report.display import names
+from bedside.report import names
 from bedside.report.estimates import by_group, estimate_of, estimate_text, headline
 from bedside.report.figures import lookup
 from bedside.report.figures.dot_plots import MOST_ROWS, beside, intervals, listing

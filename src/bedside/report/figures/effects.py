@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from bedside.core.errors import require_choice
 from bedside.core.numbers import number, with_range
 from bedside.core.phrases import capital, only_if
-from bedside.report.display import names
-from bedside.report.display.curves import effect_curves
-from bedside.report.display.ratios import ratios, strongest
+from bedside.report import names
+from bedside.report.effects.curves import effect_curves
+from bedside.report.effects.ratios import ratios, strongest
 from bedside.report.figures import lookup, style
 from bedside.report.figures.dot_plots import MOST_ROWS, beside, intervals, listing
 from bedside.report.figures.style import Undrawable, label_text, legend, line_style, panel, styled

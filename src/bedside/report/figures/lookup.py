@@ -8,8 +8,8 @@ from bedside.core.errors import require_choice
 from bedside.design import Cohort
 from bedside.evaluation.metrics import Sample
 from bedside.families.kinds import Kind
-from bedside.report.display.names import model_names
 from bedside.report.figures.style import Undrawable
+from bedside.report.names import model_names
 from bedside.report.results import Results
 
 

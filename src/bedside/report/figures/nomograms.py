@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from bedside.core.numbers import number
-from bedside.report.display.points import Scale, obstacle, points, round_values
+from bedside.report.effects.nomogram import Scale, obstacle, points, round_values
 from bedside.report.figures import lookup
 from bedside.report.figures.style import ACCENT, INK, RULE, Undrawable, label_text, panel, styled
 from bedside.report.results import Results

@@ -7,7 +7,7 @@ from bedside.core.arrays import Floats
 from bedside.core.errors import require_choice
 from bedside.core.numbers import number, percent
 from bedside.evaluation import metrics
-from bedside.report.display import names
+from bedside.report import names
 from bedside.report.figures import lookup, style
 from bedside.report.figures.dot_plots import MOST_ROWS, beside, listing
 from bedside.report.figures.style import Undrawable, label_text, legend, line_style, panel, styled

@@ -11,7 +11,7 @@ from bedside.core.arrays import Floats
 from bedside.core.numbers import fixed, number, percent
 from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Sample
-from bedside.report.display import names
+from bedside.report import names
 from bedside.report.estimates import estimate_of
 from bedside.report.figures import lookup, style
 from bedside.report.figures.patients import beyond, bin_edges, over_time

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bedside.core.numbers import number, percent
-from bedside.report.display import names
+from bedside.report import names
 from bedside.report.figures import lookup, style
 from bedside.report.figures.dot_plots import beside, listing
 from bedside.report.figures.style import label_text, legend, panel, styled

@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 from bedside.core.errors import require_choice
 from bedside.core.numbers import number
 from bedside.core.phrases import only_if
-from bedside.report.display import names
-from bedside.report.display.ratios import spreads
+from bedside.report import names
+from bedside.report.effects.ratios import spreads
 from bedside.report.figures import lookup, style
 from bedside.report.figures.style import Undrawable, legend, line_style, panel, styled
 from bedside.report.results import Results

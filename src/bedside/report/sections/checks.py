@@ -2,8 +2,8 @@
 
 from bedside.core.findings import ConstantEffects
 from bedside.core.phrases import capital, only_if
+from bedside.report import names
 from bedside.report.blocks import Blocks, Table
-from bedside.report.display import names
 from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
 from bedside.report.sections.model import chi_squared_table

@@ -10,7 +10,7 @@ from bedside.evaluation.metrics import metric
 from bedside.models.analysis import Analysis
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
-from bedside.report.display.ratios import NOT_SELECTED, Ratio, ratios, strongest
+from bedside.report.effects.ratios import NOT_SELECTED, Ratio, ratios, strongest
 from bedside.report.estimates import headline
 from bedside.report.results import Results
 from bedside.report.sections.performance import reading_notes

@@ -15,8 +15,8 @@ from bedside.evaluation.metrics import metric
 from bedside.evaluation.validation import comparison_method
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
+from bedside.report import names
 from bedside.report.blocks import Blocks, Equation, Paragraph
-from bedside.report.display import names
 from bedside.report.results import Results
 from bedside.report.wording import model_kind, tuning_rule, validation_sentence
 

@@ -7,12 +7,11 @@ from typing import Any
 from bedside.core.numbers import fixed, number, p_value, with_range
 from bedside.core.phrases import capital, only_if, some
 from bedside.models.analysis import Analysis
-from bedside.report import figures
+from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Equation, Heading, Paragraph, Plot, Table
-from bedside.report.display import names
-from bedside.report.display.curves import curved_effects
-from bedside.report.display.points import obstacle, points
-from bedside.report.display.ratios import CURVE, Ratios, ratios, strongest
+from bedside.report.effects.curves import curved_effects
+from bedside.report.effects.nomogram import obstacle, points
+from bedside.report.effects.ratios import CURVE, Ratios, ratios, strongest
 from bedside.report.equation import MOST_TERMS, equation_key, equation_lines
 from bedside.report.results import Results
 from bedside.report.wording import SHARED, model_kind

@@ -5,9 +5,8 @@ import numpy as np
 from bedside.core.numbers import number, percent
 from bedside.core.phrases import only_if
 from bedside.data.table_one import format_table_one, table_one_notes
-from bedside.report import figures
+from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Plot, Table
-from bedside.report.display import names
 from bedside.report.results import Results
 
 MOST_GAPS = 30

@@ -8,9 +8,8 @@ from bedside.core.phrases import capital, only_if
 from bedside.core.spelling import option
 from bedside.evaluation.metrics import Estimate, Metric, metric
 from bedside.evaluation.validation.scoring import OPTIMISTIC
-from bedside.report import figures
+from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
-from bedside.report.display import names
 from bedside.report.estimates import at_new_site, by_group, estimate_of, estimate_text, headline
 from bedside.report.results import Results
 from bedside.report.wording import validation_sentence

@@ -4,9 +4,8 @@ from functools import partial
 
 from bedside.core.numbers import percent
 from bedside.core.phrases import only_if
-from bedside.report import figures
+from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Plot, Table
-from bedside.report.display import names
 from bedside.report.results import Results
 
 MOST_TERMS = 60

@@ -11,7 +11,7 @@ from bedside.core.numbers import number, with_range
 from bedside.design import Column, Design, Part
 from bedside.design.terms import transform
 from bedside.families import FAMILIES
-from bedside.report.display.names import quantity
+from bedside.report.names import quantity
 from bedside.report.results import Results
 
 CURVE = "curved effect"

@@ -11,8 +11,8 @@ from bedside.design import Design, Part
 from bedside.design.summaries import quantiles
 from bedside.families import FAMILIES
 from bedside.models.inference import wald
-from bedside.report.display.names import label
-from bedside.report.display.profiles import Values, profiles, typical
+from bedside.report.effects.profiles import Values, profiles, typical
+from bedside.report.names import label
 from bedside.report.results import Results
 
 MOST_LEVELS = 12

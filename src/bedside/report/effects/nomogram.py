@@ -13,8 +13,8 @@ from bedside.design import Design
 from bedside.families import FAMILIES
 from bedside.families.links import LOG
 from bedside.models.portable import Model
-from bedside.report.display import names
-from bedside.report.display.profiles import Values, profiles, typical
+from bedside.report import names
+from bedside.report.effects.profiles import Values, profiles, typical
 from bedside.report.results import Results
 
 MOST_PREDICTORS = 20

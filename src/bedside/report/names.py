@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bedside.core.numbers import number
-from bedside.core.phrases import capital as capital
-from bedside.core.phrases import only_if as only_if
+from bedside.core.phrases import only_if
 from bedside.design import Column, Design, Part
 from bedside.design.terms import spell
 from bedside.report.results import Results

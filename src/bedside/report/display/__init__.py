@@ -1,1 +1,0 @@
-"""Results as a reader sees them: names, rounded numbers, ratios and points. Nothing here draws."""

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import expit
 
 from bedside import metrics
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.evaluation.validation import plan_for, resample
 from bedside.evaluation.validation.scoring import overall
 from benchmarks.sites import Logistic

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import expit
 
 from bedside import metrics
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.evaluation.validation import performance, plan_for, resample
 from bedside.models.recipe import Regression
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.models.analysis import analyse
 from bedside.models.recipe import Regression
 

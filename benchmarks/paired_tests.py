@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from bedside import metrics
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.evaluation.validation import comparisons, plan_for, resample
 from bedside.families.predictions import Predictions
 

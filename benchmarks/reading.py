@@ -18,8 +18,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from bedside.data import read_table
-from bedside.design import build_cohort, learn_design
+from bedside.data.reading import read_table
+from bedside.design.building import build_cohort
+from bedside.design.learning import learn_design
 from bedside.table_one import describe
 
 WIDTHS = (2_500, 5_000, 10_000, 20_000)

@@ -15,7 +15,7 @@ import bedside
 from bedside.core.errors import InputError, Problems
 from bedside.data.identifiers import identified_by
 from bedside.data.screening.sentinels import find_strays
-from bedside.design import parse_outcome
+from bedside.design.formula import parse_outcome
 from bedside.design.screening import screen_rows
 
 

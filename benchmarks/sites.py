@@ -17,7 +17,7 @@ from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import expit, logit
 
 from bedside import metrics
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.evaluation.validation import plan_for, resample
 from bedside.evaluation.validation.sites import over_sites
 from bedside.families.predictions import Predictions

@@ -3,7 +3,7 @@ from . import figures as figures
 from . import metrics as metrics
 from .core.errors import FitError as FitError
 from .core.errors import InputError as InputError
-from .data import read_table as read_table
+from .data.reading import read_table as read_table
 from .data.table_one import describe as describe
 from .models.inference import SampleSize as SampleSize
 from .models.inference import sample_size as sample_size

@@ -3,14 +3,9 @@ import pandas as pd
 import pytest
 
 from bedside.core.errors import InputError
-from bedside.data import (
-    as_numbers,
-    has_stored_order,
-    match_levels,
-    read_table,
-    require_usable,
-    unusable_reason,
-)
+from bedside.data.checks import as_numbers, require_usable, unusable_reason
+from bedside.data.levels import has_stored_order, match_levels
+from bedside.data.reading import read_table
 
 
 def column(cells, name="x"):

@@ -10,8 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bedside.core.errors import InputError
-from bedside.data import as_numbers, read_table, require_usable, row_name
+from bedside.data.checks import as_numbers, require_usable
 from bedside.data.files import delimited
+from bedside.data.origin import row_name
+from bedside.data.reading import read_table
 
 CLEAN = "age,sex,bili\n61,F,1.5\n47,M,\n55,F,0.25\n"
 EXPECTED = pd.DataFrame(

@@ -2,7 +2,8 @@ import tomllib
 
 import pytest
 
-from bedside.data import read_table, require_usable
+from bedside.data.checks import require_usable
+from bedside.data.reading import read_table
 from bedside.study import examples
 
 ROWS = {"binary": 602, "survival": 1629, "counts": 1869, "ordinal": 107}

@@ -13,8 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bedside.core.errors import InputError
-from bedside.data import has_stored_order, level_codes, match_levels, read_table, require_usable
-from bedside.design import build_cohort
+from bedside.data.checks import require_usable
+from bedside.data.levels import has_stored_order, match_levels
+from bedside.data.origin import level_codes
+from bedside.data.reading import read_table
+from bedside.design.building import build_cohort
 from bedside.models.portable import to_json
 from bedside.models.recipe import Regression
 

@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 from bedside.core.errors import InputError
-from bedside.data import read_table, row_name
 from bedside.data.files.formats import read_file
+from bedside.data.origin import row_name
+from bedside.data.reading import read_table
 
 CASES = Path(__file__).with_name("cases")
 TRIAL = pd.read_csv(CASES / "trial.csv.gz")

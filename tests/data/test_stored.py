@@ -8,8 +8,9 @@ import pyreadstat
 import pytest
 
 from bedside.core.errors import InputError
-from bedside.data import read_table, require_usable
+from bedside.data.checks import require_usable
 from bedside.data.files.formats import read_file
+from bedside.data.reading import read_table
 
 CASES = Path(__file__).with_name("cases")
 TRIAL = pd.read_csv(CASES / "trial.csv.gz")

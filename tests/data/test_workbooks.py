@@ -7,8 +7,9 @@ import openpyxl
 import pytest
 
 from bedside.core.errors import InputError
-from bedside.data import read_table, row_name
 from bedside.data.files.formats import read_file
+from bedside.data.origin import row_name
+from bedside.data.reading import read_table
 
 
 @pytest.fixture

@@ -7,7 +7,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bedside.core.errors import InputError
-from bedside.design import build_cohort, learn_design, limits, term_label
+from bedside.design import limits
+from bedside.design.building import build_cohort
+from bedside.design.learning import learn_design
+from bedside.design.terms import term_label
 from tests.models.patients import FORMULAS, patients
 
 TABLE = patients()

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 
 from bedside.core.errors import InputError
-from bedside.design import build_cohort, learn_design
+from bedside.design.building import build_cohort
+from bedside.design.learning import learn_design
 from bedside.design.parts import spline_piece
 from bedside.design.summaries import quantiles
 from tests.models.patients import FORMULAS, patients

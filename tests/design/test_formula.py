@@ -5,8 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bedside.core.errors import InputError
-from bedside.data import quote_name
-from bedside.design import build_cohort, learn_design, parse_formula, parse_outcome, term_label
+from bedside.data.names import quote_name
+from bedside.design.building import build_cohort
+from bedside.design.formula import parse_formula, parse_outcome
+from bedside.design.learning import learn_design
+from bedside.design.terms import term_label
 from tests.models.patients import patients
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import bedside
 from bedside.data.screening.sentinels import find_strays
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from tests.design.tables import CASES, assert_same_fit, case, cautions, clean, fit, refusal
 from tests.study.patients import command, patients  # noqa: F401
 

@@ -9,7 +9,7 @@ from pytest import approx
 from scipy.special import expit
 
 from bedside import InputError, metrics
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.evaluation.validation import plan_for, resample, sample_of
 from bedside.evaluation.validation.scoring import overall
 from bedside.families.predictions import Predictions

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 import bedside
 from bedside import InputError, metrics
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.models.portable import save_model
 from bedside.models.recipe import Regression
 from bedside.report.findings import message

@@ -9,7 +9,7 @@ from scipy.stats import binom
 
 import bedside
 from bedside import metrics
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.evaluation.validation import plan_for, resample
 from bedside.evaluation.validation.groups import calibration_by_group
 from bedside.evaluation.validation.site_estimates import by_site

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bedside.design import Columns, build_cohort
+from bedside.design.building import build_cohort
+from bedside.design.columns import Columns
 from bedside.evaluation.validation import Plan, resample
 from bedside.models.portable import to_json
 from bedside.models.recipe import Regression

@@ -12,7 +12,7 @@ from pytest import approx
 from scipy.special import expit
 
 from bedside import FitError, InputError, metrics
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.evaluation.validation import (
     Plan,
     apparent,

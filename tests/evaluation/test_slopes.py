@@ -13,7 +13,7 @@ from scipy.special import expit
 
 import bedside
 from bedside import InputError, families, metrics
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.families import FAMILIES
 from bedside.models.portable import observe
 from bedside.models.recipe import Regression

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bedside.core.errors import InputError
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.models.portable import load_model, save_model, to_json
 from tests.models.patients import FORMULAS, made_up, new_patients, patients
 

@@ -7,7 +7,8 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from bedside import FitError, develop, load_model
-from bedside.design import build_cohort, term_label
+from bedside.design.building import build_cohort
+from bedside.design.terms import term_label
 from bedside.models import inference
 from bedside.models.analysis.marginal import marginal_effects
 from bedside.models.inference.score_tests import Additions

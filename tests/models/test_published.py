@@ -6,7 +6,7 @@ import pytest
 
 import bedside
 from bedside.core.errors import InputError
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.models.portable import Baseline, meaning
 from bedside.report.equation import equation_key, equation_lines
 from tests.models.patients import GRID, PUBLISHED, made_up, patients, published_mean

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bedside.design import build_cohort
+from bedside.design.building import build_cohort
 from bedside.families import FAMILIES
 from bedside.families.links import Link
 from bedside.models.portable import Performance, with_separation

@@ -25,7 +25,7 @@ def predict(
     overwrite: Overwrite = False,
 ) -> None:
     """Score new patients with a saved model."""
-    from bedside.data import reading_notes
+    from bedside.data.origin import reading_notes
     from bedside.models.portable import meaning, read_for
     from bedside.study.store import to_csv, write_file
 

@@ -13,7 +13,8 @@ from bedside.core.choices import Missing, WeightKind
 from bedside.core.errors import InputError, require_choice
 from bedside.core.resampling import canonical_order
 from bedside.core.spelling import option
-from bedside.data import read_table, reading_notes
+from bedside.data.origin import reading_notes
+from bedside.data.reading import read_table
 from bedside.design.census import take_census
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Category, Columns, as_category
@@ -22,10 +23,7 @@ from bedside.design.family_choice import choose_family
 from bedside.design.formula import Formula, parse_formula
 from bedside.design.notes import gap_notes, non_event_notes, outcome_notes
 from bedside.design.predictors import Predictors, kept_terms
-from bedside.design.response import (
-    require_variation,
-    without_empty_levels,
-)
+from bedside.design.response import require_variation, without_empty_levels
 from bedside.design.vetting import Roles, vet
 from bedside.families.outcomes import Outcome
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.arrays import Bools, Floats, Ints
-from bedside.data import level_counts, level_text
+from bedside.data.levels import level_counts, level_text
 
 
 class Category(NamedTuple):

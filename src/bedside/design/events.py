@@ -9,17 +9,10 @@ import pandas as pd
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError, did_you_mean
 from bedside.core.phrases import count_of, some
-from bedside.data import (
-    as_numbers,
-    has_stored_order,
-    level_text,
-    match_levels,
-    quote_name,
-    row_name,
-)
-from bedside.data.checks import require_readable
-from bedside.data.names import words_of
-from bedside.data.origin import example, stored_codes
+from bedside.data.checks import as_numbers, require_readable
+from bedside.data.levels import has_stored_order, level_text, match_levels
+from bedside.data.names import quote_name, words_of
+from bedside.data.origin import example, row_name, stored_codes
 from bedside.data.screening.sentinels import is_code
 from bedside.data.spellings import is_zero_led, mentions_no_answer, says_no_value
 from bedside.design.columns import as_category, is_category

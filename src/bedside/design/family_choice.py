@@ -6,10 +6,8 @@ import pandas as pd
 from bedside import families
 from bedside.core.errors import InputError
 from bedside.core.spelling import option
-from bedside.data import (
-    quote_name,
-    require_usable,
-)
+from bedside.data.checks import require_usable
+from bedside.data.names import quote_name
 from bedside.design.columns import as_category, is_category
 from bedside.design.events import known_outcomes, likely_events
 from bedside.design.formula import OutcomeExpression

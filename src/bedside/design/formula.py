@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bedside.core.errors import InputError, did_you_mean
-from bedside.data import quote_name
+from bedside.data.names import quote_name
 from bedside.design import arguments
 from bedside.design.expansion import RightSide, expand
 from bedside.design.syntax import COMPARISONS, FormulaError, Node, Parser, point_at

@@ -4,12 +4,10 @@ import pandas as pd
 
 from bedside.core.choices import Missing
 from bedside.core.phrases import some
-from bedside.data import quote_name
+from bedside.data.names import quote_name
 from bedside.design.columns import as_category, is_category
 from bedside.design.predictors import Predictors
-from bedside.design.response import (
-    Response,
-)
+from bedside.design.response import Response
 from bedside.design.terms import spell_number
 from bedside.families.outcomes import Outcome
 

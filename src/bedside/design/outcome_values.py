@@ -7,15 +7,10 @@ from bedside.core.arrays import Floats
 from bedside.core.errors import InputError
 from bedside.core.phrases import some
 from bedside.core.spelling import option
-from bedside.data import (
-    as_numbers,
-    has_stored_order,
-    match_levels,
-    quote_name,
-    unusable_reason,
-)
-from bedside.data.checks import require_readable
+from bedside.data.checks import as_numbers, require_readable, unusable_reason
 from bedside.data.dates import time_between
+from bedside.data.levels import has_stored_order, match_levels
+from bedside.data.names import quote_name
 from bedside.data.origin import example, refuse_rows, remembered
 from bedside.design.columns import as_category, is_category
 from bedside.design.events import as_written

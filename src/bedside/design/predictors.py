@@ -10,8 +10,9 @@ from bedside.core.arrays import Floats
 from bedside.core.errors import InputError, Problems, did_you_mean
 from bedside.core.phrases import some
 from bedside.core.spelling import option
-from bedside.data import as_numbers, match_levels, quote_name, require_usable
-from bedside.data.checks import require_readable, unusable
+from bedside.data.checks import as_numbers, require_readable, require_usable, unusable
+from bedside.data.levels import match_levels
+from bedside.data.names import quote_name
 from bedside.design.cohort import count_columns
 from bedside.design.columns import Category, as_category, is_category
 from bedside.design.expansion import RightSide

@@ -11,13 +11,8 @@ from bedside.core.arrays import Bools
 from bedside.core.errors import InputError, Problems
 from bedside.core.phrases import some
 from bedside.core.spelling import option
-from bedside.data import level_codes
-from bedside.design.events import (
-    known_outcomes,
-    read_event,
-    read_status,
-    refuse_blank_for_no,
-)
+from bedside.data.origin import level_codes
+from bedside.design.events import known_outcomes, read_event, read_status, refuse_blank_for_no
 from bedside.design.family_choice import choose_family
 from bedside.design.formula import OutcomeExpression, no_such_column, parse_outcome
 from bedside.design.frozen import Frozen, require

@@ -9,10 +9,10 @@ import pandas as pd
 
 from bedside.core.errors import InputError, Problems
 from bedside.core.spelling import option
-from bedside.data import level_codes, quote_name, unusable_reason
-from bedside.data.checks import has_faulty_numbers, known_values
+from bedside.data.checks import has_faulty_numbers, known_values, unusable_reason
 from bedside.data.identifiers import identified_by, is_named_as_quantity, numbers_the_rows
-from bedside.data.names import words_of
+from bedside.data.names import quote_name, words_of
+from bedside.data.origin import level_codes
 from bedside.data.screening.groups import Grouping, grouping
 from bedside.data.screening.patients import (
     as_patients,

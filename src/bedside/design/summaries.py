@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from bedside.core.arrays import Floats
-from bedside.data import level_key
+from bedside.data.levels import level_key
 from bedside.design.columns import Category, Columns
 from bedside.design.inputs import CategoryInput, NumberInput
 from bedside.design.terms import Variable

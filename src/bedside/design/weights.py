@@ -9,7 +9,7 @@ from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import WeightKind
 from bedside.core.errors import InputError
 from bedside.core.spelling import option
-from bedside.data import as_numbers
+from bedside.data.checks import as_numbers
 from bedside.data.origin import example, refuse_rows
 from bedside.design.limits import MAX_ROWS
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 from bedside.evaluation.metrics import METRICS, Metric, metrics_for
 from bedside.evaluation.metrics.estimates import NotEstimable
 from bedside.evaluation.validation import Plan, Validation, sample_of

@@ -8,7 +8,9 @@ import numpy as np
 from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import Penalty, Rule, Ties
 from bedside.core.resampling import assign_folds
-from bedside.design import Cohort, Encoded, learn_design
+from bedside.design.cohort import Cohort
+from bedside.design.design import Encoded
+from bedside.design.learning import learn_design
 from bedside.families.predictions import Predictions
 from bedside.models import inference
 from bedside.models.portable import Model, build_model

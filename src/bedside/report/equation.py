@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bedside.core.numbers import number
-from bedside.design import Part
+from bedside.design.parts import Part
 from bedside.design.terms import spell, transform
 from bedside.families import FAMILIES
 from bedside.models.portable import Model

@@ -6,7 +6,8 @@ from typing import Any
 
 from bedside.core.numbers import number
 from bedside.core.phrases import only_if
-from bedside.design import Column, Design, Part
+from bedside.design.design import Column, Design
+from bedside.design.parts import Part
 from bedside.design.terms import spell
 from bedside.report.results import Results
 

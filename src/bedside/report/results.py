@@ -8,8 +8,9 @@ import pandas as pd
 from bedside import families
 from bedside.core.findings import Check, Winners
 from bedside.core.settings import Settings
-from bedside.design import Cohort, Response
 from bedside.design.census import Census
+from bedside.design.cohort import Cohort
+from bedside.design.response import Response
 from bedside.evaluation.metrics import Sample
 from bedside.evaluation.validation import Plan
 from bedside.families.outcomes import Outcome

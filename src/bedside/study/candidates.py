@@ -9,7 +9,7 @@ from bedside.core.choices import Penalty
 from bedside.core.errors import InputError, require_choice
 from bedside.core.settings import ModelSettings
 from bedside.core.spelling import option
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 from bedside.families.kinds import WITH_MEAN, Kind
 from bedside.models.learners import custom
 from bedside.models.learners.boosting import train_boosting

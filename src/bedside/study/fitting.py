@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from bedside.core.errors import FitError
 from bedside.core.parallel import run_tasks
 from bedside.core.settings import ModelSettings
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 from bedside.evaluation.validation import Plan, require_suitable
 from bedside.models.analysis import Analysis, analyse
 from bedside.models.recipe import FittedRegression, Recipe

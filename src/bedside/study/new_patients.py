@@ -11,13 +11,12 @@ from bedside.core.phrases import count_of
 from bedside.core.resampling import canonical_order
 from bedside.core.settings import ValidateSettings
 from bedside.core.spelling import option
-from bedside.data import as_numbers
+from bedside.data.checks import as_numbers
 from bedside.data.origin import refuse_rows, remembered
-from bedside.design import Category, Response, require_variation
 from bedside.design.census import Census, take_census
-from bedside.design.columns import as_category
+from bedside.design.columns import Category, as_category
 from bedside.design.exclusions import exclude, outcome_faults, reasons
-from bedside.design.response import column_of
+from bedside.design.response import Response, column_of, require_variation
 from bedside.evaluation.metrics import Sample
 from bedside.evaluation.metrics.from_arrays import require_horizon
 from bedside.evaluation.metrics.sample import BOUND_NOTE, scored

@@ -6,7 +6,7 @@ import pandas as pd
 from bedside.core.arrays import Ints
 from bedside.core.settings import Settings
 from bedside.data.table_one import describe
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 from bedside.evaluation.validation import Validation
 
 MOST_DESCRIBED = 150

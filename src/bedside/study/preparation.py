@@ -9,7 +9,8 @@ from bedside import families
 from bedside.core.errors import InputError
 from bedside.core.settings import ModelSettings, Settings
 from bedside.core.spelling import option
-from bedside.design import Cohort, build_cohort
+from bedside.design.building import build_cohort
+from bedside.design.cohort import Cohort
 from bedside.design.terms import spell_number
 from bedside.families.kinds import Kind
 from bedside.study.reading import as_counted, read_patients

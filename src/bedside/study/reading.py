@@ -9,9 +9,9 @@ import pandas as pd
 from bedside.core.errors import InputError, did_you_mean
 from bedside.core.progress import log
 from bedside.core.settings import Reading, Settings
-from bedside.data import read_table
 from bedside.data.files.summary_rows import refuse_stored_summaries
 from bedside.data.origin import remembered
+from bedside.data.reading import read_table
 from bedside.design.census import Census
 from bedside.models.portable import Model, read_for
 from bedside.study.store import checksum

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from bedside.core.settings import ModelSettings
-from bedside.design import Cohort
-from bedside.design.cohort import count_columns
+from bedside.design.cohort import Cohort, count_columns
 from bedside.evaluation.validation import Plan, plan_for
 from bedside.study.candidates import Candidate
 

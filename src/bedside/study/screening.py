@@ -7,10 +7,11 @@ import pandas as pd
 
 from bedside.core.errors import InputError, Problems
 from bedside.core.settings import ValidateSettings
-from bedside.data import as_numbers, reading_notes
-from bedside.design import Observed, parse_outcome, read_outcome
+from bedside.data.checks import as_numbers
+from bedside.data.origin import reading_notes
 from bedside.design.events import refuse_doubtful_status
-from bedside.design.response import column_of
+from bedside.design.formula import parse_outcome
+from bedside.design.response import Observed, column_of, read_outcome
 from bedside.design.screening import Identity, screen_rows
 from bedside.design.vetting import Roles
 from bedside.design.weights import Weighting, settle_weighting

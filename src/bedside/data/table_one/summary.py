@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from bedside.core.errors import InputError, did_you_mean
 from bedside.core.spelling import option
-from bedside.data import level_text, read_table, reading_notes, require_usable, unusable_reason
-from bedside.data.checks import known_values, require_readable
+from bedside.data.checks import known_values, require_readable, require_usable, unusable_reason
 from bedside.data.identifiers import identified_by, numbers_the_rows
+from bedside.data.levels import level_text
+from bedside.data.origin import reading_notes
+from bedside.data.reading import read_table
 from bedside.data.screening.patients import repeated_patients
 from bedside.data.screening.strays import refuse_strays
 from bedside.data.table_one.differences import (

@@ -16,7 +16,7 @@ from bedside.core.findings import Check, FailedValidation, SharedPatients
 from bedside.core.parallel import run_tasks
 from bedside.core.spelling import option
 from bedside.core.sums import totals
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 from bedside.evaluation.metrics import Estimate, Sample, metrics_for
 from bedside.evaluation.metrics.estimates import Sampling, effective_size
 from bedside.evaluation.metrics.sample import scored

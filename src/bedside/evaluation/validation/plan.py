@@ -18,7 +18,7 @@ from bedside.core.resampling import (
     rounds_for,
 )
 from bedside.core.spelling import option
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 
 # Up to this many cells (rows × design columns): the repeats of cross-validation, and the bootstrap samples.
 EFFORT = [(10_000, 3, 200), (200_000, 3, 100), (1_000_000, 2, 50), (np.inf, 1, 25)]

@@ -7,7 +7,7 @@ import numpy as np
 from bedside.core.errors import InputError
 from bedside.core.phrases import some
 from bedside.core.spelling import option
-from bedside.design import require_variation
+from bedside.design.response import require_variation
 from bedside.design.terms import spell_number
 from bedside.evaluation.metrics import Sample, metric
 from bedside.evaluation.metrics.estimates import NotEstimable

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.findings import FailedValidation
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 from bedside.evaluation.metrics import Estimate, Metric, Sample, metrics_for
 from bedside.evaluation.metrics.estimates import NotEstimable, interval, quantile
 from bedside.evaluation.validation.fitting import Attempt, Repeat, Validation, sample_of

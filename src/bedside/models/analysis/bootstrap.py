@@ -12,7 +12,7 @@ from bedside.core.arrays import Floats
 from bedside.core.errors import FitError, InputError
 from bedside.core.parallel import run_tasks
 from bedside.core.resampling import bootstrap_rows
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 from bedside.models.portable import Model
 from bedside.models.recipe import FittedRegression, Recipe, solver_data
 

@@ -8,7 +8,9 @@ import pandas as pd
 
 from bedside import families
 from bedside.core.arrays import Bools, Floats
-from bedside.design import Category, Cohort, Columns, Design
+from bedside.design.cohort import Cohort
+from bedside.design.columns import Category, Columns
+from bedside.design.design import Design
 from bedside.design.summaries import quantiles
 from bedside.design.terms import spell_number
 from bedside.families.links import IDENTITY

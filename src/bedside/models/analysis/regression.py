@@ -8,7 +8,7 @@ import pandas as pd
 from bedside.core.arrays import Bools
 from bedside.core.findings import Check, FailedBootstraps, LocalSolution, Overdispersion, Separated
 from bedside.core.phrases import some
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 from bedside.models import inference
 from bedside.models.analysis import bootstrap, coefficients
 from bedside.models.analysis.bootstrap import Stability

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from bedside.core.choices import Penalty
-from bedside.design import Cohort, term_label
+from bedside.design.cohort import Cohort
+from bedside.design.terms import term_label
 from bedside.models.learners.interactions import FEWEST
 from bedside.models.learners.stepwise import ENTRY, Selection, choose_interactions, with_splines
 from bedside.models.recipe import FittedRegression, Regression

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bedside.core.arrays import Floats, Ints
-from bedside.design import Cohort, Design, Term, Variable, term_label
-from bedside.design.terms import term_quantities
+from bedside.design.cohort import Cohort
+from bedside.design.design import Design
+from bedside.design.terms import Term, Variable, term_label, term_quantities
 from bedside.families.outcomes import Outcome
 from bedside.families.weights import row_counts
 

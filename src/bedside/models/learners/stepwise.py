@@ -10,8 +10,10 @@ import numpy as np
 from bedside.core.arrays import Floats
 from bedside.core.choices import Ties
 from bedside.core.errors import FitError
-from bedside.design import Cohort, Design, Encoded, Term, learn_design
-from bedside.design.terms import term_quantities
+from bedside.design.cohort import Cohort
+from bedside.design.design import Design, Encoded
+from bedside.design.learning import learn_design
+from bedside.design.terms import Term, term_quantities
 from bedside.families.weights import row_counts
 from bedside.models.inference import Fit, find_separation, redundant_columns
 from bedside.models.inference.fit import null_fit, refit, standardize

@@ -9,7 +9,8 @@ from scipy.special import logit
 from bedside.core.arrays import Floats
 from bedside.core.choices import Ties
 from bedside.core.errors import FitError
-from bedside.design import Cohort, Design, Encoded
+from bedside.design.cohort import Cohort
+from bedside.design.design import Design, Encoded
 from bedside.families import FAMILIES
 from bedside.families.outcomes import Outcome
 from bedside.models.portable.baseline import estimate_baselines

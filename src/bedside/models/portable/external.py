@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bedside.core.arrays import Ints
-from bedside.design import Response
+from bedside.design.response import Response
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
 from bedside.models.portable.model import Model

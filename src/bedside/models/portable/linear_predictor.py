@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import Ties
-from bedside.design import Design, Encoded
+from bedside.design.design import Design, Encoded
 from bedside.design.frozen import Frozen, require
 from bedside.families import FAMILIES
 from bedside.families.predictions import Eta, Predictions

@@ -11,8 +11,10 @@ from bedside.core.arrays import Floats
 from bedside.core.errors import InputError
 from bedside.core.phrases import some
 from bedside.core.spelling import option
-from bedside.design import Cohort, Design, Response
+from bedside.design.cohort import Cohort
+from bedside.design.design import Design
 from bedside.design.frozen import Frozen, require
+from bedside.design.response import Response
 from bedside.design.terms import spell_number
 from bedside.families import FAMILIES
 from bedside.families.predictions import Predictions

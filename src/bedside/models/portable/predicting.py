@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.phrases import some
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 from bedside.design.terms import spell_number
 from bedside.families.predictions import Predictions
 from bedside.models.portable.linear_predictor import LinearPredictor

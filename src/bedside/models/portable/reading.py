@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bedside.data import level_key, read_table
 from bedside.data.declared import Declared
+from bedside.data.levels import level_key
 from bedside.data.origin import remember, remembered
-from bedside.design import NumberInput
+from bedside.data.reading import read_table
+from bedside.design.inputs import NumberInput
 
 if TYPE_CHECKING:
     from bedside.models.portable.model import Model

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from bedside.design import CategoryInput, NumberInput
+from bedside.design.inputs import CategoryInput, NumberInput
 from bedside.design.terms import spell_number
 from bedside.models.portable import Model
 

@@ -9,7 +9,7 @@ import numpy as np
 from bedside.core.arrays import Floats
 from bedside.core.numbers import number
 from bedside.core.phrases import capital, only_if
-from bedside.design import Design
+from bedside.design.design import Design
 from bedside.families import FAMILIES
 from bedside.families.links import LOG
 from bedside.models.portable import Model

@@ -8,7 +8,8 @@ import numpy as np
 
 from bedside.core.arrays import Floats
 from bedside.core.numbers import number, with_range
-from bedside.design import Column, Design, Part
+from bedside.design.design import Column, Design
+from bedside.design.parts import Part
 from bedside.design.terms import transform
 from bedside.families import FAMILIES
 from bedside.report.names import quantity

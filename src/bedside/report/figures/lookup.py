@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from bedside.core.errors import require_choice
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 from bedside.evaluation.metrics import Sample
 from bedside.families.kinds import Kind
 from bedside.report.figures.style import Undrawable

@@ -16,7 +16,8 @@ from scipy.special import expit
 
 from bedside import metrics
 from bedside.design.building import build_cohort
-from bedside.evaluation.validation import plan_for, resample
+from bedside.evaluation.validation.fitting import resample
+from bedside.evaluation.validation.plan import plan_for
 from bedside.evaluation.validation.scoring import overall
 from benchmarks.sites import Logistic
 

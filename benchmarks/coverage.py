@@ -15,7 +15,9 @@ from scipy.special import expit
 
 from bedside import metrics
 from bedside.design.building import build_cohort
-from bedside.evaluation.validation import performance, plan_for, resample
+from bedside.evaluation.validation.fitting import resample
+from bedside.evaluation.validation.plan import plan_for
+from bedside.evaluation.validation.scoring import performance
 from bedside.models.recipe import Regression
 
 NEW_PATIENTS = 50_000

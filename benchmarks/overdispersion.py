@@ -10,7 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from bedside.design.building import build_cohort
-from bedside.models.analysis import analyse
+from bedside.models.analysis.regression import analyse
 from bedside.models.recipe import Regression
 
 TRUTH = {"x": 0.4, "flag": -0.3, "noise": 0.0}

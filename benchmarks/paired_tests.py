@@ -16,7 +16,9 @@ from scipy.special import expit, logit
 
 from bedside import metrics
 from bedside.design.building import build_cohort
-from bedside.evaluation.validation import comparisons, plan_for, resample
+from bedside.evaluation.validation.differences import comparisons
+from bedside.evaluation.validation.fitting import resample
+from bedside.evaluation.validation.plan import plan_for
 from bedside.families.predictions import Predictions
 
 ROWS = 400

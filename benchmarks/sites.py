@@ -18,7 +18,8 @@ from scipy.special import expit, logit
 
 from bedside import metrics
 from bedside.design.building import build_cohort
-from bedside.evaluation.validation import plan_for, resample
+from bedside.evaluation.validation.fitting import resample
+from bedside.evaluation.validation.plan import plan_for
 from bedside.evaluation.validation.sites import over_sites
 from bedside.families.predictions import Predictions
 

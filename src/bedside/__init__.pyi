@@ -5,10 +5,10 @@ from .core.errors import FitError as FitError
 from .core.errors import InputError as InputError
 from .data.reading import read_table as read_table
 from .data.table_one import describe as describe
-from .models.inference import SampleSize as SampleSize
-from .models.inference import sample_size as sample_size
-from .models.portable import Model as Model
-from .models.portable import load_model as load_model
+from .models.inference.planning import SampleSize as SampleSize
+from .models.inference.planning import sample_size as sample_size
+from .models.portable.file import load_model as load_model
+from .models.portable.model import Model as Model
 from .solver.path import Path as Path
 from .solver.path import fit_path as fit_path
 from .solver.tuning import Tuned as Tuned

@@ -18,7 +18,7 @@ from bedside.data.levels import has_stored_order, match_levels
 from bedside.data.origin import level_codes
 from bedside.data.reading import read_table
 from bedside.design.building import build_cohort
-from bedside.models.portable import to_json
+from bedside.models.portable.file import to_json
 from bedside.models.recipe import Regression
 
 

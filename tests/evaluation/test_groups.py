@@ -10,8 +10,9 @@ from scipy.stats import binom
 import bedside
 from bedside import metrics
 from bedside.design.building import build_cohort
-from bedside.evaluation.validation import plan_for, resample
+from bedside.evaluation.validation.fitting import resample
 from bedside.evaluation.validation.groups import calibration_by_group
+from bedside.evaluation.validation.plan import plan_for
 from bedside.evaluation.validation.site_estimates import by_site
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions

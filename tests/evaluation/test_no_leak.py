@@ -8,8 +8,9 @@ import pytest
 
 from bedside.design.building import build_cohort
 from bedside.design.columns import Columns
-from bedside.evaluation.validation import Plan, resample
-from bedside.models.portable import to_json
+from bedside.evaluation.validation.fitting import resample
+from bedside.evaluation.validation.plan import Plan
+from bedside.models.portable.file import to_json
 from bedside.models.recipe import Regression
 
 # Fill values, gap flags, knots, pooled levels and an interaction's centres are all learned from rows.

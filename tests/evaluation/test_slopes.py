@@ -15,7 +15,7 @@ import bedside
 from bedside import InputError, families, metrics
 from bedside.design.building import build_cohort
 from bedside.families import FAMILIES
-from bedside.models.portable import observe
+from bedside.models.portable.external import observe
 from bedside.models.recipe import Regression
 from tests.families.probit import Probit
 

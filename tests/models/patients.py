@@ -8,7 +8,8 @@ import pandas as pd
 from bedside.design.building import build_cohort
 from bedside.design.inputs import NumberInput
 from bedside.design.learning import learn_design
-from bedside.models.portable import build_model, load_model
+from bedside.models.portable.building import build_model
+from bedside.models.portable.file import load_model
 
 RIGHT = "rcs(age, 4) * sex + log(crp + 1) * stage + factor(ward, min=25) + sqrt(dose) + offset(log(days / 7))"
 FORMULAS = {

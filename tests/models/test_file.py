@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bedside.core.errors import InputError
 from bedside.design.building import build_cohort
-from bedside.models.portable import load_model, save_model, to_json
+from bedside.models.portable.file import load_model, save_model, to_json
 from tests.models.patients import FORMULAS, made_up, new_patients, patients
 
 FORMAT_1, FORMAT_2 = (Path(__file__).parent / f"format{number}" for number in (1, 2))

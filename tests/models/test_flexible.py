@@ -9,12 +9,13 @@ from sklearn.metrics import roc_auc_score
 from bedside import FitError, develop, load_model
 from bedside.design.building import build_cohort
 from bedside.design.terms import term_label
-from bedside.models import inference
 from bedside.models.analysis.marginal import marginal_effects
+from bedside.models.inference.fit import Fit
 from bedside.models.inference.score_tests import Additions
+from bedside.models.inference.uncertainty import covariance, wald
 from bedside.models.learners.flexible import Flexible
 from bedside.models.learners.stepwise import choose_interactions, with_splines
-from bedside.models.portable import save_model
+from bedside.models.portable.file import save_model
 from bedside.models.recipe import Regression
 from tests.models.fits import FAMILIES, fitted, simulate
 
@@ -168,11 +169,11 @@ def test_the_screen_is_the_score_test_of_the_wider_model(family):
 def effects(cohort):
     found = Regression("plain", cohort.family, "none").fit(cohort, 1)
     model, (X, offset, strata, _) = found.model, found.model.design.encode(cohort)
-    fit = inference.Fit(
+    fit = Fit(
         cohort.family, X, cohort.outcome, model.coef, found.tuned.intercept, found.tuned.theta, offset, strata
     )
-    covariance = inference.covariance(fit)
-    return model, covariance, marginal_effects(model, cohort, covariance).set_index(["predictor", "value"])
+    errors = covariance(fit)
+    return model, errors, marginal_effects(model, cohort, errors).set_index(["predictor", "value"])
 
 
 @pytest.mark.parametrize("family", [family for family in FAMILIES if family != "binomial"])
@@ -182,7 +183,7 @@ def test_without_interactions_a_collapsible_effect_is_the_coefficient(family):
     model, covariance, found = effects(
         drawn(table, family, table.smoker, rng, 'age + smoker + factor(ward, ref="b")')
     )
-    expected = np.c_[model.coef, *inference.wald(model.coef, covariance.se[-4:], covariance.df)[:2]][1:]
+    expected = np.c_[model.coef, *wald(model.coef, covariance.se[-4:], covariance.df)[:2]][1:]
     rows = found.loc[["smoker", "ward"]]
     assert rows.reference.tolist() == ["0", "b", "b"]
     assert_allclose(

@@ -11,7 +11,7 @@ from pytest import approx
 from scipy import stats
 
 import bedside
-from bedside.models.inference import covariance
+from bedside.models.inference.uncertainty import covariance
 from tests.models.fits import fitted
 
 R = json.loads((Path(__file__).parent / "sandwich.json").read_text())

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bedside import InputError
-from bedside.models.inference import sample_size
+from bedside.models.inference.planning import sample_size
 from tests.models.fits import fitted
 
 

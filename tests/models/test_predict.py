@@ -10,7 +10,9 @@ from scipy.special import expit, logit
 from bedside.core.errors import InputError
 from bedside.design.building import build_cohort
 from bedside.evaluation.validation.recalibration import with_slope
-from bedside.models.portable import meaning, observe, with_separation
+from bedside.models.portable.building import with_separation
+from bedside.models.portable.external import observe
+from bedside.models.portable.predicting import meaning
 from bedside.models.portable.row_notes import Reason
 from tests.models.patients import FORMULAS, made_up, model_of, new_patients, patients
 

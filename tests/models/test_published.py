@@ -7,7 +7,8 @@ import pytest
 import bedside
 from bedside.core.errors import InputError
 from bedside.design.building import build_cohort
-from bedside.models.portable import Baseline, meaning
+from bedside.models.portable.baseline import Baseline
+from bedside.models.portable.predicting import meaning
 from bedside.report.equation import equation_key, equation_lines
 from tests.models.patients import GRID, PUBLISHED, made_up, patients, published_mean
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bedside.models.inference import redundant_columns
+from bedside.models.inference.redundancy import redundant_columns
 from tests.models.fits import start
 
 

@@ -5,13 +5,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
-from bedside.models.inference import (
-    covariance,
-    find_separation,
-    redundant_columns,
-    separated_columns,
-    separating_columns,
-)
+from bedside.models.inference.redundancy import redundant_columns
+from bedside.models.inference.separation import find_separation, separated_columns, separating_columns
+from bedside.models.inference.uncertainty import covariance
 from tests.models.fits import fitted, public, simulate, skewed_spline, start
 
 SEPARABLE = ["binomial", "poisson", "negbin", "ordinal", "cox"]

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from bedside.models.inference import covariance, joint_test, run_checks, wald
+from bedside.models.inference.checks import run_checks
+from bedside.models.inference.uncertainty import covariance, joint_test, wald
 from tests.models.fits import FAMILIES, fitted, public, simulate, skewed_spline
 
 HERE = Path(__file__).parent

@@ -8,7 +8,8 @@ from scipy import stats
 from bedside.design.building import build_cohort
 from bedside.families import FAMILIES
 from bedside.families.links import Link
-from bedside.models.portable import Performance, with_separation
+from bedside.models.portable.building import with_separation
+from bedside.models.portable.model import Performance
 from bedside.report.calculator import render_calculator
 from tests.browser import browser, page, scrolls_sideways  # noqa: F401
 from tests.models.patients import (

@@ -6,7 +6,7 @@ import pytest
 
 from bedside.core import findings as found
 from bedside.core.spelling import on_command_line
-from bedside.models.inference import Test as ChiSquared
+from bedside.models.inference.uncertainty import Test as ChiSquared
 from bedside.report.findings import checks_table, message
 
 GAP = found.Miscalibration("count", 3, 2)

@@ -26,7 +26,8 @@ def predict(
 ) -> None:
     """Score new patients with a saved model."""
     from bedside.data.origin import reading_notes
-    from bedside.models.portable import meaning, read_for
+    from bedside.models.portable.predicting import meaning
+    from bedside.models.portable.reading import read_for
     from bedside.study.store import to_csv, write_file
 
     saved = bedside.load_model(model)

@@ -12,8 +12,9 @@ from bedside.design.cohort import Cohort
 from bedside.design.design import Encoded
 from bedside.design.learning import learn_design
 from bedside.families.predictions import Predictions
-from bedside.models import inference
-from bedside.models.portable import Model, build_model
+from bedside.models.inference.redundancy import redundant_columns
+from bedside.models.portable.building import build_model
+from bedside.models.portable.model import Model
 from bedside.solver.tuning import Tuned, cv_path
 
 
@@ -74,7 +75,7 @@ class Regression:
         encoded = design.encode(cohort)
         redundant: tuple[str, ...] = ()
         if self.penalty == "none":
-            surplus = inference.redundant_columns(encoded.X, cohort.outcome, encoded.strata)
+            surplus = redundant_columns(encoded.X, cohort.outcome, encoded.strata)
             redundant = tuple(
                 name for name, is_surplus in zip(design.names, surplus, strict=True) if is_surplus
             )

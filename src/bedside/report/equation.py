@@ -8,7 +8,7 @@ from bedside.core.numbers import number
 from bedside.design.parts import Part
 from bedside.design.terms import spell, transform
 from bedside.families import FAMILIES
-from bedside.models.portable import Model
+from bedside.models.portable.model import Model
 
 MOST_TERMS = 300
 DECIMALS = 6  # of η that rounding any one number may disturb

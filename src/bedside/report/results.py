@@ -12,10 +12,10 @@ from bedside.design.census import Census
 from bedside.design.cohort import Cohort
 from bedside.design.response import Response
 from bedside.evaluation.metrics import Sample
-from bedside.evaluation.validation import Plan
+from bedside.evaluation.validation.plan import Plan
 from bedside.families.outcomes import Outcome
-from bedside.models.analysis import Analysis
-from bedside.models.portable import Model
+from bedside.models.analysis.regression import Analysis
+from bedside.models.portable.model import Model
 from bedside.report.findings import verdict_sentence
 
 

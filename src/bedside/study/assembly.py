@@ -4,11 +4,11 @@ import pandas as pd
 
 from bedside.core.findings import Check
 from bedside.core.settings import ModelSettings
-from bedside.evaluation import validation
 from bedside.evaluation.metrics import metrics_for
-from bedside.evaluation.validation import Validation
 from bedside.evaluation.validation.checks import followed_to_horizon
-from bedside.models.analysis import Analysis
+from bedside.evaluation.validation.fitting import Validation, sample_of
+from bedside.evaluation.validation.scoring import apparent, by_resample, heterogeneity, performance
+from bedside.models.analysis.regression import Analysis
 from bedside.report.findings import checks_table
 from bedside.study.cautions import checks_on_rows
 from bedside.study.fitting import Fits
@@ -27,29 +27,27 @@ def assemble_study(
 ) -> Study:
     cohort, plan = validated.cohort, validated.plan
     own = {name: fit.score(cohort) for name, fit in fits.fitted.items()}
-    apparent = [validation.apparent(name, cohort, predictions, plan) for name, predictions in own.items()]
-    performance = stacked([*apparent, validation.performance(validated)])
+    optimistic = [apparent(name, cohort, predictions, plan) for name, predictions in own.items()]
+    scores = stacked([*optimistic, performance(validated)])
     is_validated = plan.scheme != "none"
     scheme, metric = plan.scheme if is_validated else "apparent", metrics_for(cohort.outcome)[0].name
     samples = {
-        name: validated.held_out(name) if is_validated else validation.sample_of(cohort, predictions, plan)
+        name: validated.held_out(name) if is_validated else sample_of(cohort, predictions, plan)
         for name, predictions in own.items()
     }
     checks = {name: _checks(name, analyses.get(name), validated) for name in fits.fitted}
     selected = [name for analysis in analyses.values() for name in analysis.model.pruned().design.inputs]
     tables = {
-        "performance": performance,
-        "heterogeneity": validation.heterogeneity(validated),
+        "performance": scores,
+        "heterogeneity": heterogeneity(validated),
         "checks": checks_table(checks),
         **regression_tables(analyses),
         **patient_tables(validated, settings, selected),
-        "resamples": validation.by_resample(validated) if plan.scheme == "split" else pd.DataFrame(),
+        "resamples": by_resample(validated) if plan.scheme == "split" else pd.DataFrame(),
         "failures": validated.failures,
     }
     models = {
-        name: for_saving(
-            each.model, settings, cohort.census.header, headline(performance, name, scheme, metric)
-        )
+        name: for_saving(each.model, settings, cohort.census.header, headline(scores, name, scheme, metric))
         for name, each in analyses.items()
     }
     return Study(

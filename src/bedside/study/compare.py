@@ -14,7 +14,8 @@ from bedside.core.settings import CompareSettings
 from bedside.core.spelling import option
 from bedside.evaluation.importance import HELD_OUT_ROWS, importance, shuffled_losses
 from bedside.evaluation.metrics import metrics_for
-from bedside.evaluation.validation import Validation, comparisons, resample
+from bedside.evaluation.validation.differences import comparisons
+from bedside.evaluation.validation.fitting import Validation, resample
 from bedside.study.assembly import assemble_study
 from bedside.study.candidates import Candidate, candidate_for, refuse_unused_options
 from bedside.study.fitting import analyse_regressions, fit_recipes

@@ -5,7 +5,7 @@ from bedside.core.options import takes_table_and
 from bedside.core.parallel import workers
 from bedside.core.settings import FitSettings
 from bedside.core.spelling import option
-from bedside.evaluation.validation import resample
+from bedside.evaluation.validation.fitting import resample
 from bedside.study.assembly import assemble_study
 from bedside.study.candidates import Candidate, refuse_unused_options
 from bedside.study.fitting import analyse_regressions, fit_recipes

@@ -7,8 +7,9 @@ from bedside.core.errors import FitError
 from bedside.core.parallel import run_tasks
 from bedside.core.settings import ModelSettings
 from bedside.design.cohort import Cohort
-from bedside.evaluation.validation import Plan, require_suitable
-from bedside.models.analysis import Analysis, analyse
+from bedside.evaluation.validation.fitting import require_suitable
+from bedside.evaluation.validation.plan import Plan
+from bedside.models.analysis.regression import Analysis, analyse
 from bedside.models.recipe import FittedRegression, Recipe
 
 

@@ -10,8 +10,8 @@ from bedside.core.findings import Check
 from bedside.core.settings import ValidateSettings
 from bedside.data.table_one import describe
 from bedside.evaluation import metrics
-from bedside.evaluation.validation import scores
-from bedside.models.portable import Model
+from bedside.evaluation.validation.scoring import scores
+from bedside.models.portable.model import Model
 from bedside.models.portable.new_rows import find_columns
 from bedside.report.findings import checks_table
 from bedside.study.new_patients import NewPatients

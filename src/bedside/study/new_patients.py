@@ -22,7 +22,7 @@ from bedside.evaluation.metrics.from_arrays import require_horizon
 from bedside.evaluation.metrics.sample import BOUND_NOTE, scored
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
-from bedside.models.portable import External
+from bedside.models.portable.external import External
 from bedside.study.screening import Screened
 
 MOST_SUBGROUPS = 100

@@ -13,7 +13,8 @@ from bedside.data.files.summary_rows import refuse_stored_summaries
 from bedside.data.origin import remembered
 from bedside.data.reading import read_table
 from bedside.design.census import Census
-from bedside.models.portable import Model, read_for
+from bedside.models.portable.model import Model
+from bedside.models.portable.reading import read_for
 from bedside.study.store import checksum
 
 S = TypeVar("S", bound=Settings)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bedside.models.analysis import Analysis
+from bedside.models.analysis.regression import Analysis
 
 
 def regression_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from bedside.core.settings import ModelSettings
 from bedside.design.cohort import Cohort, count_columns
-from bedside.evaluation.validation import Plan, plan_for
+from bedside.evaluation.validation.plan import Plan, plan_for
 from bedside.study.candidates import Candidate
 
 S = TypeVar("S", bound=ModelSettings)

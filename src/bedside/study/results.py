@@ -7,7 +7,8 @@ import pandas as pd
 
 from bedside.core.errors import InputError
 from bedside.core.settings import Settings
-from bedside.models.portable import Model, to_json
+from bedside.models.portable.file import to_json
+from bedside.models.portable.model import Model
 from bedside.report import render_report, summarize
 from bedside.report.calculator import render_calculator
 from bedside.report.results import Results

@@ -6,7 +6,7 @@ import pandas as pd
 
 from bedside.core.settings import Settings
 from bedside.data.declared import Declared
-from bedside.models.portable import Model, Performance
+from bedside.models.portable.model import Model, Performance
 
 
 def for_saving(

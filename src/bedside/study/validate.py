@@ -15,7 +15,9 @@ from bedside.evaluation.validation.checks import checks_on_patients, checks_on_p
 from bedside.evaluation.validation.groups import calibration_by_group
 from bedside.evaluation.validation.recalibration import recalibrate
 from bedside.families.kinds import Kind
-from bedside.models.portable import Model, load_model, observe
+from bedside.models.portable.external import observe
+from bedside.models.portable.file import load_model
+from bedside.models.portable.model import Model
 from bedside.study.cautions import checks_on_rows
 from bedside.study.new_patient_tables import score_tables, table_one
 from bedside.study.new_patients import NewPatients, new_patients

@@ -13,9 +13,12 @@ from bedside.evaluation.metrics import Sample, metric
 from bedside.evaluation.metrics.estimates import NotEstimable
 from bedside.families import FAMILIES
 from bedside.families.survival_curves import followed_to
-from bedside.models.inference import Fit, pearson_dispersion
-from bedside.models.portable import External, Model, with_dispersion
+from bedside.models.inference.fit import Fit
+from bedside.models.inference.uncertainty import pearson_dispersion
 from bedside.models.portable.baseline import estimate_baselines
+from bedside.models.portable.building import with_dispersion
+from bedside.models.portable.external import External
+from bedside.models.portable.model import Model
 from bedside.solver.path import fit_path
 
 

@@ -13,7 +13,7 @@ from bedside.core.errors import FitError, InputError
 from bedside.core.parallel import run_tasks
 from bedside.core.resampling import bootstrap_rows
 from bedside.design.cohort import Cohort
-from bedside.models.portable import Model
+from bedside.models.portable.model import Model
 from bedside.models.recipe import FittedRegression, Recipe, solver_data
 
 RANGE = (0.025, 0.975)

@@ -11,9 +11,9 @@ import pandas as pd
 
 from bedside import families
 from bedside.core.arrays import Floats
-from bedside.models import inference
 from bedside.models.analysis.bootstrap import RANGE
-from bedside.models.portable import Model
+from bedside.models.inference.uncertainty import Covariance, wald
+from bedside.models.portable.model import Model
 
 UNCERTAINTY = ["se", "lower", "upper", "p", "effect_lower", "effect_upper"]
 
@@ -30,9 +30,9 @@ def point_estimates(model: Model) -> pd.DataFrame:
     return table.assign(**blank, interval="").assign(effect=_effects(model, table["estimate"].to_numpy()))
 
 
-def with_wald(table: pd.DataFrame, model: Model, covariance: inference.Covariance) -> pd.DataFrame:
+def with_wald(table: pd.DataFrame, model: Model, covariance: Covariance) -> pd.DataFrame:
     df = covariance.df if covariance.own_df is None else covariance.own_df
-    lower, upper, p = inference.wald(table["estimate"].to_numpy(), covariance.se, df)
+    lower, upper, p = wald(table["estimate"].to_numpy(), covariance.se, df)
     ends = {"effect_lower": _effects(model, lower), "effect_upper": _effects(model, upper)}
     return table.assign(se=covariance.se, lower=lower, upper=upper, p=p, interval=covariance.interval, **ends)
 

@@ -14,8 +14,8 @@ from bedside.design.design import Design
 from bedside.design.summaries import quantiles
 from bedside.design.terms import spell_number
 from bedside.families.links import IDENTITY
-from bedside.models.inference import Covariance, wald
-from bedside.models.portable import Model
+from bedside.models.inference.uncertainty import Covariance, wald
+from bedside.models.portable.model import Model
 
 COLUMNS = ["predictor", "value", "reference", "x", "measure", "estimate", "lower", "upper", "note"]
 PERCENTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)

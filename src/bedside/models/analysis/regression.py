@@ -9,15 +9,18 @@ from bedside.core.arrays import Bools
 from bedside.core.findings import Check, FailedBootstraps, LocalSolution, Overdispersion, Separated
 from bedside.core.phrases import some
 from bedside.design.cohort import Cohort
-from bedside.models import inference
 from bedside.models.analysis import bootstrap, coefficients
 from bedside.models.analysis.bootstrap import Stability
 from bedside.models.analysis.marginal import marginal_effects
+from bedside.models.inference.checks import run_checks
 from bedside.models.inference.checks.clusters import confined_columns
 from bedside.models.inference.checks.giveaways import giveaways, near_giveaways
-from bedside.models.inference.fit import standardize
+from bedside.models.inference.fit import Fit, standardize
+from bedside.models.inference.separation import separated_columns, separating_columns
+from bedside.models.inference.uncertainty import Covariance, covariance, joint_test, pearson_dispersion
 from bedside.models.learners.flexible import FittedFlexible
-from bedside.models.portable import Model, with_dispersion, with_separation
+from bedside.models.portable.building import with_dispersion, with_separation
+from bedside.models.portable.model import Model
 from bedside.models.recipe import FittedRegression, Recipe, solver_data
 
 
@@ -27,7 +30,7 @@ class Analysis:
     coefficients: pd.DataFrame
     checks: list[Check]
     notes: list[str]
-    covariance: inference.Covariance | None  # unpenalized only
+    covariance: Covariance | None  # unpenalized only
     joint_tests: pd.DataFrame  # for each unpenalized term of several columns: term, statistic, df, p
     marginal: pd.DataFrame  # where splines or interactions make an unpenalized fit hard to read
     convex: Bools  # at each λ of the chosen path
@@ -51,27 +54,27 @@ def analyse(
     """`samples` bootstrap samples keep a penalty's tuning, and `retuned` ones repeat the whole recipe."""
     model, tuned, design = fitted.model, fitted.tuned, fitted.model.design
     encoded, clusters = design.encode(cohort), cohort.units if cohort.clustered else None
-    fit = inference.Fit(
+    fit = Fit(
         model.family, encoded.X, cohort.outcome, model.coef, tuned.intercept, tuned.theta,
         encoded.offset, encoded.strata, model.main.ties,
     )  # fmt: skip
-    separated = inference.separated_columns(fit, _unpulled(fitted, fit))
+    separated = separated_columns(fit, _unpulled(fitted, fit))
     model = with_separation(model, [design.names[j] for j in np.flatnonzero(separated)], cohort)
 
     candidates = sum(not column.is_reference for column in design.columns)
     candidates += fitted.selection.passed_over if isinstance(fitted, FittedFlexible) else 0
-    assumptions = inference.run_checks(
+    assumptions = run_checks(
         fit, design.terms, parameters=candidates, clusters=clusters, horizon=model.horizon
     )
     overdispersion = next((c for c in assumptions if isinstance(c, Overdispersion) and not c.ok), None)
     if overdispersion:
-        model = with_dispersion(model, inference.pearson_dispersion(fit))
+        model = with_dispersion(model, pearson_dispersion(fit))
 
-    table, covariance, failed = coefficients.point_estimates(model), None, 0
+    table, errors, failed = coefficients.point_estimates(model), None, 0
     if not fitted.penalized:
         confined = confined_columns(fit, design.terms, clusters)
-        covariance = inference.covariance(fit, clusters, separated, overdispersion is not None, confined)
-        table = coefficients.with_wald(table, model, covariance)
+        errors = covariance(fit, clusters, separated, overdispersion is not None, confined)
+        table = coefficients.with_wald(table, model, errors)
     elif samples:
         draws = bootstrap.refitted(fitted, cohort, samples, seed)
         table = coefficients.with_bootstrap(table, model, draws) if len(draws) > 1 else table
@@ -101,15 +104,15 @@ def analyse(
         coefficients=coefficients.annotated(table, model, fitted.redundant, fitted.stepwise),
         checks=checks,
         notes=_notes(fitted),
-        covariance=covariance,
-        joint_tests=_joint_tests(fitted, fit, covariance),
-        marginal=_marginal(fitted, cohort, covariance),
+        covariance=errors,
+        joint_tests=_joint_tests(fitted, fit, errors),
+        marginal=_marginal(fitted, cohort, errors),
         convex=convex,
         stability=stability,
     )
 
 
-def _unpulled(fitted: FittedRegression, fit: inference.Fit) -> Bools:
+def _unpulled(fitted: FittedRegression, fit: Fit) -> Bools:
     """The columns that no penalty holds back: kept ones, and those past the reach of MCP or SCAD."""
     tuned, kept = fitted.tuned, fitted.model.design.kept
     if not fitted.penalized:
@@ -120,11 +123,9 @@ def _unpulled(fitted: FittedRegression, fit: inference.Fit) -> Bools:
     return kept
 
 
-def _joint_tests(
-    fitted: FittedRegression, fit: inference.Fit, covariance: inference.Covariance | None
-) -> pd.DataFrame:
+def _joint_tests(fitted: FittedRegression, fit: Fit, covariance: Covariance | None) -> pd.DataFrame:
     tests = [
-        {"term": term, **vars(inference.joint_test(fit, covariance, columns))}
+        {"term": term, **vars(joint_test(fit, covariance, columns))}
         for term, columns in fitted.model.design.terms.items()
         if covariance and len(columns) > 1 and term not in fitted.stepwise
     ]
@@ -132,9 +133,7 @@ def _joint_tests(
     return table.assign(note="from sandwich errors") if covariance and covariance.overdispersed else table
 
 
-def _marginal(
-    fitted: FittedRegression, cohort: Cohort, covariance: inference.Covariance | None
-) -> pd.DataFrame:
+def _marginal(fitted: FittedRegression, cohort: Cohort, covariance: Covariance | None) -> pd.DataFrame:
     plain = all(
         len(column.parts) == 1 and not column.parts[0].knots for column in fitted.model.design.columns
     )
@@ -144,10 +143,10 @@ def _marginal(
     return marginal_effects(fitted.model, cohort, covariance).assign(interval=interval)
 
 
-def _separation(model: Model, fit: inference.Fit, separated: Bools) -> list[Check]:
+def _separation(model: Model, fit: Fit, separated: Bools) -> list[Check]:
     if not separated.any():
         return []
-    causes, names = inference.separating_columns(fit, separated), np.array(model.design.names)
+    causes, names = separating_columns(fit, separated), np.array(model.design.names)
     return [Separated("separation", False, names[causes].tolist(), names[separated & ~causes].tolist())]
 
 

@@ -15,9 +15,10 @@ from bedside.design.design import Design, Encoded
 from bedside.design.learning import learn_design
 from bedside.design.terms import Term, term_quantities
 from bedside.families.weights import row_counts
-from bedside.models.inference import Fit, find_separation, redundant_columns
-from bedside.models.inference.fit import null_fit, refit, standardize
+from bedside.models.inference.fit import Fit, null_fit, refit, standardize
+from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.inference.score_tests import Additions
+from bedside.models.inference.separation import find_separation
 from bedside.models.inference.uncertainty import independent_units
 from bedside.models.learners.interactions import Candidate, find_candidates
 

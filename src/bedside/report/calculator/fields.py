@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bedside.design.inputs import CategoryInput, NumberInput
 from bedside.design.terms import spell_number
-from bedside.models.portable import Model
+from bedside.models.portable.model import Model
 
 _BUTTON_ROW = 12  # characters of levels that fit side by side on a phone
 

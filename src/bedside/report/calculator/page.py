@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 
 from bedside import __version__
 from bedside.design.terms import spell_number
-from bedside.models.portable import Model, Performance
+from bedside.models.portable.model import Model, Performance
 from bedside.report.calculator.fields import form_fields
 
 _SCRIPTS = ("links.js", "predict.js", "spread.js", "pictures.js", "form.js")

@@ -11,7 +11,7 @@ from bedside.design.design import Design
 from bedside.design.parts import Part
 from bedside.design.summaries import quantiles
 from bedside.families import FAMILIES
-from bedside.models.inference import wald
+from bedside.models.inference.uncertainty import wald
 from bedside.report.effects.profiles import Values, profiles, typical
 from bedside.report.names import label
 from bedside.report.results import Results

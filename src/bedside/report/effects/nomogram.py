@@ -12,7 +12,7 @@ from bedside.core.phrases import capital, only_if
 from bedside.design.design import Design
 from bedside.families import FAMILIES
 from bedside.families.links import LOG
-from bedside.models.portable import Model
+from bedside.models.portable.model import Model
 from bedside.report import names
 from bedside.report.effects.profiles import Values, profiles, typical
 from bedside.report.results import Results

@@ -7,7 +7,7 @@ import numpy as np
 from bedside.core.numbers import fixed, number, p_value, signed, with_range
 from bedside.core.phrases import capital, only_if
 from bedside.evaluation.metrics import metric
-from bedside.models.analysis import Analysis
+from bedside.models.analysis.regression import Analysis
 from bedside.report import figures
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
 from bedside.report.effects.ratios import NOT_SELECTED, Ratio, ratios, strongest

@@ -12,7 +12,7 @@ from bedside.design.cohort import Cohort
 from bedside.design.exclusions import reasons
 from bedside.design.terms import spell
 from bedside.evaluation.metrics import metric
-from bedside.evaluation.validation import comparison_method
+from bedside.evaluation.validation.differences import comparison_method
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
 from bedside.report import names

@@ -6,7 +6,7 @@ from typing import Any
 
 from bedside.core.numbers import fixed, number, p_value, with_range
 from bedside.core.phrases import capital, only_if, some
-from bedside.models.analysis import Analysis
+from bedside.models.analysis.regression import Analysis
 from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Equation, Heading, Paragraph, Plot, Table
 from bedside.report.effects.curves import curved_effects

@@ -8,9 +8,9 @@ from scipy.interpolate import CubicSpline
 
 from bedside.core.errors import InputError
 from bedside.design.building import build_cohort
+from bedside.design.inputs import quantiles
 from bedside.design.learning import learn_design
 from bedside.design.parts import spline_piece
-from bedside.design.summaries import quantiles
 from tests.models.patients import FORMULAS, patients
 
 TABLE = patients()

@@ -6,15 +6,15 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError
 from bedside.core.spelling import option
 from bedside.data.dates import DATE, numbers_are_dates
-from bedside.data.identifiers import holds_record_numbers, is_named_as_identifier
-from bedside.data.levels import level_counts
+from bedside.data.identifiers import holds_record_numbers, identified_by
+from bedside.data.levels import is_category, level_counts
 from bedside.data.names import quote_name, words_of
-from bedside.data.numerals import fitting_marks, is_numeral, parse_numerals, reads_two_ways
+from bedside.data.numerals import is_numeral, readings_of, reads_two_ways
 from bedside.data.origin import example, is_typed, level_codes, stored_codes
 from bedside.data.spellings import as_numerals, at_its_limit, mentions_no_answer
 
@@ -29,9 +29,9 @@ _FEW_UNITS = 3
 _SAMPLE = 1000  # levels that are enough to tell what a column holds
 
 
-def as_numbers(column: pd.Series) -> NDArray[np.float64]:
+def as_numbers(column: pd.Series) -> Floats:
     """The column as floats, NaN where missing. True is 1. Text, dates and infinite values are refused."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
+    if is_category(column):
         values = _levels_as_numbers(column)
     elif column.dtype.kind == "M" and column.notna().any():
         raise unusable(column, "holds dates")
@@ -45,9 +45,9 @@ def as_numbers(column: pd.Series) -> NDArray[np.float64]:
     return values
 
 
-def known_values(column: pd.Series) -> NDArray[np.float64]:
+def known_values(column: pd.Series) -> Floats:
     """A column of numbers without its gaps."""
-    values: NDArray[np.float64] = column.to_numpy()
+    values: Floats = column.to_numpy()
     return values[np.isfinite(values)] if values.dtype.kind == "f" else values
 
 
@@ -55,18 +55,19 @@ def unusable_reason(column: pd.Series) -> str | None:
     """Why a column is no predictor, as words that follow its name ("holds dates"); None if it may be one."""
     if column.dtype.kind == "M":
         return "holds dates"
-    if not isinstance(column.dtype, pd.CategoricalDtype):
+    if not is_category(column):
         values = known_values(column)
         if numbers_are_dates(column.name, values):
             return "holds dates"
         return "holds record numbers" if holds_record_numbers(column.name, values) else None
     levels, counts = _observed(column)
-    if _share(levels, DATE) > 0.5:
+    sample = _sample(levels)
+    if sum(DATE.fullmatch(level) is not None for level in sample) > len(sample) / 2:
         return "holds dates"
     # The fewer the levels, the nearer to unique they must be: ten sites may well share twenty patients.
     share = 0.5 if len(levels) > 2 * _FEW_LEVELS else 0.8
     is_unique = len(levels) >= _FEW_LEVELS and len(levels) >= share * counts.sum()
-    is_named = is_named_as_identifier(column.name) or _PERSONAL.search(words_of(column.name))
+    is_named = identified_by(column.name) or _PERSONAL.search(words_of(column.name))
     if is_unique and (is_named or not _meant_as_numbers(levels, counts)):
         return "holds text that is nearly unique to each row, such as names or record numbers"
     return None
@@ -90,14 +91,13 @@ def require_readable(column: pd.Series, *, as_category: bool = False) -> None:
 
 def has_faulty_numbers(column: pd.Series) -> bool:
     """Whether a category looks like a column of numbers that could not be read."""
-    if not isinstance(column.dtype, pd.CategoricalDtype):
+    if not is_category(column):
         return False
     levels, counts = _observed(column)
     codes = list(level_codes(column))
     has_far_label = bool(codes) and max(codes) - min(codes) > 3 * len(codes)  # 777 = as needed, among doses
-    return (is_typed(column) or has_far_label or len(levels) > _FEW_STORED) and _meant_as_numbers(
-        levels, counts
-    )
+    is_suspect = is_typed(column) or has_far_label or len(levels) > _FEW_STORED
+    return is_suspect and _meant_as_numbers(levels, counts)
 
 
 def unusable(column: pd.Series, reason: str) -> InputError:
@@ -107,7 +107,7 @@ def unusable(column: pd.Series, reason: str) -> InputError:
     return InputError(f"Column '{column.name}' {reason}{shown}. Leave it out{remedy}.{mistaken}")
 
 
-def _observed(column: pd.Series) -> tuple[list[str], NDArray[np.intp]]:
+def _observed(column: pd.Series) -> tuple[list[str], Ints]:
     counts = level_counts(column.array)
     return column.array.categories[counts > 0].tolist(), counts[counts > 0]
 
@@ -116,12 +116,7 @@ def _sample(levels: list[str]) -> list[str]:
     return levels[:: len(levels) // _SAMPLE + 1]
 
 
-def _share(levels: list[str], pattern: re.Pattern[str]) -> float:
-    sample = _sample(levels)
-    return sum(pattern.fullmatch(level) is not None for level in sample) / max(len(sample), 1)
-
-
-def _meant_as_numbers(levels: list[str], counts: NDArray[np.intp]) -> bool:
+def _meant_as_numbers(levels: list[str], counts: Ints) -> bool:
     numeral = np.array([is_numeral(level) for level in levels], dtype=bool)
     if numeral.all():
         # Numbers that were stored as a category, or are too long to be quantities, are meant as codes.
@@ -135,14 +130,13 @@ def _meant_as_numbers(levels: list[str], counts: NDArray[np.intp]) -> bool:
     return len(levels) > _FEW_LEVELS and measured > 0.8 * len(sample)
 
 
-def _readings(numerals: list[str]) -> list[NDArray[np.float64]]:
+def _readings(numerals: list[str]) -> list[Floats]:
     """The different ways in which all these texts read as numbers: none, one or two."""
-    texts = pa.array(numerals, pa.string())
-    readings = [parse_numerals(texts, mark) for mark in fitting_marks(texts)]
+    readings = [values for _, values in readings_of(pa.array(numerals, pa.string()))]
     return readings[:1] if len(readings) == 2 and np.array_equal(readings[0], readings[1]) else readings
 
 
-def _levels_as_numbers(column: pd.Series) -> NDArray[np.float64]:
+def _levels_as_numbers(column: pd.Series) -> Floats:
     category = column.array.remove_unused_categories()
     levels: list[str] = category.categories.tolist()
     if set(levels) <= {"false", "true"}:
@@ -187,10 +181,8 @@ def _not_numbers(column: pd.Series, texts: list[str]) -> InputError:
     if 0 < len(words) <= _FEW_LEVELS:
         codes = option("na", *(f"{name}={word}" for word in words))
         remedies.append(f"If a word means that the value is missing, give {codes}.")
+    remedies.append(f"{'Otherwise type' if remedies else 'Type'} a plain number in each such cell.")
     return InputError(
         f"Column '{name}' should hold numbers, but {example(column, column.isin(texts))}{stored}. "
-        + " ".join(
-            [*remedies, f"{'Otherwise type' if remedies else 'Type'} a plain number in each such cell."]
-        )
-        + f" If the column is a category, write factor({quote_name(name)}) when fitting."
+        f"{' '.join(remedies)} If the column is a category, write factor({quote_name(name)}) when fitting."
     )

@@ -17,17 +17,9 @@ from bedside.core.arrays import Floats
 from bedside.data.declared import Declared
 from bedside.data.files.layout import TextTable
 from bedside.data.identifiers import is_named_as_code
-from bedside.data.levels import level_text, merge_spellings, tidy
+from bedside.data.levels import INVISIBLE, level_text, merge_spellings, tidy
 from bedside.data.meanings import interpret
-from bedside.data.numerals import (
-    EXACT_LIMIT,
-    MISSING,
-    fitting_marks,
-    is_numeral,
-    parse_numerals,
-    reads_two_ways,
-    shows_decimal_point,
-)
+from bedside.data.numerals import EXACT_LIMIT, MISSING, is_numeral, readings_of, reads_two_ways
 from bedside.data.origin import remember
 from bedside.data.spellings import are_codes, is_zero_led
 
@@ -108,11 +100,8 @@ def _plain(column: pd.Series, decimal: str | None) -> Column | pa.ChunkedArray:
     elif isinstance(dtype, pd.StringDtype):
         return pa.chunked_array(pa.array(column.array))
     elif types.infer_dtype(column.dropna().astype(object)) in ("date", "datetime"):
-        return (
-            pd.to_datetime(column.astype(object), errors="coerce", utc=True)
-            .dt.tz_localize(None)
-            .array.as_unit("us")
-        )
+        moments = pd.to_datetime(column.astype(object), errors="coerce", utc=True)
+        return moments.dt.tz_localize(None).array.as_unit("us")
     cells = column.astype(object).where(column.notna(), None)
     return pa.chunked_array([[None if cell is None else cell_text(cell) for cell in cells]], pa.string())
 
@@ -176,7 +165,7 @@ def _read_text(cells: pa.ChunkedArray, is_category: bool, decimal: str | None) -
             return category, ""
     # Nearly every column of numbers is plain, and Arrow reads those many times faster than a pattern.
     values = _plain_numbers(texts) if is_plain else None
-    mark = "." if shows_decimal_point(glance) else ""
+    mark = "." if any("." in cell and not reads_two_ways(cell) for cell in glance) else ""
     if values is None or (values >= EXACT_LIMIT).any() or (not mark and _any_match(texts, r"\.")):
         values, mark = _spelt_numbers(texts, decimal)
     return _category(cells) if values is None else _narrowed(values)[places], mark
@@ -198,8 +187,8 @@ def _plain_numbers(texts: pa.Array) -> Floats | None:
 
 def _spelt_numbers(texts: pa.Array, decimal: str | None) -> tuple[Floats | None, str]:
     """With any decimal and thousands marks. None if they are not all numbers, or read two ways."""
-    texts = _without_gaps(pc.utf8_trim(pc.utf8_trim_whitespace(texts), "\u200b\u200e\u200f\u2060\ufeff"))
-    readings = {mark: parse_numerals(texts, mark) for mark in fitting_marks(texts)}
+    texts = _without_gaps(pc.utf8_trim(pc.utf8_trim_whitespace(texts), INVISIBLE))
+    readings = dict(readings_of(texts))
     is_long_code = _any_match(texts, "^[0-9]{16,}$")
     if not readings or (is_long_code and any(np.nanmax(v) >= EXACT_LIMIT for v in readings.values())):
         return None, ""

@@ -56,10 +56,6 @@ def identified_by(name: object) -> Identified | None:
     return next((kind for kind, pattern in _NAMES.items() if pattern.fullmatch(words)), None)
 
 
-def is_named_as_identifier(name: object) -> bool:
-    return identified_by(name) is not None
-
-
 def is_named_as_code(name: object) -> bool:
     """In such a column 250.0 and 250.00 are two diagnoses."""
     return re.search(r"\b(icd|code|dx|diag|diagnosis|cpt|opcs)\b", words_of(name)) is not None

@@ -3,24 +3,47 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from bedside.core.arrays import Ints
 from bedside.data.numerals import EXACT_LIMIT, MISSING
 from bedside.data.origin import level_codes
 from bedside.data.spellings import as_numerals, is_zero_led
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
+_NO_INVISIBLE = str.maketrans("", "", INVISIBLE)
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 _OTHER_STAGE = re.compile(r"(i|iii|iv)([a-d][1-3]?)?|ii[a-d][1-3]?", re.IGNORECASE)
+
+
+class Category(NamedTuple):
+    codes: Ints  # −1 is a gap; they may be as narrow as a byte
+    levels: tuple[str, ...]
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.codes.take(rows), self.levels)
+
+
+def is_category(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def as_category(column: pd.Series) -> Category:
+    """The values that occur, in their stored order; numbers in increasing order."""
+    if is_category(column) and level_counts(column.array).all():
+        codes, values = column.array.codes, column.array.categories
+    else:
+        codes, values = pd.factorize(column, sort=True)
+    return Category(codes, tuple(map(level_text, values.tolist())))
 
 
 def tidy(text: str) -> str:
     """Text without the differences that nobody can see."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+        text = unicodedata.normalize("NFC", text.translate(_NO_INVISIBLE))
     return " ".join(text.split())
 
 
@@ -79,7 +102,7 @@ def merge_spellings(category: pd.Categorical, *, sort: bool) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"), category.ordered)
 
 
-def level_counts(category: pd.Categorical) -> NDArray[np.intp]:
+def level_counts(category: pd.Categorical) -> Ints:
     """How many rows have each of a category's levels."""
     return np.bincount(category.codes.astype(np.intp) + 1, minlength=len(category.categories) + 1)[1:]
 
@@ -89,7 +112,7 @@ def has_stored_order(column: pd.Series) -> bool:
 
     An alphabetical order counts only if it is marked as ordered: R and pandas give it to any text.
     """
-    if not isinstance(column.dtype, pd.CategoricalDtype):
+    if not is_category(column):
         return False
     levels = column.cat.categories.tolist()
     if column.cat.ordered:
@@ -100,13 +123,13 @@ def has_stored_order(column: pd.Series) -> bool:
     return levels not in (sorted(levels), sorted(levels, key=alphabetical))
 
 
-def match_levels(column: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
+def match_levels(column: pd.Series, levels: Sequence[str]) -> Ints:
     """Each row's place among `levels`: −1 where it is missing, −2 where it matches none.
 
     A cell matches by spelling, whatever its case; else by value (1.0, 01, true); else by its stored code.
     """
     codes, cells = pd.factorize(column)
-    is_text = isinstance(column.dtype, pd.CategoricalDtype)
+    is_text = is_category(column)
     key_of = _key_among([*levels, *map(str, cells if is_text else ())])
     by_text = {level: place for place, level in enumerate(levels)}
     by_key = {key_of(level): place for level, place in by_text.items()}
@@ -122,17 +145,15 @@ def match_levels(column: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
         # A cell read as a number has lost its spelling: 1 may have been typed as 01.
         if key in by_key and (is_text or value is None):
             return by_text.get(text, by_key[key])
-        if value is not None and is_text and _is_another_code(text, levels, by_value.get(value, -2)):
-            return -2
-        return -2 if value is None else by_value.get(value, by_key.get(key, -2))
+        if value is None or value not in by_value:
+            return by_key.get(key, -2)
+        place = by_value[value]
+        # 042 is not 0042. A spreadsheet may have made 42 of either, so that still matches.
+        is_another_code = is_text and place >= 0 and is_zero_led(text) and is_zero_led(levels[place])
+        return -2 if is_another_code else place
 
-    places: NDArray[np.intp] = np.array([*map(place_of, cells.tolist()), -1], dtype=np.intp)[codes]
+    places: Ints = np.array([*map(place_of, cells.tolist()), -1], dtype=np.intp)[codes]
     return places
-
-
-def _is_another_code(text: str, levels: Sequence[str], place: int) -> bool:
-    """042 is not 0042. A spreadsheet may have made 42 of either, so that still matches."""
-    return place >= 0 and is_zero_led(text) and is_zero_led(levels[place])
 
 
 def _value(text: str) -> float | None:

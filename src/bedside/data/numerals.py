@@ -1,12 +1,13 @@
 """Numbers as people type them: decimal points or commas, thousands marks, and the words for a gap."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+
+from bedside.core.arrays import Floats
 
 # Neither "None" nor "Na" is here: one is a grade of risk, the other sodium.
 MISSING = frozenset(
@@ -35,23 +36,12 @@ def reads_two_ways(text: str) -> bool:
     return re.fullmatch(_THOUSANDS, text) is not None
 
 
-def shows_decimal_point(texts: Iterable[str]) -> bool:
-    return any("." in text and not reads_two_ways(text) for text in texts)
-
-
-def fitting_marks(texts: pa.Array) -> list[str]:
-    """The decimal marks under which every text is a number."""
+def readings_of(texts: pa.Array) -> Iterator[tuple[str, Floats]]:
+    """Each decimal mark under which every text is a number, with those numbers; NaN for nulls."""
     if len(texts) and not is_numeral(texts[0].as_py() or "0"):
-        return []
-    return [
-        mark
-        for mark, spelling in _SPELLING.items()
-        if pc.all(pc.match_substring_regex(texts, f"^({spelling})$"), min_count=0).as_py()
-    ]
-
-
-def parse_numerals(texts: pa.Array, mark: str) -> NDArray[np.float64]:
-    """The values of texts that all fit this decimal mark; NaN for nulls."""
-    plain = pc.replace_substring_regex(texts, f"[{_GROUP_MARKS[mark]}]", "")
-    plain = pc.replace_substring(pc.replace_substring(plain, mark, "."), "−", "-")
-    return np.asarray(plain.cast(pa.float64()), dtype=np.float64)
+        return
+    for mark, spelling in _SPELLING.items():
+        if pc.all(pc.match_substring_regex(texts, f"^({spelling})$"), min_count=0).as_py():
+            plain = pc.replace_substring_regex(texts, f"[{_GROUP_MARKS[mark]}]", "")
+            plain = pc.replace_substring(pc.replace_substring(plain, mark, "."), "−", "-")
+            yield mark, np.asarray(plain.cast(pa.float64()), dtype=np.float64)

@@ -85,8 +85,7 @@ def level(node: Node) -> str:
 
 def listed(nodes: list[Node]) -> list[Node]:
     """Values written one after another, or inside R's `c(…)`."""
-    wrapped = len(nodes) == 1 and (nodes[0].kind, nodes[0].text) == ("call", "c")
-    return list(nodes[0].operands) if wrapped else nodes
+    return list(nodes[0].operands) if len(nodes) == 1 and nodes[0].calls("c") else nodes
 
 
 def quantity(node: Node) -> Variable:

@@ -11,19 +11,19 @@ import pandas as pd
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.choices import Missing, WeightKind
 from bedside.core.errors import InputError, require_choice
+from bedside.core.phrases import some
 from bedside.core.resampling import canonical_order
 from bedside.core.spelling import option
+from bedside.data.levels import Category, as_category
 from bedside.data.origin import reading_notes
 from bedside.data.reading import read_table
-from bedside.design.census import take_census
+from bedside.design.census import exclude, outcome_faults, reasons, take_census
 from bedside.design.cohort import Cohort
-from bedside.design.columns import Category, Columns, as_category
-from bedside.design.exclusions import exclude, outcome_faults, reasons
+from bedside.design.columns import Columns
 from bedside.design.family_choice import choose_family
 from bedside.design.formula import Formula, parse_formula
-from bedside.design.notes import gap_notes, non_event_notes, outcome_notes
 from bedside.design.predictors import Predictors, kept_terms
-from bedside.design.response import require_variation, without_empty_levels
+from bedside.design.response import non_event_notes, outcome_notes, require_variation, without_empty_levels
 from bedside.design.vetting import Roles, vet
 from bedside.families.outcomes import Outcome
 
@@ -73,7 +73,7 @@ def build_cohort(
         *identity.notes,
         *weighting.notes(weights),
         *reading_notes(frame, [*formula.outcome.columns, *predictors.numbers, *predictors.categories]),
-        *gap_notes(gaps, missing, predictors),
+        *_gap_notes(gaps, missing, predictors),
     ]
     return Cohort(
         formula=formula.text,
@@ -112,6 +112,13 @@ def _choose_rows(
     if missing == "drop" and gaps:
         faults["a missing predictor"] = np.any([empty[name] for name in gaps], axis=0)
     return *exclude(faults, copies), gaps
+
+
+def _gap_notes(gaps: dict[str, int], missing: Missing, predictors: Predictors) -> list[str]:
+    unfillable = predictors.right.unfillable
+    counts = [f"{name} ({count:,})" for name, count in gaps.items() if name not in unfillable]
+    how = " Numbers were filled with the median, and categories with Unknown." if missing == "fill" else ""
+    return [f"Values are missing in {some(counts)}.{how}"] if counts else []
 
 
 def _nothing_left(left_out: dict[str, int], gaps: dict[str, int]) -> str:

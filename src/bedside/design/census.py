@@ -1,15 +1,21 @@
-"""How many rows and patients a study has, and how many it lost."""
+"""Which rows a study uses: how many rows and patients it has, and how many each reason left out."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from bedside.core.arrays import Ints
+from bedside.core.arrays import Bools, Ints
 from bedside.core.choices import WeightKind
+from bedside.core.phrases import count_of, some
 from bedside.data.screening.groups import grouping
 from bedside.data.screening.patients import as_patients
 from bedside.design.screening import Identity
 from bedside.design.weights import Weighting
+from bedside.families.outcomes import Outcome
+
+ZERO_WEIGHT = "a weight of 0"
 
 
 class Census(NamedTuple):
@@ -44,3 +50,29 @@ def take_census(
         patients=len(patients.values) + len(rows) - patients.rows,
         divided=None if patients.lies_within(clusters) else patients.name,
     )
+
+
+def outcome_faults(outcome: Outcome) -> dict[str, Bools]:
+    return {
+        "no outcome": np.isnan(outcome.values),
+        "no weight": np.isnan(outcome.weights),
+        ZERO_WEIGHT: outcome.weights == 0,
+    }
+
+
+def exclude(faults: Mapping[str, Bools], copies: Ints) -> tuple[Bools, dict[str, int]]:
+    """A row counts under the first reason that applies to it."""
+    used, left_out = np.ones(len(copies), dtype=bool), {}
+    for reason, faulty in faults.items():
+        if count := int(copies[used & faulty].sum()):
+            left_out[reason] = count
+            used &= ~faulty
+    return used, left_out
+
+
+def reasons(left_out: Mapping[str, int]) -> str:
+    return some([f"{count:,} with {reason}" for reason, count in left_out.items()])
+
+
+def left_out_sentence(left_out: Mapping[str, int]) -> str:
+    return f"Left out {count_of(sum(left_out.values()), 'row')}: {reasons(left_out)}."

@@ -7,8 +7,9 @@ from typing import Self
 
 from bedside.core.arrays import Ints
 from bedside.core.choices import Missing
+from bedside.data.levels import Category
 from bedside.design.census import Census
-from bedside.design.columns import Category, Columns
+from bedside.design.columns import Columns
 from bedside.design.limits import require_size
 from bedside.design.response import Response
 from bedside.design.terms import Term, Variable, term_quantities
@@ -47,7 +48,7 @@ class Cohort:
             outcome=self.outcome.take(rows),
             columns=self.columns.take(rows),
             units=self.units[rows],
-            sites=self.sites and Category(self.sites.codes[rows], self.sites.levels),
+            sites=self.sites and self.sites.take(rows),
             rows=self.rows[rows],
         )
 

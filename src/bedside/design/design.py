@@ -113,25 +113,24 @@ class Design(Frozen):
         read = PartReader(columns, self.numbers, self.categories)
         X = np.empty((len(columns), len(self.columns)), order="F")
         scorable = np.ones(len(columns), dtype=bool)
-
-        def fill(values: Floats, column: Column) -> None:
-            values[:] = read(column.parts[0])
-            for part in column.parts[1:]:
-                values *= read(part)
-            if np.count_nonzero(finite := np.isfinite(values)) < len(values):
-                scorable[~finite] = False
-
         with np.errstate(invalid="ignore", over="ignore"):
             for values, column in zip(X.T, self.columns, strict=True):
-                fill(values, column)
+                values[:] = read(column.parts[0])
+                for part in column.parts[1:]:
+                    values *= read(part)
+                if np.count_nonzero(finite := np.isfinite(values)) < len(values):
+                    scorable[~finite] = False
             offset = np.zeros(len(columns))
             for part in self.offsets:
                 offset += transform(columns.number(part.column), part.steps)
         scorable &= np.isfinite(offset)
-        if not self.strata:
-            return Encoded(X, offset if self.offsets else None, None, scorable)
-        strata = self._stratum_of(read)
-        return Encoded(X, offset if self.offsets else None, strata, scorable & (strata >= 0))
+        strata = None
+        if self.strata:
+            seen, combination_of = read.combinations(self.strata)
+            index = {levels: k for k, levels in enumerate(self.stratum_levels)}
+            strata = np.array([index.get(levels, -1) for levels in seen], dtype=np.int64)[combination_of]
+            scorable &= strata >= 0
+        return Encoded(X, offset if self.offsets else None, strata, scorable)
 
     def contrast(self) -> "csr_array":
         """C, such that C @ coef compares each level with its reference even where every level has a flag.
@@ -150,26 +149,6 @@ class Design(Frozen):
                     sources.append(source)
                     signs.append(float(np.prod([sign for _, sign in choice])))
         return csr_array((signs, (rows, sources)), shape=(len(position), len(position)))
-
-    def _stratum_of(self, read: PartReader) -> Ints:
-        located = np.column_stack([read.locate(name) for name in self.strata])
-        combinations, combination_of = distinct_rows(located)
-        index = {levels: k for k, levels in enumerate(self.stratum_levels)}
-        names = [(*self.categories[name].levels, "") for name in self.strata]
-        found = [
-            index.get(tuple(levels[k] for levels, k in zip(names, codes, strict=True)), -1)
-            for codes in combinations.tolist()
-        ]
-        return np.array(found, dtype=np.int64)[combination_of]
-
-
-def distinct_rows(codes: Ints) -> tuple[Ints, Ints]:
-    """The different rows of a matrix of codes, sorted, and which of them each row is."""
-    rank = np.zeros(len(codes), dtype=np.int64)
-    for column in codes.T:
-        key = rank * (column.max(initial=0) + 2) + column
-        _, first, rank = np.unique(key, return_index=True, return_inverse=True)
-    return codes[first], rank
 
 
 def _difference(part: Part) -> list[tuple[str, int]]:

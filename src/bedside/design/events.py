@@ -10,14 +10,12 @@ from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError, did_you_mean
 from bedside.core.phrases import count_of, some
 from bedside.data.checks import as_numbers, require_readable
-from bedside.data.levels import has_stored_order, level_text, match_levels
+from bedside.data.levels import as_category, has_stored_order, is_category, level_text, match_levels
 from bedside.data.names import quote_name, words_of
 from bedside.data.origin import example, row_name, stored_codes
 from bedside.data.screening.sentinels import is_code
 from bedside.data.spellings import is_zero_led, mentions_no_answer, says_no_value
-from bedside.design.columns import as_category, is_category
 from bedside.design.formula import OutcomeExpression
-from bedside.design.syntax import quote_text
 
 _PLAIN_CODINGS = (("no", "yes"), ("n", "y"), ("0", "1"))  # true and false match 1 and 0
 _ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -173,7 +171,9 @@ def read_status(
 
 def as_written(value: str) -> str:
     """A level as a formula must spell it."""
-    return value if _NUMERAL.fullmatch(value) and not is_zero_led(value) else quote_text(value)
+    if _NUMERAL.fullmatch(value) and not is_zero_led(value):
+        return value
+    return f"'{value}'" if '"' in value else f'"{value}"'
 
 
 def _plainly_coded(column: pd.Series, expression: OutcomeExpression) -> Floats:

@@ -30,11 +30,11 @@ def expand(right: Node, dot: Collection[str]) -> RightSide:
     strata: list[str] = []
     rest = []
     for adds, node in _summands(right):
-        if adds and _calls(node, "offset"):
+        if adds and node.calls("offset"):
             if len(node.operands) > 1:
                 raise FormulaError("offset(…) takes one argument.", node.operands[1])
             offsets.append(arguments.quantity(node.operands[0]))
-        elif adds and _calls(node, "strata"):
+        elif adds and node.calls("strata"):
             strata += [arguments.column_name(operand) for operand in node.operands]
         else:
             rest.append((adds, node))
@@ -42,10 +42,6 @@ def expand(right: Node, dot: Collection[str]) -> RightSide:
     return RightSide(
         tuple(sorted(terms.values(), key=len)), tuple(dict.fromkeys(offsets)), tuple(dict.fromkeys(strata))
     )
-
-
-def _calls(node: Node, *functions: str) -> bool:
-    return node.kind == "call" and node.text in functions
 
 
 def _summands(node: Node) -> Iterator[tuple[bool, Node]]:
@@ -132,11 +128,11 @@ def _variable(node: Node) -> Variable:
             "If this is a column's name, put it in backticks.",
             node,
         )
-    if _calls(node, "offset", "strata"):
+    if node.calls("offset", "strata"):
         raise FormulaError(f"{node.text}(…) must be added on its own, as in y ~ x + {node.text}(…).", node)
-    if _calls(node, "factor", "as.factor"):
+    if node.calls("factor", "as.factor"):
         return _factor(node)
-    if _calls(node, "rcs"):
+    if node.calls("rcs"):
         return _spline(node)
     if node.kind == "call" and node.text not in FUNCTIONS:
         raise arguments.unknown_function(node, (*FUNCTIONS, "factor", "rcs", "offset", "strata"))

@@ -7,8 +7,8 @@ from bedside import families
 from bedside.core.errors import InputError
 from bedside.core.spelling import option
 from bedside.data.checks import require_usable
+from bedside.data.levels import as_category, is_category
 from bedside.data.names import quote_name
-from bedside.design.columns import as_category, is_category
 from bedside.design.events import known_outcomes, likely_events
 from bedside.design.formula import OutcomeExpression
 from bedside.design.outcome_values import ordered_example

@@ -129,9 +129,9 @@ def _leaves(node: Node) -> Iterator[Node]:
 
 
 def _outcome(node: Node, text: str) -> OutcomeExpression:
-    if node.kind == "call" and node.text == "Surv":
+    if node.calls("Surv"):
         return _survival(node, text)
-    if node.kind == "call" and node.text == "ordered":
+    if node.calls("ordered"):
         return _ordered(node, text)
     if node.kind == "call":
         raise arguments.unknown_function(node, ("Surv", "ordered"))

@@ -9,10 +9,9 @@ import numpy as np
 from bedside.core.errors import InputError
 from bedside.core.phrases import some
 from bedside.design.cohort import Cohort
-from bedside.design.design import Column, Design, distinct_rows
-from bedside.design.inputs import CategoryInput
+from bedside.design.design import Column, Design
+from bedside.design.inputs import place_knots, summarize_category, summarize_numbers
 from bedside.design.parts import Part, PartReader
-from bedside.design.summaries import place_knots, summarize_category, summarize_numbers
 from bedside.design.terms import Term, Variable, term_label, term_quantities, transform
 from bedside.families.weights import row_counts
 
@@ -32,13 +31,12 @@ class _Learner:
         fillable = set(self.variables) if cohort.missing == "fill" else set()
         fillable -= {*cohort.strata, *(offset.column for offset in cohort.offsets)}
         self.numbers = dict(summarize_numbers(cohort.columns, self.weights, fillable))
-        given = cohort.columns.categories
-
-        def summarize(name: str) -> CategoryInput:
-            variable = self.variables.get(name, Variable(name))
-            return summarize_category(given[name], self.weights, variable, name in fillable)
-
-        self.categories = {name: summarize(name) for name in given}
+        self.categories = {
+            name: summarize_category(
+                category, self.weights, self.variables.get(name, Variable(name)), name in fillable
+            )
+            for name, category in cohort.columns.categories.items()
+        }
         self.read = PartReader(cohort.columns, self.numbers, self.categories)
         self.notes: list[str] = []
         self._knots: dict[Variable, tuple[float, ...]] = {}
@@ -61,7 +59,7 @@ class _Learner:
             columns=tuple(columns),
             offsets=offsets,
             strata=self.cohort.strata,
-            stratum_levels=self._stratum_levels(),
+            stratum_levels=self.read.combinations(self.cohort.strata)[0],
             notes=tuple(self.notes),
         )
 
@@ -147,9 +145,8 @@ class _Learner:
         for name in flagged:
             if name in anchor:
                 part, j = Part(column=name, missing=True), anchor[name]
-                placed.append(
-                    (j, Column(name=part.name, term=part.name, parts=(part,), kept=columns[j].kept))
-                )
+                flag = Column(name=part.name, term=part.name, parts=(part,), kept=columns[j].kept)
+                placed.append((j, flag))
         return [column for _, column in sorted(placed, key=lambda pair: pair[0])]
 
     def _note_constants(self) -> None:
@@ -163,13 +160,3 @@ class _Learner:
                     f"In {name}, levels with fewer than {self.variables[name].min_rows:,} rows are pooled as "
                     f"{category.pool}: {some(category.pooled)}."
                 )
-
-    def _stratum_levels(self) -> tuple[tuple[str, ...], ...]:
-        strata = self.cohort.strata
-        if not strata:
-            return ()
-        combinations, _ = distinct_rows(np.column_stack([self.read.locate(name) for name in strata]))
-        return tuple(
-            tuple(self.categories[name].levels[code] for name, code in zip(strata, codes, strict=True))
-            for codes in combinations.tolist()
-        )

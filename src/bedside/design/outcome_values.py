@@ -9,10 +9,9 @@ from bedside.core.phrases import some
 from bedside.core.spelling import option
 from bedside.data.checks import as_numbers, require_readable, unusable_reason
 from bedside.data.dates import time_between
-from bedside.data.levels import has_stored_order, match_levels
+from bedside.data.levels import as_category, has_stored_order, is_category, match_levels
 from bedside.data.names import quote_name
 from bedside.data.origin import example, refuse_rows, remembered
-from bedside.design.columns import as_category, is_category
 from bedside.design.events import as_written
 from bedside.design.formula import OutcomeExpression
 from bedside.design.limits import MAX_ORDINAL_LEVELS

@@ -1,6 +1,6 @@
 """A design column is a product of parts, and each part is a function of one column of the table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -92,9 +92,15 @@ class PartReader:
                 values = np.where(np.isfinite(values), np.interp(values, part.knots, part.heights), np.nan)
         return values - part.centre if part.centre else values
 
-    def locate(self, name: str) -> Ints:
-        """Each row's position among the levels, or −1 where it has none."""
-        return self._places[name].take(self._columns.categories[name].codes)
+    def combinations(self, names: Sequence[str]) -> tuple[tuple[tuple[str, ...], ...], Ints]:
+        """The combinations of these categories' levels that occur, in order; and which each row has."""
+        rank, located = np.zeros(len(self._columns), dtype=np.int64), []
+        for name in names:
+            levels = np.array([*self._categories[name].levels, ""], dtype=object)  # last, for a row with none
+            places = self._places[name].take(self._columns.categories[name].codes)
+            _, first, rank = np.unique(rank * len(levels) + places, return_index=True, return_inverse=True)
+            located.append((levels, places))
+        return tuple(zip(*(levels[places[first]] for levels, places in located), strict=True)), rank
 
     def _flag(self, name: str, level: str) -> Floats:
         category = self._categories[name]

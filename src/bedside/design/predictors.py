@@ -10,11 +10,10 @@ from bedside.core.arrays import Floats
 from bedside.core.errors import InputError, Problems, did_you_mean
 from bedside.core.phrases import some
 from bedside.core.spelling import option
-from bedside.data.checks import as_numbers, require_readable, require_usable, unusable
-from bedside.data.levels import match_levels
+from bedside.data.checks import as_numbers, has_faulty_numbers, require_readable, require_usable, unusable
+from bedside.data.levels import Category, as_category, is_category, match_levels
 from bedside.data.names import quote_name
 from bedside.design.cohort import count_columns
-from bedside.design.columns import Category, as_category, is_category
 from bedside.design.expansion import RightSide
 from bedside.design.formula import Formula, parse_formula
 from bedside.design.limits import MAX_LEVELS, require_size
@@ -27,13 +26,7 @@ class Predictors(NamedTuple):
     numbers: dict[str, Floats]  # integers stay as they are, to be copied only once
     categories: dict[str, Category]
     notes: list[str]
-    faulty: list[str]  # columns that could be settled as neither
-
-
-class _Factor(NamedTuple):
-    category: Category
-    variable: Variable
-    width: int  # the most columns that it can make
+    misread: list[str]  # refused columns that seem meant as numbers
 
 
 def settle_predictors(
@@ -54,9 +47,12 @@ def settle_predictors(
     written = [variable for term in formula.expand().terms for variable in term]
     written_plain = {variable.column for variable in written if not variable.factor}
     named = {variable.column for variable in written} - set(right.strata)
-    as_codes = []
+    numbers: dict[str, Floats] = {}
+    categories: dict[str, Category] = {}
+    factors: dict[str, Variable] = {}
+    widths, as_codes = {}, []
 
-    def settle(name: str, variables: list[Variable]) -> Floats | _Factor:
+    def settle(name: str, variables: list[Variable]) -> None:
         column = columns[name]
         if name in formula.outcome.columns:
             raise InputError(f"Column '{name}' is part of the outcome, so it cannot also be a predictor.")
@@ -72,32 +68,26 @@ def settle_predictors(
                 f"The formula uses '{name}' both as a number and as a category. Choose one: for a "
                 f"category, write factor({quote_name(name)}) in every term."
             )
-        if not asked and not computed and screen.holds_codes(name):
+        if is_code := not asked and not computed and screen.holds_codes(name):
             as_codes.append(name)
-            return _factor(column, variables)
-        if asked or (is_category(column) and not computed):
-            return _factor(column, variables)
-        return as_numbers(column) if is_category(column) else column.to_numpy()
+        if is_code or asked or (is_category(column) and not computed):
+            category = as_category(column)
+            factor = _factor(column, category, variables)
+            widths[name] = _width(name, category, factor.min_rows)
+            categories[name], factors[name] = category, factor
+        else:
+            numbers[name] = as_numbers(column) if is_category(column) else column.to_numpy()
 
-    settled = {}
     for name, variables in uses.items():
         with problems.gathered():
-            settled[name] = settle(name, variables)
-    factors = {name: factor for name, factor in settled.items() if isinstance(factor, _Factor)}
-    numbers = {name: values for name, values in settled.items() if not isinstance(values, _Factor)}
-    coded = {name: factor.variable for name, factor in factors.items()}
-    terms = _distinct(tuple(dict.fromkeys(coded.get(v.column, v) for v in term)) for term in right.terms)
-    require_size(rows, count_columns(terms, {name: factor.width for name, factor in factors.items()}))
-    categories = {name: factor.category for name, factor in factors.items()}
+            settle(name, variables)
+    terms = _distinct(tuple(dict.fromkeys(factors.get(v.column, v) for v in term)) for term in right.terms)
+    require_size(rows, count_columns(terms, widths))
     if as_codes:
         notes.append(f"An identifier's numbers are only names, so it is a category here: {some(as_codes)}.")
-    return Predictors(
-        right._replace(terms=terms),
-        numbers,
-        categories,
-        notes,
-        [name for name in uses if name not in settled],
-    )
+    refused = [name for name in uses if name not in numbers and name not in categories]
+    misread = [name for name in refused if has_faulty_numbers(columns[name])]
+    return Predictors(right._replace(terms=terms), numbers, categories, notes, misread)
 
 
 def kept_terms(keep: Iterable[str], terms: tuple[Term, ...]) -> frozenset[frozenset[str]]:
@@ -144,9 +134,9 @@ def _expand(formula: Formula, reserved: Collection[str], screen: Screen) -> tupl
     return formula.expand([name for name in candidates if name not in passed_over]), notes
 
 
-def _factor(column: pd.Series, variables: list[Variable]) -> _Factor:
+def _factor(column: pd.Series, category: Category, variables: list[Variable]) -> Variable:
     """The one way in which a category is coded, wherever the formula uses it."""
-    name, category = str(column.name), as_category(column)
+    name = str(column.name)
     options = {(v.ref, v.min_rows) for v in variables if v.ref is not None or v.min_rows}
     if len(options) > 1:
         raise InputError(f"The formula gives factor({name}) different options. Give them once.")
@@ -159,11 +149,11 @@ def _factor(column: pd.Series, variables: list[Variable]) -> _Factor:
                 f"{did_you_mean(ref, category.levels)} Its levels are {some(category.levels)}."
             )
         ref = category.levels[category.codes[matching[0]]]
-    variable = Variable(name, factor=True, ref=ref, min_rows=min_rows)
-    return _Factor(category, variable, _width(name, category, min_rows))
+    return Variable(name, factor=True, ref=ref, min_rows=min_rows)
 
 
 def _width(name: str, category: Category, min_rows: int) -> int:
+    """The most columns that a category can make."""
     levels = len(category.levels)
     if min_rows:
         levels = int(np.count_nonzero(np.bincount(category.codes + 1)[1:] >= min_rows))

@@ -11,12 +11,15 @@ from bedside.core.arrays import Bools
 from bedside.core.errors import InputError, Problems
 from bedside.core.phrases import some
 from bedside.core.spelling import option
+from bedside.data.levels import as_category, is_category
+from bedside.data.names import quote_name
 from bedside.data.origin import level_codes
 from bedside.design.events import known_outcomes, read_event, read_status, refuse_blank_for_no
 from bedside.design.family_choice import choose_family
 from bedside.design.formula import OutcomeExpression, no_such_column, parse_outcome
 from bedside.design.frozen import Frozen, require
 from bedside.design.outcome_values import read_amounts, read_levels, read_times
+from bedside.design.terms import spell_number
 from bedside.design.weights import read_weights
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
@@ -81,10 +84,7 @@ class Observed(NamedTuple):
 
 
 def read_outcome(
-    frame: pd.DataFrame,
-    expression: OutcomeExpression,
-    family: str | None = None,
-    weights: str | None = None,
+    frame: pd.DataFrame, expression: OutcomeExpression, family: str | None = None, weights: str | None = None
 ) -> Observed:
     _require_columns(frame, expression)
     return _observe(frame, expression, choose_family(frame, expression, family).kind, weights)
@@ -107,9 +107,8 @@ def require_variation(response: Response, outcome: Outcome) -> None:
 def without_empty_levels(response: Response, outcome: Outcome) -> tuple[Response, Outcome]:
     present, values = np.unique(outcome.values, return_inverse=True)
     levels = tuple(outcome.levels[int(k)] for k in present)
-    return response.model_copy(update={"levels": levels}), replace(
-        outcome, values=values.astype(float), levels=levels
-    )
+    outcome = replace(outcome, values=values.astype(float), levels=levels)
+    return response.model_copy(update={"levels": levels}), outcome
 
 
 def column_of(frame: pd.DataFrame, name: str, role: str) -> pd.Series:
@@ -161,3 +160,24 @@ def _observe(frame: pd.DataFrame, expression: OutcomeExpression, kind: Kind, wei
         competing=competing,
     )
     return Observed(response, Outcome(kind, values, weighted, status, levels), tuple(unknown), unit)
+
+
+def outcome_notes(response: Response, outcome: Outcome, listed: tuple[str, ...], exposed: bool) -> list[str]:
+    notes = []
+    if absent := [level for level in listed if level not in response.levels]:
+        notes.append(f"No usable row has the outcome {some(absent)}, so the model gives it no probability.")
+    if response.kind.is_whole and outcome.values.min() > 0 and not exposed:
+        name, least = response.expression.column, spell_number(outcome.values.min() + response.shift)
+        notes.append(
+            f"{name} is never below {least}, but a count model expects some zeros. It may fit better with "
+            f"the minimum subtracted: {quote_name(name)} - {least} ~ …"
+        )
+    return notes
+
+
+def non_event_notes(column: pd.Series, outcome: Outcome) -> list[str]:
+    """A misspelt event, or a word for a gap, would otherwise pass unseen for a patient without the event."""
+    if not outcome.kind.is_yes_or_no or not is_category(column):
+        return []
+    levels = as_category(column[~outcome.event]).levels
+    return [f"In {column.name}, {some(levels)} all count as no event."] if len(levels) > 1 else []

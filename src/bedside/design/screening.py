@@ -11,6 +11,7 @@ from bedside.core.errors import InputError, Problems
 from bedside.core.spelling import option
 from bedside.data.checks import has_faulty_numbers, known_values, unusable_reason
 from bedside.data.identifiers import identified_by, is_named_as_quantity, numbers_the_rows
+from bedside.data.levels import Category, as_category
 from bedside.data.names import quote_name, words_of
 from bedside.data.origin import level_codes
 from bedside.data.screening.groups import Grouping, grouping
@@ -22,7 +23,6 @@ from bedside.data.screening.patients import (
     the_patient,
 )
 from bedside.data.screening.strays import refuse_strays
-from bedside.design.columns import Category, as_category
 from bedside.design.events import known_outcomes
 from bedside.design.follow_up import is_follow_up
 from bedside.design.formula import OutcomeExpression
@@ -33,10 +33,6 @@ from bedside.families.outcomes import Outcome
 INDEPENDENT = "none"  # as the cluster: every row is another patient
 _MOST_CODES = 100
 _STATUS = re.compile(r"died|dead|death|mortal|event|status|outcome|recur|relapse|readm")
-_FOLLOW_UP = (
-    "is the time of follow-up, which is not known when the prediction is made. To use it, make it part of "
-    "the outcome, as in Surv({time}, {event})"
-)
 
 
 class Identity(NamedTuple):
@@ -127,14 +123,16 @@ class Screen(NamedTuple):
             return "holds record numbers"
         if not named and self.holds_codes(name) and column.nunique() > _MOST_CODES:
             return "is an identifier with too many values to learn from"
-        # Where patients repeat, a time is that of a visit.
-        if (
-            self.outcome
-            and is_follow_up(column, self.outcome, self.expression.column, named=named)
-            and not self._is_visit(column)
-        ):
-            return self._follow_up(name)
-        return None
+        if not self.outcome or not is_follow_up(column, self.outcome, self.expression.column, named=named):
+            return None
+        if self._is_visit(column):
+            return None
+        if self.outcome.kind.has_time:
+            return "is a time of follow-up too, which is not known when the prediction is made"
+        return (
+            "is the time of follow-up, which is not known when the prediction is made. To use it, make it "
+            f"part of the outcome, as in Surv({quote_name(name)}, {self.expression.text})"
+        )
 
     def holds_codes(self, name: str) -> bool:
         """Whether a number is an identifier of something that patients share, such as their hospital."""
@@ -149,7 +147,6 @@ class Screen(NamedTuple):
         """In the outcome and these numbers. A value within a column's known range is real."""
         expression = self.expression
         names = [*expression.columns, *predictors]
-
         labels = level_codes(self.columns[expression.column])
 
         def is_real(name: str, value: float) -> bool:
@@ -176,15 +173,11 @@ class Screen(NamedTuple):
         return grouping(column).lies_within(patient) or patient.lies_within(grouping(column))
 
     def _is_visit(self, column: pd.Series) -> bool:
+        """Where patients repeat, a time may be that of a visit."""
         patient = self.identity.patient
         if patient is None or patient.size <= 2:
             return False
         return bool(column.iloc[:2000].groupby(patient.codes[:2000]).nunique().mean() > 1.5)
-
-    def _follow_up(self, name: str) -> str:
-        if self.outcome and self.outcome.kind.has_time:
-            return "is a time of follow-up too, which is not known when the prediction is made"
-        return _FOLLOW_UP.format(time=quote_name(name), event=self.expression.text)
 
 
 def screen_rows(

@@ -37,6 +37,9 @@ class Node(NamedTuple):
     def joined_by(self, *marks: str) -> bool:
         return self.kind == "chain" and self.marks[0].text in marks
 
+    def calls(self, *functions: str) -> bool:
+        return self.kind == "call" and self.text in functions
+
 
 class FormulaError(Exception):
     """A fault at one place in the text, which `point_at` turns into a message."""
@@ -52,10 +55,6 @@ def point_at(text: str, place: int, message: str) -> InputError:
     line = before + text[place:end] + ("…" if end < len(text) else "")
     shown = "".join(character if character.isprintable() else " " for character in line)
     return InputError(f"{message}\n    {shown}\n    {' ' * len(before)}^")
-
-
-def quote_text(text: str) -> str:
-    return f"'{text}'" if '"' in text else f'"{text}"'
 
 
 def _tokens(text: str) -> Iterator[Node]:

@@ -10,7 +10,6 @@ from bedside.core.arrays import Bools
 from bedside.core.choices import WeightKind
 from bedside.core.errors import InputError, Problems
 from bedside.core.spelling import option
-from bedside.data.checks import has_faulty_numbers
 from bedside.data.declared import require_columns
 from bedside.data.names import quote_name
 from bedside.data.origin import refuse_rows
@@ -41,14 +40,9 @@ class Roles(NamedTuple):
         require_columns("as_is", self.as_is, frame.columns)
 
 
-class Vetted(NamedTuple):
-    observed: Observed
-    predictors: Predictors
-    identity: Identity
-    weighting: Weighting
-
-
-def vet(frame: pd.DataFrame, formula: Formula, family: str | None, roles: Roles) -> Vetted:
+def vet(
+    frame: pd.DataFrame, formula: Formula, family: str | None, roles: Roles
+) -> tuple[Observed, Predictors, Identity, Weighting]:
     weights, weight_kind, cluster, site, as_is = roles
     columns = dict(frame.items())  # pandas is slow to hand out a column, and there may be very many
     formula.require_columns(columns)
@@ -67,17 +61,14 @@ def vet(frame: pd.DataFrame, formula: Formula, family: str | None, roles: Roles)
     )
     identity = screen.identity
     predictors = settle_predictors(columns, formula, [*reserved, identity.cluster or ""], screen, problems)
-    numbers = [
-        *predictors.numbers,
-        *(name for name in predictors.faulty if has_faulty_numbers(columns[name])),
-    ]
+    numbers = [*predictors.numbers, *predictors.misread]
     with problems.gathered():
         screen.refuse_strays([*numbers, weights] if weights and weight_kind != "counts" else numbers)
     _check_values(frame, predictors, observed.usable if observed else np.ones(len(frame), bool), problems)
     problems.refuse()
     assert observed is not None
     _require_suitable(predictors, observed.outcome.kind, site)
-    return Vetted(observed, predictors, identity, weighting)
+    return observed, predictors, identity, weighting
 
 
 def _check_values(frame: pd.DataFrame, predictors: Predictors, used: Bools, problems: Problems) -> None:

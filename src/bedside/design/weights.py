@@ -73,8 +73,7 @@ def settle_weighting(column: pd.Series | None, kind: WeightKind | None, rows: in
             f"The weights in '{column.name}' are whole numbers ({example(column, weights > 1)}), which could "
             f"mean two things. If the {rows:,} rows are patients who were sampled, as in a survey, give "
             f"{option('weight_kind', 'sampling')}. If they stand for {np.nansum(weights):,.0f} patients "
-            "who were all "
-            f"observed, give {option('weight_kind', 'counts')}."
+            f"who were all observed, give {option('weight_kind', 'counts')}."
         )
     if np.nansum(weights) > MAX_ROWS:
         raise InputError(

@@ -9,7 +9,7 @@ from bedside.core import findings as found
 from bedside.core.numbers import p_equals
 from bedside.core.phrases import capital, count_of, only_if, some
 from bedside.core.spelling import option
-from bedside.design.exclusions import reasons
+from bedside.design.census import reasons
 from bedside.evaluation.metrics import metric
 from bedside.evaluation.validation.scoring import losses_note
 

@@ -10,7 +10,7 @@ import numpy as np
 from bedside.core.findings import PatientCheck
 from bedside.core.numbers import fixed, number, percent, with_range
 from bedside.core.phrases import capital, count_of, only_if, some
-from bedside.design.exclusions import left_out_sentence
+from bedside.design.census import left_out_sentence
 from bedside.evaluation.metrics import metric
 from bedside.report import names
 from bedside.report.blocks import Table

@@ -1,8 +1,7 @@
 """Cautions about the rows that a study used, whatever its model."""
 
 from bedside.core.findings import Check, DividedPatients, RowsLeftOut
-from bedside.design.census import Census
-from bedside.design.exclusions import ZERO_WEIGHT
+from bedside.design.census import ZERO_WEIGHT, Census
 
 MOST_LOST = 0.1
 

@@ -12,10 +12,9 @@ from bedside.core.resampling import canonical_order
 from bedside.core.settings import ValidateSettings
 from bedside.core.spelling import option
 from bedside.data.checks import as_numbers
+from bedside.data.levels import Category, as_category
 from bedside.data.origin import refuse_rows, remembered
-from bedside.design.census import Census, take_census
-from bedside.design.columns import Category, as_category
-from bedside.design.exclusions import exclude, outcome_faults, reasons
+from bedside.design.census import Census, exclude, outcome_faults, reasons, take_census
 from bedside.design.response import Response, column_of, require_variation
 from bedside.evaluation.metrics import Sample
 from bedside.evaluation.metrics.from_arrays import require_horizon

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from bedside.core.errors import InputError
-from bedside.data.files.dialect import find_separator, has_row_names, is_one_column_from_r, rows_in
+from bedside.data.files.dialect import TextFile, find_separator, has_row_names, is_one_column_from_r, rows_in
 from bedside.data.files.header import find_header, head_of
 from bedside.data.files.layout import TextTable, assemble, too_many_cells
 from bedside.data.files.stray_rows import is_marked_note
-from bedside.data.files.text_file import TextFile
 
 _BLOCK_BYTES = 1 << 24  # Arrow needs room for the widest row
 
@@ -80,10 +79,6 @@ def _quote_spans_lines(body: bytes, table: pa.Table) -> bool:
     return len(table) != lines or "\n" in table.column(-1)[-1].as_py()
 
 
-def _only_notes(rows: list[list[str]]) -> bool:
-    return all(is_marked_note(row) for row in rows if any(cell.strip() for cell in row))
-
-
 def _split_irregular(file: TextFile, separator: str, header: int, names: list[str]) -> list[pa.ChunkedArray]:
     """Split row by row, allowing for spare separators and cells of several lines."""
     width = len(names)
@@ -105,7 +100,8 @@ def _split_irregular(file: TextFile, separator: str, header: int, names: list[st
     lengths = {place: len(row) for place, row in enumerate(rows) if any(cell.strip() for cell in row)}
     usual = max(Counter(lengths.values()).most_common(1)[0][0] if lengths else 0, named)
     for place, length in lengths.items():
-        if length != usual and not (length < usual and _only_notes(rows[place:])):
+        rest = (rows[later] for later in lengths if later >= place)
+        if length > usual or (length < usual and not all(map(is_marked_note, rest))):
             raise InputError(
                 f"Row {header + 2 + place} has the wrong number of cells ({length}, not {usual}): "
                 f"'{separator.join(rows[place])[:60]}'. Give it one cell for each column, with quotes around "

@@ -1,18 +1,54 @@
-"""How a text file is written: its separator, and whether R's row names start its rows."""
+"""How a text file is written: its encoding, its separator, and whether R's row names start its rows."""
 
+import bz2
 import csv
+import gzip
+import io
+import lzma
 import re
+from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
+from pathlib import Path
 
+from bedside.core.errors import InputError
+from bedside.core.spelling import option
 from bedside.data.files.header import head_of, is_comment
-from bedside.data.files.text_file import TextFile
 from bedside.data.numerals import is_numeral
 
 # A comma comes last, so that it loses a tie: it also turns up in numbers and in prose.
 _SEPARATORS = "\t;|,"
 _NAMES_PATIENTS = re.compile(r"(.*[\W_])?(id|mrn|patient|subject)([\W_]?(id|no))?", re.IGNORECASE)
+UNPACKERS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": gzip.decompress,
+    ".bz2": bz2.decompress,
+    ".xz": lzma.decompress,
+}
+
+
+class TextFile:
+    """A text file's contents as UTF-8."""
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        data = UNPACKERS.get(path.suffix.lower(), bytes)(path.read_bytes())
+        named = option("encoding", "cp1252")
+        remedy = f'Save it from Excel as "CSV UTF-8", or name its encoding, such as {named} or utf-16.'
+        try:
+            text = data.decode(encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"Unknown encoding '{encoding}'. Common ones are cp1252 and utf-16.") from None
+        except UnicodeError as error:
+            line = 1 + data.count(b"\n", 0, getattr(error, "start", 0))
+            raise InputError(
+                f"'{path}' is not {encoding or 'UTF-8'} text (see line {line}). {remedy}"
+            ) from None
+        if "\0" in text:
+            raise InputError(f"'{path}' holds null characters, so it is damaged or not UTF-8 text. {remedy}")
+        self.data = (text.encode() if encoding else data).removeprefix(BOM_UTF8)
+
+    def lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self.data), encoding="utf-8", newline="")
 
 
 def rows_in(file: TextFile, separator: str) -> Iterator[list[str]]:

@@ -7,10 +7,10 @@ import pandas as pd
 from bedside.core.errors import InputError, did_you_mean
 from bedside.data.files import labelled, rds, workbook
 from bedside.data.files.delimited import read_delimited
+from bedside.data.files.dialect import UNPACKERS
 from bedside.data.files.frames import read_parquet
 from bedside.data.files.layout import TextTable
 from bedside.data.files.summary_rows import refuse_stored_summaries
-from bedside.data.files.text_file import UNPACKERS
 
 PARQUET = (".parquet", ".pq")
 HAS_SHEETS = (*workbook.SUFFIXES, *rds.WORKSPACES)

@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS files, and what value labels make of a column."""
 
+import mmap
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bedside.core.errors import InputError
 from bedside.data.files.layout import column_names
 from bedside.data.files.moments import Clock, as_moments, sas_clock, spss_clock, stata_clock
-from bedside.data.files.truncation import require_whole_dta, require_whole_xpt
 from bedside.data.levels import level_text, merge_spellings
 from bedside.data.origin import Shared, file_rows
 from bedside.data.spellings import mentions_no_answer
@@ -22,6 +23,8 @@ READERS = {
     ".sas7bdat": ("read_sas7bdat", sas_clock),
     ".xpt": ("read_xport", sas_clock),
 }
+_CARD = 80  # bytes, to a multiple of which a SAS transport file is filled with spaces
+_ROWS_START = re.compile(rb"HEADER RECORD\*{7}OBS(?:V8| {2}) {3}HEADER RECORD!{7}(.{15}).{17}", re.DOTALL)
 
 
 def read_labelled(path: Path, encoding: str | None) -> pd.DataFrame:
@@ -33,10 +36,11 @@ def read_labelled(path: Path, encoding: str | None) -> pd.DataFrame:
     # dates, and one date that it cannot convert would cost the whole file.
     read = getattr(pyreadstat, reader)
     table, meta = read(path.absolute(), encoding=encoding, disable_datetime_conversion=True)
+    # In these two formats it does not notice a file that was cut short.
     if suffix == ".xpt":
-        require_whole_xpt(path, row_bytes=sum(meta.variable_storage_width.values()))
+        _require_whole_xpt(path, row_bytes=sum(meta.variable_storage_width.values()))
     elif suffix == ".dta":
-        require_whole_dta(path)
+        _require_whole_dta(path)
     kinds = meta.readstat_variable_types
     table = table.astype({name: np.float32 for name, kind in kinds.items() if kind == "float"})
     clocks = {
@@ -101,3 +105,27 @@ def _is_quantity(unlabelled: list[float], anchors: list[float]) -> bool:
         low - reach <= code <= high + reach and not re.fullmatch("9+[6-9]|-9+", level_text(code))
         for code in anchors
     )
+
+
+def _require_whole_xpt(path: Path, row_bytes: int) -> None:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        starts = [(found.end(), found[1].strip()) for found in _ROWS_START.finditer(data)]
+        if len(starts) > 1:
+            raise InputError(f"'{path}' holds {len(starts)} tables. In SAS, export the one that you need.")
+        [(start, stated)] = starts
+        rows, spare = divmod(len(data) - start, row_bytes)
+        is_filled = len(data) % _CARD == 0 and spare < _CARD and not data[len(data) - spare :].strip(b" \0")
+    # Only version 8 says how many rows there are.
+    if not is_filled or (stated.isdigit() and int(stated) > rows):
+        raise _cut_short(path, f"after row {rows}")
+
+
+def _require_whole_dta(path: Path) -> None:
+    """The value labels come last, so they would be lost without a sign."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if data[:11] == b"<stata_dta>" and b"</value_labels>" not in data[-64:]:
+            raise _cut_short(path, "before the end of its labels")
+
+
+def _cut_short(path: Path, place: str) -> InputError:
+    return InputError(f"'{path}' is cut short: it breaks off {place}. Copy or export it again.")

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from bedside.core.arrays import Bools
+from bedside.core.arrays import Bools, Ints
 from bedside.core.errors import InputError
 from bedside.data.files.glance import (
     COLUMNS,
@@ -82,7 +81,7 @@ def _has_few_levels(column: Sequence[str]) -> bool:
     return len(column) >= 20 and not holds_figures(column) and min(Counter(column).values()) > 2
 
 
-def footnotes(columns: Sequence[pa.ChunkedArray], numbers: NDArray[np.intp]) -> list[str]:
+def footnotes(columns: Sequence[pa.ChunkedArray], numbers: Ints) -> list[str]:
     """The text of each of the last rows that is a note under the table, given each row's number."""
     rows = rows_of(columns, slice(-2 * ROWS, None))
     body = [row for row in rows if sum(map(bool, row)) > 1 and not is_marked_note(row)]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 from math import prod
 from typing import NamedTuple
 
@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from bedside.core.arrays import Floats
+from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError
 from bedside.data.files.glance import COLUMNS, ROWS, columns_of, holds_figures, is_gap, rows_of
-from bedside.data.numerals import fitting_marks, parse_numerals
+from bedside.data.numerals import readings_of
 
 _LAST_ROWS = 12
 _MOST_CELLS = 12  # of a row, which are evidence enough
@@ -41,7 +40,7 @@ class _Match(NamedTuple):
     counts_on: bool  # as a row number does
 
 
-def refuse_summary_rows(columns: Sequence[pa.ChunkedArray], numbers: NDArray[np.intp]) -> None:
+def refuse_summary_rows(columns: Sequence[pa.ChunkedArray], numbers: Ints) -> None:
     """`numbers` has each row's number in the file."""
     _refuse_last(columns, numbers, _LAST_ROWS)
     # Some sheets keep their totals in sight, under the header.
@@ -50,30 +49,24 @@ def refuse_summary_rows(columns: Sequence[pa.ChunkedArray], numbers: NDArray[np.
         _refuse_last(turned, np.roll(numbers, -1), 1)
 
 
-def _refuse_last(columns: Sequence[pa.ChunkedArray], numbers: NDArray[np.intp], count: int) -> None:
+def _refuse_last(columns: Sequence[pa.ChunkedArray], numbers: Ints, count: int) -> None:
     rows = rows_of(columns, slice(-ROWS - _LAST_ROWS, None))
     values = cache(lambda place: _values(columns[place]))
-
-    def numbers_above(place: int, back: int) -> Floats:
-        return values(place)[:-back]
-
     for back in range(min(count, len(rows) - 2), 0, -1):
         row, above = rows[-back], columns_of(rows[:-back], len(rows[0]))
         if label := _plain_label(rows[-back:], above, columns):
             raise _refusal(numbers[-back:], f"{'starts with' if row[0] == label else 'has'} '{label}'")
         cells = {p: cell for p, cell in enumerate(row) if _NUMBER.match(cell) and holds_figures(above[p])}
         for demand in _demands(row, above, rows=len(rows) - back, is_last=back == 1):
-            if found := _statistic(cells, partial(numbers_above, back=back), demand):
+            if found := _statistic(cells, values, slice(-back), demand):
                 shown = ", ".join(cell for cell in row if not is_gap(cell))[:60]
                 raise _refusal(numbers[-back:], f"('{shown}') holds the {found} of the other rows")
-            if back == 1 and (start := _after_last_subtotal(row, columns)):
-                group = partial(lambda start, place: values(place)[start:-1], start)
-                if found := _statistic(cells, group, demand):
-                    raise InputError(
-                        f"Rows {numbers[start - 1]} and {numbers[-1]} look like subtotals and not "
-                        "patients: the "
-                        f"second holds the {found} of the rows between. Remove every such row."
-                    )
+            start = _after_last_subtotal(row, columns) if back == 1 else 0
+            if start and (found := _statistic(cells, values, slice(start, -1), demand)):
+                raise InputError(
+                    f"Rows {numbers[start - 1]} and {numbers[-1]} look like subtotals and not patients: the "
+                    f"second holds the {found} of the rows between. Remove every such row."
+                )
 
 
 def _after_last_subtotal(row: list[str], columns: Sequence[pa.ChunkedArray]) -> int:
@@ -134,7 +127,7 @@ def _demands(row: list[str], above: list[list[str]], rows: int, is_last: bool) -
     return [_Demand(2 / 3, 1e-3) if lacks_what_all_have else _Demand(1, 1e-4)]
 
 
-def _refusal(numbers: NDArray[np.intp], sign: str) -> InputError:
+def _refusal(numbers: Ints, sign: str) -> InputError:
     later = f", and any like it down to row {numbers[-1]}" if len(numbers) > 1 else ""
     return InputError(
         f"Row {numbers[0]} {sign}, so it looks like a summary and not a patient. Remove it{later}. "
@@ -142,14 +135,16 @@ def _refusal(numbers: NDArray[np.intp], sign: str) -> InputError:
     )
 
 
-def _statistic(cells: dict[int, str], above: Callable[[int], Floats], demand: _Demand) -> str | None:
+def _statistic(
+    cells: dict[int, str], values: Callable[[int], Floats], above: slice, demand: _Demand
+) -> str | None:
     """The statistic of the rows above that these cells hold, if any."""
     share, rarity = demand
     places = list(cells)[:_MOST_CELLS]
     has_fractions = any(re.search("[.,]", cells[place]) for place in places)
     matches: list[_Match] = []
     for place in places:
-        if match := _match(cells[place], above(place), has_fractions):
+        if match := _match(cells[place], values(place)[above], has_fractions):
             matches.append(match)
         if sum(not (each.statistics or each.counts_on) for each in matches) > min(len(places) / 2, 3):
             return None  # which spares most columns of a long table
@@ -171,12 +166,11 @@ def _match(cell: str, column: Floats, has_fractions: bool) -> _Match | None:
     number = _NUMBER.match(cell)
     if not number or len(values) < 3 or np.ptp(values) == 0:
         return None
-    text, low, high = pa.array([number[0]]), float(values.min()), float(values.max())
+    low, high = float(values.min()), float(values.max())
     statistics = _statistics(values, len(column))
     matches = []
-    for mark in fitting_marks(text):
-        value = float(parse_numerals(text, mark)[0])
-        step = 10.0 ** -len(number[0].partition(mark)[2])
+    for mark, numbers in readings_of(pa.array([number[0]])):
+        value, step = float(numbers[0]), 10.0 ** -len(number[0].partition(mark)[2])
         if cell.endswith("%") and high <= 1:
             value, step = value / 100, step / 100
         elif has_fractions and np.isin(values, (low, high)).all():
@@ -217,5 +211,4 @@ def _values(cells: pa.ChunkedArray) -> Floats:
     texts = pc.utf8_trim(cells, " %")
     is_number = pc.match_substring_regex(texts, r"^-?([0-9]+([.,][0-9]{3})*([.,][0-9]*)?)([eE][-+]?[0-9]+)?$")
     texts = pc.if_else(is_number, texts, None).combine_chunks()
-    marks = fitting_marks(texts)
-    return parse_numerals(texts, marks[0]) if marks else np.full(len(texts), np.nan)
+    return next((values for _, values in readings_of(texts)), np.full(len(texts), np.nan))

@@ -122,9 +122,8 @@ def refuse_unfilled_identifiers(columns: Mapping[str, pd.Series], passed_over: C
             continue
         if likeness_within(grouping(column.ffill()), columns, ()).is_one_person:
             raise InputError(
-                f"Column '{name}' is blank in {blank.sum():,} rows "
-                f"({row_name(column, int(blank.argmax()))} is "
-                "the first) that seem to belong to the patient above. Fill it in on every row, or give "
+                f"Column '{name}' is blank in {blank.sum():,} rows ({row_name(column, int(blank.argmax()))} "
+                "is the first) that seem to belong to the patient above. Fill it in on every row, or give "
                 f"{option('cluster', 'none')} if each row is another patient."
             )
 
@@ -154,23 +153,15 @@ def _refuse_numbering_by_site(patient: Grouping, columns: Mapping[str, pd.Series
         sites = grouping(columns[name])
         if len(sites.values) >= len(patient.values):
             continue
-        known = patient.codes >= 0
-        codes, values = pd.factorize(
-            np.where(known, patient.codes * (len(sites.values) + 1) + sites.codes + 1, np.nan)
-        )
-        pairs = Grouping(patient.name, codes, pd.Index(values))
-        if (
-            len(values) < len(patient.values) + _FEWEST_UNNAMED
-            or likeness_within(patient, columns, ()).is_one_person
-        ):
+        joined = patient.codes * (len(sites.values) + 1) + sites.codes + 1
+        pairs = Grouping(patient.name, *pd.factorize(pd.Index(joined).where(patient.codes >= 0)))
+        splits_many = len(pairs.values) >= len(patient.values) + _FEWEST_UNNAMED
+        if not splits_many or likeness_within(patient, columns, ()).is_one_person:
             continue
         if pairs.size == 1 or likeness_within(pairs, columns, ()).is_fixed:
             raise InputError(
                 f"Column '{patient.name}' has the same values in several of '{name}', whose rows do not "
-                "look like "
-                f"one patient's. If each {name} numbers its own patients, add a column that joins the "
-                "two, and "
-                f"name it in {option('cluster')}; or give {option('cluster', 'none')} if each has one "
-                "row. If "
-                f"they are the same patients, give {option('cluster', patient.name)}."
+                f"look like one patient's. If each {name} numbers its own patients, add a column that joins "
+                f"the two, and name it in {option('cluster')}; or give {option('cluster', 'none')} if each "
+                f"has one row. If they are the same patients, give {option('cluster', patient.name)}."
             )

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 from scipy.special import gammaln
 
-Floats = NDArray[np.float64]
-Counts = NDArray[np.int64]
+from bedside.core.arrays import Floats, Ints
 
 _MAX_PARTIAL_TABLES = 1_000_000
 _TIE = 1e-7  # tables whose log probabilities differ by less are equally likely
@@ -20,12 +18,10 @@ def rank_test(samples: Sequence[Floats]) -> tuple[str, float]:
     if len(samples) > 2:
         statistic = max(stats.kruskal(*samples).statistic, 0)  # for identical groups it can round below 0
         return "Kruskal–Wallis", float(stats.chi2.sf(statistic, len(samples) - 1))
-    is_exact = max(map(len, samples)) < 50 and len(np.unique(np.concatenate(samples))) == sum(
-        map(len, samples)
-    )
-    return "Wilcoxon", float(
-        stats.mannwhitneyu(*samples, method="exact" if is_exact else "asymptotic").pvalue
-    )
+    pooled = np.concatenate(samples)
+    is_exact = max(map(len, samples)) < 50 and len(np.unique(pooled)) == len(pooled)
+    method = "exact" if is_exact else "asymptotic"
+    return "Wilcoxon", float(stats.mannwhitneyu(*samples, method=method).pvalue)
 
 
 def mean_test(samples: Sequence[Floats]) -> tuple[str, float]:
@@ -36,7 +32,7 @@ def mean_test(samples: Sequence[Floats]) -> tuple[str, float]:
     return name, float(stats.f_oneway(*samples, equal_var=False).pvalue)
 
 
-def count_test(counts: Counts) -> tuple[str, float]:
+def count_test(counts: Ints) -> tuple[str, float]:
     """χ², with Yates's correction for 2 × 2; Fisher's test where a cell expects fewer than five."""
     if stats.contingency.expected_freq(counts).min() >= 5:
         return "χ²", float(stats.chi2_contingency(counts).pvalue)
@@ -56,7 +52,7 @@ def count_test(counts: Counts) -> tuple[str, float]:
     return "Fisher's (simulated)", float((extreme + 1) / (20 * batch + 1))
 
 
-def _all_tables(row_totals: Counts, column_totals: Counts) -> tuple[Floats, Floats] | None:
+def _all_tables(row_totals: Ints, column_totals: Ints) -> tuple[Floats, Floats] | None:
     """Every sum of log factorials that these margins allow, and the log of how many tables have it.
 
     Tables grow a cell at a time. None if they become too many.
@@ -96,11 +92,10 @@ def mean_difference(samples: Sequence[Floats]) -> float:
     return float(np.mean(gaps))
 
 
-def share_difference(counts: Counts) -> float:
+def share_difference(counts: Ints) -> float:
     """Yang and Dalton's distance between groups' shares of the levels, averaged over pairs of groups."""
-    return float(
-        np.mean([_share_distance(p, q) for p, q in combinations((counts / counts.sum(axis=0)).T, 2)])
-    )
+    shares = (counts / counts.sum(axis=0)).T
+    return float(np.mean([_share_distance(p, q) for p, q in combinations(shares, 2)]))
 
 
 def _share_distance(p: Floats, q: Floats) -> float:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError, did_you_mean
 from bedside.core.spelling import option
 from bedside.data.checks import known_values, require_readable, require_usable, unusable_reason
 from bedside.data.identifiers import identified_by, numbers_the_rows
-from bedside.data.levels import level_text
+from bedside.data.levels import as_category, is_category
 from bedside.data.origin import reading_notes
 from bedside.data.reading import read_table
 from bedside.data.screening.patients import repeated_patients
@@ -32,7 +32,7 @@ COLUMNS = (
 _MAX_LEVELS = 20
 _MAX_CODES = 5  # a number with so few values is a code or a grade, and is counted
 
-Groups = dict[str, NDArray[np.intp] | slice]
+Groups = dict[str, Ints | slice]
 Record = dict[str, Any]
 
 
@@ -104,18 +104,13 @@ def describe(
 
 def _groups(column: pd.Series) -> Groups:
     require_usable(column, as_category=True)
-    codes, levels = _encode(column)
+    codes, levels = as_category(column)
     if not 1 <= len(levels) <= _MAX_LEVELS:
         raise InputError(
             f"Column '{column.name}' has {len(levels):,} different values. "
             f"Give {option('by')} a column that sorts the patients into at most {_MAX_LEVELS} groups."
         )
     return {level: np.flatnonzero(codes == code) for code, level in enumerate(levels)}
-
-
-def _encode(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
-    codes, values = pd.factorize(column, sort=True)
-    return codes, [level_text(value) for value in values]
 
 
 def _require_describable(column: pd.Series, identifiers: list[str]) -> None:
@@ -129,7 +124,7 @@ def _require_describable(column: pd.Series, identifiers: list[str]) -> None:
 
 def _summarize(column: pd.Series, groups: Groups, means: bool) -> list[Record]:
     require_readable(column, as_category=True)
-    is_text = isinstance(column.dtype, pd.CategoricalDtype)
+    is_text = is_category(column)
     known = column.count()
     if not known:
         raise InputError(f"Column '{column.name}' is empty.")
@@ -144,7 +139,7 @@ def _summarize(column: pd.Series, groups: Groups, means: bool) -> list[Record]:
     return _quantities(column.to_numpy(np.float64), groups, means)
 
 
-def _quantities(values: NDArray[np.float64], groups: Groups, means: bool) -> list[Record]:
+def _quantities(values: Floats, groups: Groups, means: bool) -> list[Record]:
     records, samples = [], []
     for group, rows in groups.items():
         held = values[rows]
@@ -164,7 +159,7 @@ def _quantities(values: NDArray[np.float64], groups: Groups, means: bool) -> lis
 
 
 def _counts(column: pd.Series, groups: Groups) -> list[Record]:
-    codes, levels = _encode(column)
+    codes, levels = as_category(column)
     tallies = np.column_stack(
         [np.bincount(codes[rows] + 1, minlength=len(levels) + 1) for rows in groups.values()]
     )
@@ -186,13 +181,11 @@ def _counts(column: pd.Series, groups: Groups) -> list[Record]:
     ]
 
 
-def _pool_rare(
-    name: str, levels: list[str], counts: NDArray[np.int64]
-) -> tuple[list[str], NDArray[np.int64]]:
+def _pool_rare(name: str, levels: tuple[str, ...], counts: Ints) -> tuple[tuple[str, ...], Ints]:
     """The ten commonest levels, and the rest as one. A level with few rows might be one patient's visits."""
     totals = counts[:, 0]
     common = [place for place in np.argsort(-totals, kind="stable")[:10] if totals[place] >= _MAX_LEVELS]
     if not common:
         raise InputError(f"Column '{name}' has {len(levels):,} values, none of them common.")
     rest = np.delete(counts, common, axis=0).sum(axis=0)
-    return [*(levels[place] for place in common), "(other)"], np.vstack([counts[common], rest])
+    return (*(levels[place] for place in common), "(other)"), np.vstack([counts[common], rest])

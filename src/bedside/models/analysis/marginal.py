@@ -8,10 +8,11 @@ import pandas as pd
 
 from bedside import families
 from bedside.core.arrays import Bools, Floats
+from bedside.data.levels import Category
 from bedside.design.cohort import Cohort
-from bedside.design.columns import Category, Columns
+from bedside.design.columns import Columns
 from bedside.design.design import Design
-from bedside.design.summaries import quantiles
+from bedside.design.inputs import quantiles
 from bedside.design.terms import spell_number
 from bedside.families.links import IDENTITY
 from bedside.models.inference.uncertainty import Covariance, wald

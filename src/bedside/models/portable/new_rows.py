@@ -7,9 +7,9 @@ from bedside.core.arrays import Floats
 from bedside.core.errors import InputError, did_you_mean
 from bedside.core.phrases import some
 from bedside.data.checks import as_numbers
-from bedside.data.levels import level_key, level_text, match_levels
+from bedside.data.levels import Category, level_key, level_text, match_levels
 from bedside.data.spellings import says_no_value
-from bedside.design.columns import Category, Columns
+from bedside.design.columns import Columns
 from bedside.design.design import Design
 from bedside.design.inputs import CategoryInput, NumberInput
 from bedside.design.terms import spell, transform

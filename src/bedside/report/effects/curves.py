@@ -8,8 +8,8 @@ import numpy as np
 from bedside.core.arrays import Floats
 from bedside.core.numbers import number
 from bedside.design.design import Design
+from bedside.design.inputs import quantiles
 from bedside.design.parts import Part
-from bedside.design.summaries import quantiles
 from bedside.families import FAMILIES
 from bedside.models.inference.uncertainty import wald
 from bedside.report.effects.profiles import Values, profiles, typical

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bedside.core.arrays import Floats
-from bedside.design.columns import Category, Columns
+from bedside.data.levels import Category
+from bedside.design.columns import Columns
 from bedside.design.design import Design
 
 Values = Sequence[str] | Sequence[float]

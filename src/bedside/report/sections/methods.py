@@ -8,8 +8,8 @@ from bedside import __version__
 from bedside.core.numbers import number, percent
 from bedside.core.phrases import count_of, only_if, some
 from bedside.core.settings import ModelSettings, ValidateSettings
+from bedside.design.census import reasons
 from bedside.design.cohort import Cohort
-from bedside.design.exclusions import reasons
 from bedside.design.terms import spell
 from bedside.evaluation.metrics import metric
 from bedside.evaluation.validation.differences import comparison_method

@@ -1,7 +1,6 @@
 """What cells mean beyond their type: declared codes, words for a gap, percentages and durations."""
 
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,11 +76,7 @@ def _meaning(column: pd.Series, declared: Declared, reread: Callable[[pd.Series]
 def _has_code(column: pd.Series, codes: tuple[str, ...]) -> pd.Series:
     """By spelling or by value, so that 999 is also 999.0, and an SPSS code stands for its label."""
     if column.dtype.kind == "M":
-        days = []
-        for code in codes:
-            with suppress(ValueError):
-                days.append(pd.to_datetime(code, format="%Y-%m-%d"))
-        return column.isin(days)
+        return column.isin(pd.to_datetime(list(codes), format="%Y-%m-%d", errors="coerce").dropna())
     spelt = [code.replace(",", ".").replace("−", "-") if is_numeral(code) else code for code in codes]
     if column.dtype.kind != "O":
         return column.isin([float(code) for code in spelt if is_numeral(code) and _is_float(code)])

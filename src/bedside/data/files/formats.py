@@ -45,10 +45,8 @@ def _read(path: Path, sheet: str | None, encoding: str | None) -> TextTable | pd
         return workbook.read_workbook(path, sheet)
     if suffix in labelled.READERS:
         return labelled.read_labelled(path, encoding)
-    if suffix == ".rds":
-        return rds.read_rds(path, encoding)
-    if suffix in rds.WORKSPACES:
-        return rds.read_workspace(path, sheet, encoding)
+    if suffix in (".rds", *rds.WORKSPACES):
+        return rds.read_rds(path, sheet, encoding)
     return read_parquet(path) if suffix in PARQUET else read_delimited(path, encoding)
 
 

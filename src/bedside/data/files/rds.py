@@ -21,24 +21,32 @@ _USED = {"class", "dim", "label", "labels", "levels", "na_range", "na_values", "
 _UNITS = {"secs": "seconds", "mins": "minutes"}
 
 
-def read_rds(path: Path, encoding: str | None) -> pd.DataFrame:
-    item, convert = _parse(path, encoding)
-    if not _is_frame(item):
-        raise InputError(f"'{path}' holds no data frame. In R, use saveRDS(as.data.frame(x), file).")
-    return _table(item, convert)
+def read_rds(path: Path, sheet: str | None, encoding: str | None) -> pd.DataFrame:
+    import rdata
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Wrong extension|Unknown file type|Missing constructor")
+        try:
+            parsed = rdata.parser.parse_file(path)
+        except (ValueError, NotImplementedError) as error:
+            if path.suffix.lower() not in WORKSPACES:
+                raise
+            raise InputError(
+                f"'{path}' could not be read ({error}). It is damaged, or holds objects that only R reads, "
+                "such as some models and functions. In R, save the data frame alone with saveRDS(x, file)."
+            ) from error
+        default = encoding or parsed.extra.encoding or "utf-8"
+        converter = rdata.conversion.SimpleConverter(
+            default_encoding=default, force_default_encoding=bool(encoding)
+        )
+        return _table(_chosen_frame(parsed.object, path, sheet), converter.convert)
 
 
-def read_workspace(path: Path, sheet: str | None, encoding: str | None) -> pd.DataFrame:
-    """The only data frame among the objects that `save` wrote, or the one that `sheet` names."""
-    try:
-        objects, convert = _parse(path, encoding)
-    except (ValueError, NotImplementedError) as error:
-        raise InputError(
-            f"'{path}' could not be read ({error}). It is damaged, or holds objects that only R reads, such "
-            "as some models and functions. In R, save the data frame alone with saveRDS(x, file)."
-        ) from error
-    # People also give this ending to what saveRDS wrote.
-    found = {path.stem: objects} if _is_frame(objects) else _entries(objects)
+def _chosen_frame(saved: Any, path: Path, sheet: str | None) -> Any:
+    """The only data frame among the saved objects, or the one that `sheet` names."""
+    # People also give a workspace's ending to what saveRDS wrote.
+    is_workspace = path.suffix.lower() in WORKSPACES and not _is_frame(saved)
+    found = _entries(saved) if is_workspace else {path.stem: saved}
     frames = {name: item for name, item in found.items() if _is_frame(item)}
     listed = ", ".join(map(repr, frames))
     if not frames:
@@ -50,26 +58,7 @@ def read_workspace(path: Path, sheet: str | None, encoding: str | None) -> pd.Da
             f"'{path}' has no data frame '{sheet}'.{did_you_mean(sheet, frames)} "
             f"Give {option('sheet')} one of: {listed}."
         )
-    return _table(frames[sheet or next(iter(frames))], convert)
-
-
-def _parse(path: Path, encoding: str | None) -> tuple[Any, Callable[[Any], Any]]:
-    """The file's object, and the function that turns a part of it into Python's."""
-    import rdata
-
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Wrong extension|Unknown file type")
-        parsed = rdata.parser.parse_file(path)
-    converter = rdata.conversion.SimpleConverter(
-        default_encoding=encoding or parsed.extra.encoding or "utf-8", force_default_encoding=bool(encoding)
-    )
-
-    def convert(item: Any) -> Any:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Missing constructor")
-            return converter.convert(item)
-
-    return parsed.object, convert
+    return frames[sheet or next(iter(frames))]
 
 
 def _entries(pairs: Any) -> dict[str, Any]:

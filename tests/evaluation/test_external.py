@@ -13,9 +13,9 @@ from scipy.special import expit
 import bedside
 from bedside import InputError, metrics
 from bedside.design.building import build_cohort
-from bedside.models.portable.file import save_model
 from bedside.models.recipe import Regression
 from bedside.report.findings import message
+from tests.models.patients import save_model
 
 CASES = {
     case["kind"]: case

@@ -21,7 +21,7 @@ def start(family, X, y, weights=None, **options):
     values = np.asarray(values, float)
     weights = np.ones(len(X)) if weights is None else np.asarray(weights, float)
     outcome = Outcome(REGISTRY[family].kind, values, weights, status)
-    return replace(null_fit(family, X, outcome), **options)
+    return replace(null_fit(family, X, outcome, None, None, "efron"), **options)
 
 
 def fitted(family, X, y, weights=None, **options):
@@ -31,6 +31,11 @@ def fitted(family, X, y, weights=None, **options):
     solution = back @ np.r_[best.intercepts, best.coef]
     k = len(best.intercepts)
     return replace(null, intercept=solution[:k], coef=solution[k:], theta=best.theta)
+
+
+def matrix(covariance):
+    unknown, root = covariance.unknown, covariance.root
+    return np.where(unknown | unknown[:, None], np.nan, root @ root.T)
 
 
 def simulate(family, eta, rng):

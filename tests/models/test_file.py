@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from bedside.core.errors import InputError
 from bedside.design.building import build_cohort
-from bedside.models.portable.file import load_model, save_model, to_json
-from tests.models.patients import FORMULAS, made_up, new_patients, patients
+from bedside.models.portable.file import load_model, to_json
+from tests.models.patients import FORMULAS, made_up, new_patients, patients, save_model
 
 FORMAT_1, FORMAT_2 = (Path(__file__).parent / f"format{number}" for number in (1, 2))
 FROZEN = [FORMAT_1 / f"{name}.json" for name in FORMULAS]

@@ -15,9 +15,9 @@ from bedside.models.inference.score_tests import Additions
 from bedside.models.inference.uncertainty import covariance, wald
 from bedside.models.learners.flexible import Flexible
 from bedside.models.learners.stepwise import choose_interactions, with_splines
-from bedside.models.portable.file import save_model
 from bedside.models.recipe import Regression
-from tests.models.fits import FAMILIES, fitted, simulate
+from tests.models.fits import FAMILIES, fitted, matrix, simulate
+from tests.models.patients import save_model
 
 
 def patients(n, rng):
@@ -208,7 +208,7 @@ def test_a_marginal_odds_ratio_compares_averaged_risks():
 
     best = np.r_[model.main.intercept, model.coef]
     gradient = np.array([log_ratio(best + h) - log_ratio(best - h) for h in 1e-6 * np.eye(len(best))]) / 2e-6
-    reach = stats.norm.ppf(0.975) * np.sqrt(gradient @ covariance.matrix @ gradient)
+    reach = stats.norm.ppf(0.975) * np.sqrt(gradient @ matrix(covariance) @ gradient)
     expected = np.exp(log_ratio(best) + np.array([0, -reach, reach]))
     assert_allclose([row.estimate, row.lower, row.upper], expected, rtol=1e-6)
 

@@ -12,7 +12,7 @@ from scipy import stats
 
 import bedside
 from bedside.models.inference.uncertainty import covariance
-from tests.models.fits import fitted
+from tests.models.fits import fitted, matrix
 
 R = json.loads((Path(__file__).parent / "sandwich.json").read_text())
 QUICK = {"family": "poisson", "penalty": "none", "validation": "none", "retuned": 0}
@@ -55,7 +55,7 @@ def test_whole_weights_equal_repeated_rows():
     X, y, w = rng.normal(size=(40, 2)), rng.negative_binomial(1, 0.2, 40), rng.integers(0, 4, 40)
     weighted, repeated = fitted("poisson", X, y, w), fitted("poisson", X.repeat(w, axis=0), y.repeat(w))
     weighted, repeated = (covariance(fit, overdispersed=True) for fit in (weighted, repeated))
-    assert weighted.matrix == approx(repeated.matrix, rel=1e-5)
+    assert matrix(weighted) == approx(matrix(repeated), rel=1e-5)
     assert weighted.own_df == approx(repeated.own_df, rel=1e-5)
 
 

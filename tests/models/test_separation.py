@@ -6,11 +6,15 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 from bedside.models.inference.redundancy import redundant_columns
-from bedside.models.inference.separation import find_separation, separated_columns, separating_columns
+from bedside.models.inference.separation import find_separation, separating_columns
 from bedside.models.inference.uncertainty import covariance
 from tests.models.fits import fitted, public, simulate, skewed_spline, start
 
 SEPARABLE = ["binomial", "poisson", "negbin", "ordinal", "cox"]
+
+
+def separated_columns(fit, free=None):
+    return find_separation(fit, free).columns
 
 
 def without_events(family, y, rows):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from bedside.models.inference.checks import run_checks
 from bedside.models.inference.uncertainty import covariance, joint_test, wald
-from tests.models.fits import FAMILIES, fitted, public, simulate, skewed_spline
+from tests.models.fits import FAMILIES, fitted, matrix, public, simulate, skewed_spline
 
 HERE = Path(__file__).parent
 CASES = json.loads((HERE.parent / "reference" / "statistics.json").read_text())
@@ -152,7 +152,7 @@ def test_the_scale_of_sampling_weights_does_not_matter(family):
 def test_negbin_without_overdispersion_is_poisson():
     X, y, _ = sample("poisson", 2)
     negbin, poisson = fitted("negbin", X, y, theta=np.inf), fitted("poisson", X, y)
-    assert_allclose(covariance(negbin).matrix, covariance(poisson).matrix)
+    assert_allclose(matrix(covariance(negbin)), matrix(covariance(poisson)))
 
 
 def test_a_joint_test_needs_more_clusters_than_columns():

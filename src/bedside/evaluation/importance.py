@@ -28,11 +28,10 @@ def shuffled_losses(plan: Plan, fitted: Any, test: Cohort) -> dict[str, float] |
     rng = np.random.default_rng(plan.seed)
     share = HELD_OUT_ROWS // (plan.folds if plan.scheme in ("nested", "site") else 1)
     test, metric = test.take(rng.permutation(len(test))[: max(share, 100)]), _metric(test.outcome)
+    sign = 1 if metric.better == "higher" else -1
 
     def score(rows: Cohort) -> float:
-        return metric(sample_of(rows, fitted.score(rows), plan)).value * (
-            1 if metric.better == "higher" else -1
-        )
+        return sign * metric(sample_of(rows, fitted.score(rows), plan)).value
 
     with suppress(NotEstimable):
         intact = score(test)

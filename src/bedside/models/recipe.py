@@ -1,6 +1,7 @@
 """From rows to a fitted regression: every step that learns from data, so that validation can repeat it."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
@@ -76,9 +77,7 @@ class Regression:
         redundant: tuple[str, ...] = ()
         if self.penalty == "none":
             surplus = redundant_columns(encoded.X, cohort.outcome, encoded.strata)
-            redundant = tuple(
-                name for name, is_surplus in zip(design.names, surplus, strict=True) if is_surplus
-            )
+            redundant = tuple(compress(design.names, surplus))
             design, encoded = design.without(redundant), encoded._replace(X=encoded.X[:, ~surplus])
 
         # A non-convex solution depends on the order of the columns, so the table's order must not count.

@@ -12,7 +12,7 @@ from bedside.data.table_one import describe
 from bedside.evaluation import metrics
 from bedside.evaluation.validation.scoring import scores
 from bedside.models.portable.model import Model
-from bedside.models.portable.new_rows import find_columns
+from bedside.models.portable.reading import find_columns
 from bedside.report.findings import checks_table
 from bedside.study.new_patients import NewPatients
 from bedside.study.patient_tables import MOST_DESCRIBED

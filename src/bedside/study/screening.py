@@ -18,7 +18,7 @@ from bedside.design.weights import Weighting, settle_weighting
 from bedside.families import usual_family
 from bedside.families.kinds import Kind
 from bedside.models.portable.model import Model
-from bedside.models.portable.new_rows import find_columns
+from bedside.models.portable.reading import find_columns
 
 
 class Screened(NamedTuple):

@@ -117,7 +117,7 @@ def _bootstrap_variances(metrics: list[Metric], first: Sample, second: Sample, s
                 gaps[metric.name].append(metric(a).value - metric(b).value)
     # Drawing G clusters understates the variance by (G − 1)/G.
     correction = 1 + 1 / first.sampling.df if first.sampling.df else np.nan
-    enough = {name: values for name, values in gaps.items() if len(values) >= BOOTSTRAP_SAMPLES / 2}
     return {
-        name: correction * float(np.var(enough[name], ddof=1)) if name in enough else np.nan for name in gaps
+        name: correction * float(np.var(values, ddof=1)) if len(values) >= BOOTSTRAP_SAMPLES / 2 else np.nan
+        for name, values in gaps.items()
     }

@@ -61,9 +61,8 @@ class Metric:
             raise NotEstimable("Some predictions are too extreme to score.")
         if statistic.value in (0, 1) and sample.sampling.clusters is not None:
             # Nothing shows how alike a cluster's rows are, so each cluster counts as one patient.
-            return replace(
-                statistic, size=statistic.size * (sample.sampling.df + 1) / sample.sampling.copies.sum()
-            )
+            clusters, patients = sample.sampling.df + 1, sample.sampling.copies.sum()
+            return replace(statistic, size=statistic.size * clusters / patients)
         return statistic
 
     def estimate(self, sample: Sample) -> Estimate:

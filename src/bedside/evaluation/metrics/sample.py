@@ -82,7 +82,9 @@ class Sample:
 
     @property
     def bounded_risk(self) -> Floats:
-        return bounded(self.risk)
+        """Risks with a finite logit. Only exact zeros and ones move."""
+        risk = self.risk
+        return np.where(risk <= 0, BOUND, np.where(risk >= 1, 1 - BOUND, risk))
 
     @property
     def bounded_value(self) -> Floats:
@@ -152,8 +154,3 @@ class Sample:
 def scored(predictions: Predictions) -> Bools:
     """The rows that have a prediction."""
     return ~np.isnan(predictions.score)
-
-
-def bounded(risk: Floats) -> Floats:
-    """Risks with a finite logit. Only exact zeros and ones move."""
-    return np.where(risk <= 0, BOUND, np.where(risk >= 1, 1 - BOUND, risk))

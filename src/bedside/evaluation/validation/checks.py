@@ -2,7 +2,6 @@
 
 from bedside.core.findings import LEVEL, Calibration, Check, Events, FollowUp
 from bedside.evaluation.metrics import Sample, calibration_tests, metric
-from bedside.evaluation.metrics.estimates import Sampling
 from bedside.families.outcomes import Outcome
 from bedside.models.inference.checks.clusters import cluster_count
 from bedside.models.inference.checks.competing import competing_events
@@ -24,21 +23,19 @@ def checks_on_patients(sample: Sample) -> list[Check]:
 
 
 def enough_events(outcome: Outcome, horizon: float | None) -> Check:
-    patients = Sampling.of(outcome.weights).copies
     event = outcome.event if horizon is None else outcome.event & (outcome.values <= horizon)
-    events, others = patients[event].sum(), patients[~event].sum()
-    lost = None if horizon is None else patients[~event & (outcome.values < horizon)].sum()
+    events, others = event.sum(), (~event).sum()
+    lost = None if horizon is None else (~event & (outcome.values < horizon)).sum()
     ok = (events if outcome.kind.has_time else min(events, others)) >= ENOUGH_EVENTS
     return Events("events", bool(ok), events, others, lost, ENOUGH_EVENTS)
 
 
 def followed_to_horizon(outcome: Outcome, horizon: float) -> Check:
     """The patients still followed at the horizon stand in for all who were lost before it."""
-    patients = Sampling.of(outcome.weights).copies
     followed = outcome.values >= horizon
-    at_risk, lost = patients[followed].sum(), patients[~followed & ~outcome.event].sum()
+    at_risk, lost = followed.sum(), (~followed & ~outcome.event).sum()
     ok = at_risk >= max(FEW_FOLLOWED, lost / 10)
-    return FollowUp("follow-up", bool(ok), horizon, at_risk, patients.sum())
+    return FollowUp("follow-up", bool(ok), horizon, at_risk, len(outcome))
 
 
 def checks_on_predictions(sample: Sample) -> list[Check]:

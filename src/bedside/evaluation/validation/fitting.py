@@ -77,7 +77,7 @@ class Validation:
                 Predictions.stack([p for k in folds if (p := self.attempts[m][k].predictions) is not None])
                 for m in models
             ]
-            usable = np.all([self.cohort.outcome.weights[rows] > 0, *map(scored, stacks)], axis=0)
+            usable = np.all([scored(stack) for stack in stacks], axis=0)
             outcome, fold = self.cohort.outcome.take(rows), np.repeat(folds, [len(test) for test in tests])
             shared = (self.plan.horizon, self.plan.threshold, self._same_cluster(tests))
             samples = [Sample(outcome, stack, sampling.take(rows), fold, *shared) for stack in stacks]
@@ -222,11 +222,9 @@ def _attempt(plan: Plan, inspect: Inspect | None, cohort: Cohort, task: tuple[Re
         if len(train) == 0:
             raise FitError("No rows were left to fit to.")
         fitted = recipe.fit(cohort.take(train), resample.seed)
-        inspected = (
-            inspect(fitted, cohort.take(test))
-            if inspect and len(test) and resample.repeat < INSPECTED_REPEATS
-            else None
-        )
+        inspected = None
+        if inspect and len(test) and resample.repeat < INSPECTED_REPEATS:
+            inspected = inspect(fitted, cohort.take(test))
         if plan.scheme in ("nested", "site"):
             both, count = fitted.score(cohort.take(np.r_[test, probe])), len(test)
             return Attempt(both.take(np.arange(count)), probe=both.score[count:], inspected=inspected)

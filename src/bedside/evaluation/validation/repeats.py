@@ -44,11 +44,9 @@ class OverRepeats:
             influence += own * (1 + 1 / max(samples[0].sampling.df, 1)) / (1 + 1 / max(sampling.df, 1))
         if not values:
             raise NotEstimable(reasons[0] if reasons else "No model was fitted.")
-        note = (
-            f"From {len(values)} of {len(values) + len(reasons)} resamples. In the rest: {reasons[0]}"
-            if reasons
-            else ""
-        )
+        note = ""
+        if reasons:
+            note = f"From {len(values)} of {len(values) + len(reasons)} resamples. In the rest: {reasons[0]}"
         informative = np.isfinite(variances) @ np.array(weights)
         once = sampling.variance(Statistic(0, influence / informative)) if informative else np.nan
         between = float(np.var(values, ddof=1)) if len(values) > 1 else 0.0

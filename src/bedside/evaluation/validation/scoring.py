@@ -9,7 +9,7 @@ import pandas as pd
 
 from bedside.core.findings import FailedValidation
 from bedside.design.cohort import Cohort
-from bedside.evaluation.metrics import Estimate, Metric, Sample, metrics_for
+from bedside.evaluation.metrics import Estimate, Metric, Sample, evaluate, metrics_for
 from bedside.evaluation.metrics.estimates import NotEstimable, interval, quantile
 from bedside.evaluation.validation.fitting import Attempt, Repeat, Validation, sample_of
 from bedside.evaluation.validation.plan import Plan
@@ -56,10 +56,7 @@ def apparent(model: str, cohort: Cohort, predictions: Predictions, plan: Plan) -
 
 def scores(model: str, scheme: str, sample: Sample, group: str = "") -> pd.DataFrame:
     """The same columns for any one set of predictions."""
-    metrics = metrics_for(sample.outcome, sample.horizon)
-    return pd.DataFrame(
-        [(model, scheme, group, m.name, *m.estimate(sample)) for m in metrics], columns=COLUMNS
-    )
+    return evaluate(sample).assign(model=model, scheme=scheme, group=group)[COLUMNS]
 
 
 def by_resample(validation: Validation) -> pd.DataFrame:

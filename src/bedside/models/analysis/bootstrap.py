@@ -38,11 +38,8 @@ def refitted(fitted: FittedRegression, cohort: Cohort, samples: int, seed: int) 
 def stability(recipe: Recipe, model: Model, cohort: Cohort, samples: int, seed: int) -> Stability | None:
     """Repeat the whole recipe, tuning included, on each sample."""
     seeds = np.random.SeedSequence(seed, spawn_key=[1]).spawn(samples)
-    fits = [
-        fit
-        for fit in run_tasks(partial(_retune, recipe), cohort, seeds, "Bootstrapping the whole recipe")
-        if fit
-    ]
+    attempts = run_tasks(partial(_retune, recipe), cohort, seeds, "Bootstrapping the whole recipe")
+    fits = [fit for fit in attempts if fit]
     if not fits:
         return None
     columns, terms, predictions = zip(*fits, strict=True)

@@ -16,7 +16,7 @@ from bedside.models.inference.checks import run_checks
 from bedside.models.inference.checks.clusters import confined_columns
 from bedside.models.inference.checks.giveaways import giveaways, near_giveaways
 from bedside.models.inference.fit import Fit, standardize
-from bedside.models.inference.separation import separated_columns, separating_columns
+from bedside.models.inference.separation import find_separation, separating_columns
 from bedside.models.inference.uncertainty import Covariance, covariance, joint_test, pearson_dispersion
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.portable.building import with_dispersion, with_separation
@@ -58,7 +58,7 @@ def analyse(
         model.family, encoded.X, cohort.outcome, model.coef, tuned.intercept, tuned.theta,
         encoded.offset, encoded.strata, model.main.ties,
     )  # fmt: skip
-    separated = separated_columns(fit, _unpulled(fitted, fit))
+    separated = find_separation(fit, _unpulled(fitted, fit)).columns
     model = with_separation(model, [design.names[j] for j in np.flatnonzero(separated)], cohort)
 
     candidates = sum(not column.is_reference for column in design.columns)
@@ -82,9 +82,8 @@ def analyse(
     stability = bootstrap.stability(recipe, model, cohort, retuned, seed)
     failed += retuned - (stability.samples if stability else 0)
     if stability and (fitted.penalized or fitted.stepwise):
-        table.loc[len(table) - len(design.names) :, "selected"] = [
-            stability.columns.get(n, 0.0) for n in design.names
-        ]
+        shares = [stability.columns.get(name, 0.0) for name in design.names]
+        table.loc[len(table) - len(shares) :, "selected"] = shares
 
     convex = tuned.convex(**solver_data(cohort, encoded, fitted.order))
     drawn = samples * fitted.penalized + retuned
@@ -134,9 +133,8 @@ def _joint_tests(fitted: FittedRegression, fit: Fit, covariance: Covariance | No
 
 
 def _marginal(fitted: FittedRegression, cohort: Cohort, covariance: Covariance | None) -> pd.DataFrame:
-    plain = all(
-        len(column.parts) == 1 and not column.parts[0].knots for column in fitted.model.design.columns
-    )
+    columns = fitted.model.design.columns
+    plain = all(len(column.parts) == 1 and not column.parts[0].knots for column in columns)
     if covariance is None or (plain and not isinstance(fitted, FittedFlexible)):
         return pd.DataFrame()
     interval = covariance.interval + ", ignoring the selection" * bool(fitted.stepwise)

@@ -92,13 +92,7 @@ class Fit:
 
 
 def null_fit(
-    family: str,
-    X: Floats,
-    outcome: Outcome,
-    *,
-    offset: Floats | None = None,
-    strata: Ints | None = None,
-    ties: Ties = "efron",
+    family: str, X: Floats, outcome: Outcome, offset: Floats | None, strata: Ints | None, ties: Ties
 ) -> Fit:
     """A place to start: no effects, and intercepts that about match the outcome's mean."""
     fit = Fit(family, X, outcome, np.zeros(X.shape[1]), 0.0, 1.0, offset, strata, ties)

@@ -60,12 +60,8 @@ class Constraints:
         return (self.take(slice(start, start + CHUNK)).dense() for start in range(0, len(self), CHUNK))
 
 
-def separated_columns(fit: Fit, free: Bools | None = None) -> Bools:
-    """Which columns have no finite estimate, among those that no penalty holds back (by default, all)."""
-    return find_separation(fit, free).columns
-
-
 def find_separation(fit: Fit, free: Bools | None = None) -> Separation:
+    """What has no finite estimate, among the columns that no penalty holds back (by default, all)."""
     free = np.ones(len(fit.coef), bool) if free is None else free
     k = len(fit.intercepts)
     movable = np.r_[np.ones(k, bool), free]

@@ -31,10 +31,6 @@ class Covariance:
         return "95% confidence interval" + " from sandwich errors" * self.overdispersed
 
     @property
-    def matrix(self) -> Floats:
-        return np.where(self.unknown | self.unknown[:, None], np.nan, self.root @ self.root.T)
-
-    @property
     def se(self) -> Floats:
         return np.where(self.unknown, np.nan, np.linalg.norm(self.root, axis=1))
 

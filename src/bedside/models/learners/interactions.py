@@ -12,7 +12,6 @@ from bedside.design.cohort import Cohort
 from bedside.design.design import Design
 from bedside.design.terms import Term, Variable, term_label, term_quantities
 from bedside.families.outcomes import Outcome
-from bedside.families.weights import row_counts
 
 FEWEST = 10  # events and non-events, or rows, in each cell
 
@@ -37,21 +36,21 @@ class Candidate(NamedTuple):
 def find_candidates(cohort: Cohort, design: Design, X: Floats) -> list[Candidate]:
     """A spline interacts through its straight line, or as a whole where every stretch between its knots has
     the data. Two whole splines make 64 columns, which are tried only after their straight lines' product."""
-    tallies, positions = _tallies(cohort.outcome), design.terms
+    groups, positions = _needed_rows(cohort.outcome), design.terms
     written = {term_quantities(term) for term in cohort.terms}
     mains = [term[0] for term in cohort.terms if len(term) == 1 and term_label(term) in positions]
     predictors = [
         list(_forms(v, positions[v.label], design, X)) for v in sorted(mains, key=lambda v: v.label)
     ]
     candidates = []
-    for first, second in combinations([forms for forms in predictors if _enough(tallies, forms[0])], 2):
+    for first, second in combinations([forms for forms in predictors if _enough(groups, forms[0])], 2):
         a, b = first[0], second[0]
         if a.variable.column == b.variable.column or term_quantities((a.variable, b.variable)) in written:
             continue
-        if not _enough(tallies, a, b):
+        if not _enough(groups, a, b):
             continue
         straight, splines = _pair(a, b), len(first) + len(second) - 2
-        if not splines or not _enough(tallies, first[-1], second[-1]):
+        if not splines or not _enough(groups, first[-1], second[-1]):
             candidates.append(straight)
             continue
         whole = _pair(first[-1], second[-1])
@@ -85,18 +84,18 @@ def _forms(variable: Variable, columns: list[int], design: Design, X: Floats) ->
         yield Form(variable, tuple(columns), cells, len(stretches))
 
 
-def _tallies(outcome: Outcome) -> list[tuple[Ints, Floats]]:
-    """Each group of rows that every cell needs some of, and how many patients each row stands for."""
-    groups = [outcome.event] if outcome.kind.has_event else [np.ones(len(outcome), bool)]
-    rows = [np.flatnonzero(group) for group in groups + [~groups[0]] * outcome.kind.is_yes_or_no]
-    return [(group, row_counts(outcome.weights)[group]) for group in sorted(rows, key=len)]
+def _needed_rows(outcome: Outcome) -> list[Ints]:
+    """Each group of rows that every cell needs some of, the smallest first."""
+    if outcome.kind.is_yes_or_no:
+        return sorted([np.flatnonzero(outcome.event), np.flatnonzero(~outcome.event)], key=len)
+    return [np.flatnonzero(outcome.event) if outcome.kind.has_event else np.arange(len(outcome))]
 
 
-def _enough(tallies: list[tuple[Ints, Floats]], a: Form, b: Form | None = None) -> bool:
-    for rows, counts in tallies:
+def _enough(groups: list[Ints], a: Form, b: Form | None = None) -> bool:
+    for rows in groups:
         cells, width = a.cells[rows], a.width
         if b is not None:
             cells, width = cells * b.width + b.cells[rows], width * b.width
-        if np.bincount(cells, counts, width).min() < FEWEST:
+        if np.bincount(cells, minlength=width).min() < FEWEST:
             return False
     return True

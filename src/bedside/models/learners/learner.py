@@ -30,10 +30,8 @@ class FittedLearner:
     dispersion: float
 
     def score(self, cohort: Cohort) -> Predictions:
-        X, outcome = (
-            _features(self.design, cohort, hasattr(self.estimator, "feature_names_in_")),
-            cohort.outcome,
-        )
+        X = _features(self.design, cohort, hasattr(self.estimator, "feature_names_in_"))
+        outcome = cohort.outcome
         if outcome.kind.has_levels:
             chances = np.zeros((len(cohort), len(outcome.levels)))
             chances[:, self.estimator.classes_.astype(int)] = self.estimator.predict_proba(X)
@@ -58,9 +56,8 @@ class Learner:
         X = _features(design, cohort, self.named_columns)
         sample = TrainingSet(X, cohort.outcome, cohort.units, self.folds, self.by_misclassification)
         estimator, how = self.train(sample, rng)
-        return FittedLearner(
-            design, estimator, how, _dispersion(estimator, sample, families.family(cohort.family), rng)
-        )
+        dispersion = _dispersion(estimator, sample, families.family(cohort.family), rng)
+        return FittedLearner(design, estimator, how, dispersion)
 
 
 def _features(design: Design, cohort: Cohort, named: bool) -> Any:

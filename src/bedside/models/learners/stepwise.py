@@ -14,7 +14,6 @@ from bedside.design.cohort import Cohort
 from bedside.design.design import Design, Encoded
 from bedside.design.learning import learn_design
 from bedside.design.terms import Term, term_quantities
-from bedside.families.weights import row_counts
 from bedside.models.inference.fit import Fit, null_fit, refit, standardize
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.inference.score_tests import Additions
@@ -57,10 +56,10 @@ def choose_interactions(cohort: Cohort, ties: Ties) -> Selection:
     again. Each enters on a test against the current model, and the last sweep finds that none is left.
     """
     design = learn_design(cohort, penalized=False)
-    if len(design.columns) + 1 >= (rows := row_counts(cohort.outcome.weights).sum()):
+    if len(design.columns) + 1 >= len(cohort):
         raise FitError(
             f"With its splines the flexible model has {len(design.columns):,} columns, too many for "
-            f"{rows:,.0f} rows. Use fewer predictors, or a penalty in its place."
+            f"{len(cohort):,} rows. Use fewer predictors, or a penalty in its place."
         )
     encoded = design.encode(cohort)
     waiting = set(find_candidates(cohort, design, encoded.X))
@@ -98,7 +97,7 @@ class _Search:
             if design.columns[columns[-1]].parts[0].piece and useful[columns].all():
                 X[:, columns] = np.linalg.qr(X[:, columns])[0] * np.sqrt(len(X))  # the first stays straight
         self.factors, X = np.ascontiguousarray(X.T), np.asfortranarray(X[:, useful])
-        self.fit = refit(null_fit(cohort.family, X, outcome, offset=offset, strata=strata, ties=ties))
+        self.fit = refit(null_fit(cohort.family, X, outcome, offset, strata, ties))
         self.unbounded = _unbounded(self.fit)
         self.additions = Additions(self.fit, self.units)
 

@@ -20,10 +20,6 @@ def to_json(model: Model) -> str:
     return json.dumps(fields, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    Path(path).write_text(to_json(model), encoding="utf-8")
-
-
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Load a model file, or the one in a results folder."""
     file = Path(path)

@@ -72,7 +72,8 @@ class Model(Frozen):
 
     def score(self, cohort: Cohort) -> Predictions:
         """Predictions for the rows of a resample. Past a stratum's follow-up its hazard stays level."""
-        return predicting.score(self, cohort)
+        only = self.main.pruned()
+        return only.predict(only.design.encode(cohort), self.horizon)
 
     @property
     def main(self) -> LinearPredictor:

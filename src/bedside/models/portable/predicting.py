@@ -1,4 +1,4 @@
-"""A model's predictions, for a resample or for a table of new patients."""
+"""A model's predictions for a table of new patients."""
 
 from typing import TYPE_CHECKING
 
@@ -6,27 +6,13 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.phrases import some
-from bedside.design.cohort import Cohort
 from bedside.design.terms import spell_number
 from bedside.families.predictions import Predictions
-from bedside.models.portable.linear_predictor import LinearPredictor
-from bedside.models.portable.new_rows import read_new_rows
-from bedside.models.portable.reading import read_for
+from bedside.models.portable.reading import read_for, read_new_rows
 from bedside.models.portable.row_notes import Reason, RowNotes
 
 if TYPE_CHECKING:
     from bedside.models.portable.model import Model
-
-
-def score(model: "Model", cohort: Cohort) -> Predictions:
-    (only,) = model.pruned().linear_predictors
-    return only.predict(only.design.encode(cohort), model.horizon)
-
-
-def score_new(model: "Model", frame: pd.DataFrame, horizon: float | None) -> tuple[Predictions, RowNotes]:
-    (only,) = model.pruned().linear_predictors
-    notes = RowNotes(len(frame))
-    return _predict_new(only, frame, model.choose_horizon(horizon), notes), notes
 
 
 def predict(model: "Model", table: object, horizon: float | None) -> pd.DataFrame:
@@ -53,9 +39,8 @@ def meaning(model: "Model", horizon: float | None = None) -> str:
     return f"The prediction is the risk {event}{when}. {model.competing_note or ''}".strip()
 
 
-def _predict_new(
-    predictor: LinearPredictor, frame: pd.DataFrame, horizon: float | None, notes: RowNotes
-) -> Predictions:
+def score_new(model: "Model", frame: pd.DataFrame, horizon: float | None) -> tuple[Predictions, RowNotes]:
+    predictor, horizon, notes = model.main.pruned(), model.choose_horizon(horizon), RowNotes(len(frame))
     design = predictor.design
     encoded = design.encode(read_new_rows(frame, design, notes))
     if encoded.strata is not None and horizon is not None:
@@ -72,4 +57,4 @@ def _predict_new(
         resting = encoded.X[:, np.isin(design.names, predictor.separated)].any(axis=1)
         resting |= predictor.separated_reference
         notes.add(~notes.blocked & resting, Reason.SEPARATED, some(predictor.separated))
-    return predictions
+    return predictions, notes

@@ -20,7 +20,7 @@ from bedside.models.inference.checks.sample_size import limiting_size
 from bedside.models.inference.fit import Fit, null_fit, refit
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.inference.score_tests import hazard_trends, odds_trends
-from bedside.models.inference.separation import separated_columns
+from bedside.models.inference.separation import find_separation
 from bedside.models.inference.uncertainty import pearson_dispersion, sum_by_unit
 
 Terms: TypeAlias = Mapping[str, Sequence[int] | Ints]
@@ -47,7 +47,7 @@ def _constant_effects(name: str, fit: Fit, terms: Terms, units: Ints | None) -> 
     if not over_time and len(fit.intercepts) < 2:
         return ConstantEffects(name, True, over_time, {}, [])
     fit, kept = _unpenalized(fit, terms)
-    finite = ~separated_columns(fit)
+    finite = ~find_separation(fit).columns
     if not finite.any():
         raise FitError("the model has no predictor with a finite effect")
     scores, columns = (hazard_trends if over_time else odds_trends)(fit, units)
@@ -93,7 +93,7 @@ def _unpenalized(fit: Fit, terms: Terms) -> tuple[Fit, Ints]:
     kept[kept] = ~redundant_columns(fit.with_columns(kept).X, fit.outcome, fit.strata)
     fit, columns = fit.with_columns(kept).standardized()[0], np.flatnonzero(kept)
     if len(columns) < selected:  # the rest's coefficients may have relied on cancelling with those
-        fit = null_fit(fit.family, fit.X, fit.outcome, offset=fit.offset, strata=fit.strata, ties=fit.ties)
+        fit = null_fit(fit.family, fit.X, fit.outcome, fit.offset, fit.strata, fit.ties)
     for own in (np.isin(columns, own) for own in terms.values() if len(own) > 1):
         term = fit.with_columns(own).well_conditioned()[0]
         fit.X[:, own], fit.coef[own] = term.X, term.coef

@@ -42,13 +42,11 @@ def near_giveaways(fit: Fit, terms: Terms) -> list[Check]:
     outcome, found = fit.outcome.take(rows), []
     for name, own in terms.items():
         if fit.coef[own := np.asarray(own, int)].any():
-            measure, value, correlation = _agreement(
-                rankdata(fit.X[np.ix_(rows, own)] @ fit.coef[own]), outcome
-            )
+            ranks = rankdata(fit.X[np.ix_(rows, own)] @ fit.coef[own])
+            measure, value, correlation = _agreement(ranks, outcome)
             # In a small table, one of many predictors does as well by chance.
-            if value >= _NEARLY and correlation * np.sqrt(len(rows) - len(own)) > norm.isf(
-                0.001 / len(terms)
-            ):
+            beyond_chance = correlation * np.sqrt(len(rows) - len(own)) > norm.isf(0.001 / len(terms))
+            if value >= _NEARLY and beyond_chance:
                 found.append((value, name, measure))
     return [NearGiveaways("outcome nearly given", False, sorted(found, reverse=True))] if found else []
 

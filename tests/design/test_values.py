@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bedside
+from bedside.data.origin import reading_notes
 from bedside.data.screening.sentinels import find_strays
 from bedside.design.building import build_cohort
 from tests.design.tables import CASES, assert_same_fit, case, cautions, clean, fit, refusal
@@ -372,3 +373,9 @@ def test_a_stored_category_of_numbers_survives_parquet(tmp_path):
         "2",
         "10",
     )
+
+
+def test_a_date_that_was_already_missing_is_not_counted_as_coded():
+    given = pd.DataFrame({"seen": pd.to_datetime(["1900-01-01", "2020-02-03", None])})
+    table = bedside.read_table(given, na=["nan", "1900-01-01"])
+    assert reading_notes(table, ["seen"]) == ["In seen, 1900-01-01 counts as missing (1 row)."]

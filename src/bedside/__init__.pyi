@@ -9,16 +9,16 @@ from .models.inference import SampleSize as SampleSize
 from .models.inference import sample_size as sample_size
 from .models.portable import Model as Model
 from .models.portable import load_model as load_model
-from .solver.path import Path as Path
-from .solver.path import fit_path as fit_path
-from .solver.tuning import Tuned as Tuned
-from .solver.tuning import cv_path as cv_path
+from .solver.path.fitting import fit_path as fit_path
+from .solver.path.result import PenaltyPath as PenaltyPath
+from .solver.tuning.result import Tuned as Tuned
+from .solver.tuning.search import cv_path as cv_path
 from .study.compare import compare as compare
 from .study.develop import develop as develop
 from .study.results import Study as Study
 from .study.run import run as run
-from .study.simulation import Simulation as Simulation
-from .study.simulation import simulate as simulate
+from .study.simulation.running import Simulation as Simulation
+from .study.simulation.running import simulate as simulate
 from .study.validate import validate as validate
 
 __version__: str

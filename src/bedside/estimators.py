@@ -18,12 +18,13 @@ from bedside.core.errors import FitError, InputError, require_choice
 from bedside.evaluation import metrics
 from bedside.families.kinds import Kind
 from bedside.families.links import CLOGLOG, LOGIT
+from bedside.families.ordinal import Ordinal
 from bedside.families.outcomes import Outcome
 from bedside.families.ties import tied
 from bedside.models.portable.baseline import estimate_baselines
-from bedside.solver.path import fit_path
-from bedside.solver.penalties import CONCAVE
-from bedside.solver.tuning import cv_path
+from bedside.solver import penalties
+from bedside.solver.path.fitting import fit_path
+from bedside.solver.tuning.search import cv_path
 
 __all__ = ["PenalizedClassifier", "PenalizedCox", "PenalizedOrdinal", "PenalizedRegressor"]
 
@@ -55,7 +56,8 @@ class _Penalized(BaseEstimator):  # type: ignore[misc]
         weights = _weights(weights, len(y))
         problem = {"X": X, "y": y, "family": family, "weights": weights, "alpha": self.l1_ratio, **more}
         problem |= {name: getattr(self, name) for name in ("penalty", "gamma", "penalty_factor", "tol")}
-        if self.lam is None or self.penalty == "adaptive":
+        kind = penalties.kind_of(self.penalty)
+        if self.lam is None or kind.is_adaptive:
             seed = DEFAULT_SEED if self.random_state is None else self.random_state
             lambdas, folds = None if self.lam is None else [self.lam], self._folds(X, y, groups)
             tuned = cv_path(**problem, lambdas=lambdas, folds=folds, groups=groups, rule=self.rule, seed=seed)
@@ -63,8 +65,8 @@ class _Penalized(BaseEstimator):  # type: ignore[misc]
         else:
             # A non-convex solution is the one that the path leads to.
             above = fit_path(**problem, n_lambdas=1).lambdas * np.geomspace(1, 1e-3, _APPROACH)
-            concave = self.penalty in CONCAVE
-            path, at = fit_path(**problem, lambdas=[*above[concave & (above > self.lam)], self.lam]), -1
+            approach = above[kind.is_concave & (above > self.lam)]
+            path, at = fit_path(**problem, lambdas=[*approach, self.lam]), -1
             if not path.converged[at]:
                 raise FitError(f"The fit did not converge at lam={self.lam}. Try a larger value.")
         self.coef_, self.intercept_, self.theta_ = path.coef[at], path.intercept[at], path.theta[at]
@@ -165,9 +167,7 @@ class PenalizedOrdinal(ClassifierMixin, _Penalized):  # type: ignore[misc]
         return self._solve(X, order.get_indexer(y), "ordinal", sample_weight, groups)
 
     def predict_proba(self, X: Any) -> Floats:
-        by_level = (
-            families.family("ordinal").predict(self._linear(X), thresholds=tuple(self.intercept_)).value
-        )
+        by_level = Ordinal().predict(self._linear(X), thresholds=tuple(self.intercept_)).value
         return np.asarray(by_level @ np.equal.outer(self.levels_, self.classes_))
 
     def predict(self, X: Any) -> Any:

@@ -17,13 +17,13 @@ class Split(NamedTuple):
     test: Ints
 
 
-def canonical_order(numbers: Iterable[Floats], categories: Iterable[Ints] = ()) -> Ints:
+def canonical_order(numbers: Iterable[Floats | Ints], categories: Iterable[Ints] = ()) -> Ints:
     """An order of the rows that follows from their contents alone, so that a seed fixes the folds.
 
     Earlier columns lead and later ones break ties. Units and the levels' names make no difference.
     Category codes start at −1, for missing.
     """
-    rank = _rank_rows(numbers)
+    rank = rank_rows(numbers)
     for codes in categories:
         if rank.max() == len(rank) - 1:
             break
@@ -106,7 +106,7 @@ def _seldom_tied(stratifier: Floats, ranked: Ints) -> bool:
     return len(ranked) < len(stratifier) or len(np.unique(stratifier)) > 10
 
 
-def _rank_rows(numbers: Iterable[Floats]) -> Ints:
+def rank_rows(numbers: Iterable[Floats | Ints]) -> Ints:
     """Dense ranks by the first column, then the next. One integer holds as many columns as fit in it."""
     columns = iter(numbers)
     key = _codes(next(columns))

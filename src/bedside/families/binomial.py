@@ -57,10 +57,6 @@ class BinomialLikelihood(Likelihood):
     def orderings(self) -> tuple[Ints, Ints]:
         return self._between(np.where(self.y == 1, self.groups, -1), np.where(self.y == 0, self.groups, -1))
 
-    @property
-    def stratifier(self) -> Floats:
-        return 1 - self.y if self.y.mean() > 0.5 else self.y
-
 
 class Binomial(Family):
     name, kind, link, likelihood = "binomial", Kind.BINARY, LOGIT, BinomialLikelihood

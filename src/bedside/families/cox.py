@@ -12,7 +12,7 @@ import numpy as np
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.compiling import compiled, entry
 from bedside.core.elementary import exp, log
-from bedside.core.sums import group_max
+from bedside.core.sums import from_the_end, group_max, totals
 from bedside.core.vectors import fill
 from bedside.families.base import Family
 from bedside.families.contract import CURVE, EVALUATE, Response
@@ -104,12 +104,8 @@ def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_s
 @entry(CURVE)
 def _curve(response: Response, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
     memory, death_weight = response.memory, response.table[_WEIGHT]
-    risk, hazard, reciprocal, per_death = (
-        memory[_RISK],
-        memory[_HAZARD],
-        memory[_RECIPROCAL],
-        memory[_PER_DEATH],
-    )
+    risk, hazard = memory[_RISK], memory[_HAZARD]
+    reciprocal, per_death = memory[_RECIPROCAL], memory[_PER_DEATH]
     for i in range(len(out)):
         out[i] = risk[i] * step[i]
     _sum_at_risk(response, out, per_death)
@@ -182,10 +178,6 @@ class CoxLikelihood(Likelihood):
         return float(weight @ np.log((1 - share) * np.bincount(last, weight)[last]))
 
     @property
-    def stratifier(self) -> Floats:
-        return self.y[:, 1]
-
-    @property
     def informative(self) -> Bools:
         return np.asarray(self.y[:, 1] == 1)
 
@@ -197,8 +189,8 @@ class CoxLikelihood(Likelihood):
         # Each death takes away the square of the row's chance of being the one.
         squares = weight * memory[_RECIPROCAL, : len(share)].clip(max=1e150) ** 2
         kept = squares * (1 - share) ** 2
-        steps = np.bincount(after, kept, n + 1) + np.bincount(before, squares - kept, n + 1)
-        onward = np.append(np.cumsum(steps[n - 1 :: -1])[::-1], 0)
+        steps = totals(after, kept, n + 1) + totals(before, squares - kept, n + 1)
+        onward = np.append(from_the_end(steps[:n]), 0)
         within = onward[:n] - onward[ends[np.searchsorted(ends, np.arange(n), side="right")]]
         # Each patient whom a row stands for has an η of their own.
         own_share = risk**2 * within / self.counts

@@ -148,11 +148,6 @@ class Likelihood(ABC):
         return 0.0
 
     @property
-    def stratifier(self) -> Floats:
-        """What folds are balanced on."""
-        return self.y
-
-    @property
     def informative(self) -> Bools:
         """The rows that BIC counts."""
         return np.ones(len(self.y), bool)

@@ -16,7 +16,7 @@ from scipy.special import betaln, digamma, polygamma, xlogy
 from bedside.core.arrays import Floats, Ints
 from bedside.core.compiling import compiled, entry, ordered
 from bedside.core.elementary import exp, log1p
-from bedside.core.sums import totals
+from bedside.core.sums import from_the_end, totals
 from bedside.families.contract import CURVE, EVALUATE, Response
 from bedside.families.derivatives import Derivatives, Own
 from bedside.families.likelihood import NO_ROWS, curve_with_intercept
@@ -101,7 +101,7 @@ class NegativeBinomialLikelihood(PoissonLikelihood):
     def response(self) -> Response:
         """The table holds values of k, the weight of the term at k, and that of the sum of terms up to k."""
         capped = np.minimum(self.y, _SUMMED).astype(int)
-        beyond = np.cumsum(np.bincount(capped, self.shares)[::-1])[::-1][1:]
+        beyond = from_the_end(totals(capped, self.shares))[1:]
         large = self.y > _SUMMED
         counts, which = np.unique(self.y[large], return_inverse=True)
         onward = np.bincount(which, self.shares[large])
@@ -178,9 +178,8 @@ def _log_chances(y: Floats, mu: Floats, theta: Floats) -> Floats:
 class NegativeBinomial(Poisson):
     name, title, likelihood = "negbin", "negative binomial regression", NegativeBinomialLikelihood
     dispersion, may_overdisperse = "theta", False
-    tuning_measures = (
-        "loglik",
-    )  # the deviance moves with θ along the path, and can rise as the model improves
+    # The deviance moves with θ along the path, and can rise as the model improves.
+    tuning_measures = ("loglik",)
 
     def log_density(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
         """Poisson's where θ is not finite."""

@@ -1,7 +1,5 @@
 """Who is at risk at each death."""
 
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
 
@@ -47,6 +45,7 @@ class RiskSets:
         self.last = np.where(at_risk, last, -1)  # −1 for a row that is in no set
         self.gone, self.weight = tied_deaths(self.set_of_death, weights[self.deaths], ties)
         self._leaving, self._dying = Groups(self.last, len(moments)), Groups(self.set_of_death, len(moments))
+        self._starts = np.flatnonzero(np.diff(self.stratum)) + 1  # the sets that open a later stratum
 
     def over_ties(self, by_death: Floats) -> Floats:
         """For each death, the sum over those tied with it."""
@@ -71,10 +70,6 @@ class RiskSets:
     def cumulative_hazard(self, risk: Floats) -> Floats:
         """At each set's time, for a patient whose η is 0. `risk` is each row's weight times exp(η)."""
         return self.so_far(self.weight / self.over_rows_at_risk(risk))
-
-    @cached_property
-    def _starts(self) -> Ints:
-        return np.flatnonzero(np.diff(self.stratum)) + 1
 
     def _running_sums(self, by_set: Floats, backwards: bool = False) -> Floats:
         """Within each stratum: differences of one long running sum would lose a small stratum's digits."""

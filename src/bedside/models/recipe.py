@@ -14,7 +14,8 @@ from bedside.design.learning import learn_design
 from bedside.families.predictions import Predictions
 from bedside.models import inference
 from bedside.models.portable import Model, build_model
-from bedside.solver.tuning import Tuned, cv_path
+from bedside.solver.tuning.result import Tuned
+from bedside.solver.tuning.search import cv_path
 
 
 class Fitted(Protocol):

@@ -1,9 +1,10 @@
 """The penalties by name: their shapes, and the values of α and γ that each can take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import inf, nan
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, replace
+from itertools import product
+from math import inf, isnan, nan
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -18,23 +19,47 @@ GAMMA_GRID = (2.5, 3.7, 6.0)
 USUAL_ALPHA, USUAL_GAMMA = 0.5, 3.7
 
 
-class _Kind(NamedTuple):
+class PenaltyKind(NamedTuple):
+    """Code asks a penalty what it has, and never for its name."""
+
     alpha: float | None  # None where it is free
     flat: float | None = None  # the slope falls from t = flat·λ₁, and is 0 at γλ₁; None where it never falls
+    is_adaptive: bool = False  # its penalty factors come from a tuned ridge fit
+
+    @property
+    def shrinks(self) -> bool:
+        return self.alpha is None or not isnan(self.alpha)
+
+    @property
+    def is_ridge(self) -> bool:
+        return self.alpha == 0
+
+    @property
+    def takes_alpha(self) -> bool:
+        return self.alpha is None
+
+    @property
+    def is_concave(self) -> bool:
+        """If so, it takes a γ."""
+        return self.flat is not None
 
 
-_KINDS: dict[Penalty, _Kind] = {
-    "none": _Kind(nan),
-    "ridge": _Kind(0.0),
-    "lasso": _Kind(1.0),
-    "enet": _Kind(None),
-    "adaptive": _Kind(1.0),
-    "mcp": _Kind(1.0, flat=0.0),
-    "scad": _Kind(1.0, flat=1.0),
-    "mnet": _Kind(None, flat=0.0),
-    "snet": _Kind(None, flat=1.0),
+_KINDS: dict[str, PenaltyKind] = {
+    "none": PenaltyKind(nan),
+    "ridge": PenaltyKind(0.0),
+    "lasso": PenaltyKind(1.0),
+    "enet": PenaltyKind(None),
+    "adaptive": PenaltyKind(1.0, is_adaptive=True),
+    "mcp": PenaltyKind(1.0, flat=0.0),
+    "scad": PenaltyKind(1.0, flat=1.0),
+    "mnet": PenaltyKind(None, flat=0.0),
+    "snet": PenaltyKind(None, flat=1.0),
 }
-CONCAVE = tuple(name for name, kind in _KINDS.items() if kind.flat is not None)  # these take a γ
+
+
+def kind_of(penalty: str) -> PenaltyKind:
+    require_choice("penalty", penalty, _KINDS)
+    return _KINDS[penalty]
 
 
 @dataclass(frozen=True)
@@ -43,17 +68,26 @@ class Shape:
 
     name: Penalty
     alpha: float
-    gamma: float
+    gamma: float = nan
+    default_gamma: bool = False  # then it depends on the data
     unit: float = 1.0  # of the outcome; dividing the ridge part by it is the same as standardizing y
+
+    def scaled(self, null_curvature: float, unit: float = 1.0) -> Self:
+        scale = min(null_curvature, 1) if self.default_gamma else 1
+        return replace(self, gamma=self.gamma / scale, unit=unit)
+
+    @property
+    def kind(self) -> PenaltyKind:
+        return _KINDS[self.name]
 
     @property
     def concavity(self) -> float:
-        flat = _KINDS[self.name].flat
+        flat = self.kind.flat
         return 0.0 if flat is None else 1 / (self.gamma - flat)
 
     @property
     def pieces(self) -> Pieces:
-        flat, bend = _KINDS[self.name].flat, self.concavity
+        flat, bend = self.kind.flat, self.concavity
         if flat is None:
             return Pieces(start=(0.0, 0.0, 0.0), pull=(1.0, 1.0, 1.0), bend=(0.0, 0.0, 0.0))
         return Pieces(
@@ -69,20 +103,7 @@ class Shape:
         return (1 - self.alpha) / self.unit if self.alpha > 0 else 1.0
 
 
-@dataclass(frozen=True)
-class Grid:
-    """The values of α and γ to try. With no γ given, the default ones depend on the data."""
-
-    name: Penalty
-    alphas: Sequence[float]
-    gammas: Sequence[float]
-    default_gammas: bool
-
-    def shapes(self, null_curvature: float, unit: float = 1.0) -> list[Shape]:
-        scale = min(null_curvature, 1) if self.default_gammas else 1
-        return [
-            Shape(self.name, alpha, gamma / scale, unit) for alpha in self.alphas for gamma in self.gammas
-        ]
+RIDGE, LASSO = Shape("ridge", 0.0), Shape("lasso", 1.0)
 
 
 def grid(
@@ -91,10 +112,9 @@ def grid(
     gamma: Values,
     usual_alphas: Sequence[float] = ALPHA_GRID,
     usual_gammas: Sequence[float] = GAMMA_GRID,
-) -> Grid:
-    """Check the penalty's name, α and γ."""
-    require_choice("penalty", penalty, _KINDS)
-    kind = _KINDS[penalty]
+) -> list[Shape]:
+    """Each pair of α and γ to try, after checking them."""
+    kind = kind_of(penalty)
     alphas = usual_alphas if kind.alpha is None else [kind.alpha]
     if alpha is not None:
         alphas = _numbers("alpha", alpha)
@@ -117,7 +137,7 @@ def grid(
             raise InputError(
                 f"For '{penalty}', gamma must be a finite number above {kind.flat + 1:g}, not {gamma}."
             )
-    return Grid(penalty, alphas, gammas, gamma is None)
+    return [Shape(penalty, *pair, default_gamma=gamma is None) for pair in product(alphas, gammas)]
 
 
 def _numbers(name: str, given: Values) -> list[float]:

@@ -42,16 +42,20 @@ class Candidate(NamedTuple):
         return cast(Penalty, "none" if self.method in ("simple", "flexible") else self.method)
 
     @property
+    def _penalty_kind(self) -> penalties.PenaltyKind:
+        return penalties.kind_of(self.penalty or "none")
+
+    @property
     def is_penalized(self) -> bool:
-        return self.penalty not in (None, "none")
+        return self._penalty_kind.shrinks
 
     @property
     def takes_alpha(self) -> bool:
-        return self.penalty is not None and len(penalties.grid(self.penalty, None, None).alphas) > 1
+        return self._penalty_kind.takes_alpha
 
     @property
     def takes_gamma(self) -> bool:
-        return self.penalty in penalties.CONCAVE
+        return self._penalty_kind.is_concave
 
     @property
     def is_slow(self) -> bool:
@@ -65,8 +69,7 @@ class Candidate(NamedTuple):
     def grid_size(self, settings: ModelSettings) -> int:
         """The pairs of α and γ that it tries. One that its penalty cannot take is refused."""
         alpha, gamma = settings.alpha * self.takes_alpha, settings.gamma * self.takes_gamma
-        grid = penalties.grid(self.penalty or "none", alpha or None, gamma or None)
-        return len(grid.alphas) * len(grid.gammas)
+        return len(penalties.grid(self.penalty or "none", alpha or None, gamma or None))
 
     def recipe(self, cohort: Cohort, settings: ModelSettings) -> Recipe:
         if self.penalty is None:

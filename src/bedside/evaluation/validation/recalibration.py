@@ -16,7 +16,7 @@ from bedside.families.survival_curves import followed_to
 from bedside.models.inference import Fit, pearson_dispersion
 from bedside.models.portable import External, Model, with_dispersion
 from bedside.models.portable.baseline import estimate_baselines
-from bedside.solver.path import fit_path
+from bedside.solver.path.fitting import fit_path
 
 
 def recalibrate(

@@ -83,7 +83,7 @@ def analyse(
             stability.columns.get(n, 0.0) for n in design.names
         ]
 
-    convex = tuned.convex(**solver_data(cohort, encoded, fitted.order))
+    convex = tuned.path.convex(**solver_data(cohort, encoded, fitted.order))
     drawn = samples * fitted.penalized + retuned
     checks: list[Check] = [
         *giveaways(fit, design.names),

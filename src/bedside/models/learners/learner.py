@@ -16,7 +16,7 @@ from bedside.design.learning import learn_design
 from bedside.families import Family
 from bedside.families.predictions import Predictions
 from bedside.models.learners.training import Trained, TrainingSet, predict
-from bedside.solver.path import fit_path
+from bedside.solver.path.fitting import fit_path
 
 # A count's mean must be positive, whatever a regressor says.
 SMALLEST_MEAN = 1e-3

@@ -4,19 +4,18 @@ import numpy as np
 from numba import types
 
 from bedside.core.arrays import Floats, Ints
-from bedside.core.compiling import MATRIX, VECTOR, Entry, entry
+from bedside.core.compiling import MATRIX, VECTOR, entry
 from bedside.core.vectors import copy
 from bedside.families.contract import EVALUATE, RESPONSE, Evaluate, Response
+from bedside.families.likelihood import Likelihood
 from bedside.solver.kernel.columns import COLUMNS, POSITIONS, Columns, combine
 
 
-def score_fits(
-    evaluate: Entry[Evaluate], response: Response, columns: Columns, offset: Floats, own: Floats, coef: Floats
-) -> Floats:
+def score_fits(likelihood: Likelihood, columns: Columns, offset: Floats, own: Floats, coef: Floats) -> Floats:
     """Two rows: each fit's loss and, which has a meaning for a binary outcome, its share of wrong calls."""
-    out = np.empty((2, len(own)))
+    out, family = np.empty((2, len(own))), (likelihood.evaluate.run, likelihood.response)
     scratch = np.empty_like(offset), np.empty_like(offset), np.empty(own.shape[1])
-    _score.run(evaluate.run, response, columns, np.arange(coef.shape[1]), offset, *scratch, own, coef, out)
+    _score.run(*family, columns, np.arange(coef.shape[1]), offset, *scratch, own, coef, out)
     return out
 
 

@@ -93,10 +93,8 @@ def starting_at(own: Floats, coef: Floats, floor: Floats | float, factor: Floats
     tally["own"], tally["size"], tally["loss"] = m, slots - np.count_nonzero(resting), np.nan
     member = np.zeros(slots, np.int64)
     member[m:] = order
-    by_slot, by_row = (
-        np.zeros((11, slots)),
-        (*np.empty((3, len(offset))), np.zeros(padded(len(offset)), np.int16)),
-    )
+    by_slot = np.zeros((11, slots))
+    by_row = *np.empty((3, len(offset))), np.zeros(padded(len(offset)), np.int16)
     curvature = *_squares(min(slots, m + 128)), *np.empty((2, 0, 0))
     state = State._make((tally, member, *by_slot, offset, *by_row, *curvature))
     state.coef[:m], state.coef[m:] = own, coef[order]

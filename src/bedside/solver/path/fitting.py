@@ -12,8 +12,8 @@ from bedside.solver import penalties
 from bedside.solver.path import checks
 from bedside.solver.path.observations import Data, Observations
 from bedside.solver.path.problem import Problem, Solutions
-from bedside.solver.path.result import Path
-from bedside.solver.penalties import USUAL_ALPHA, USUAL_GAMMA, Shape
+from bedside.solver.path.result import PenaltyPath
+from bedside.solver.penalties import USUAL_ALPHA, USUAL_GAMMA, PenaltyKind, Shape
 
 
 def fit_path(
@@ -33,7 +33,7 @@ def fit_path(
     penalty_factor: Any = None,
     ties: Ties = "efron",
     tol: float = 1e-5,
-) -> Path:
+) -> PenaltyPath:
     """Fit a penalized regression at each of a falling sequence of λ.
 
     X is a dense or a SciPy sparse matrix. Its columns are standardized for the penalty, and the results are
@@ -43,17 +43,18 @@ def fit_path(
     α is 0.5 unless told. γ is 3.7 unless told, divided by the null model's mean curvature if that is below 1.
     A λ has converged when no KKT violation exceeds `tol` times the root mean square of the null scores.
     """
-    if penalty == "adaptive":
+    kind = penalties.kind_of(penalty)
+    if kind.is_adaptive:
         raise InputError("The adaptive lasso needs a tuned ridge fit first. Use cv_path for it.")
-    if isinstance(gamma, float) and gamma == USUAL_GAMMA and penalty in ("ridge", "lasso", "enet"):
+    if isinstance(gamma, float) and gamma == USUAL_GAMMA and kind.shrinks and not kind.is_concave:
         gamma = None  # so that one call, which spells out the default, serves a list of penalties
-    grid = penalties.grid(penalty, alpha, gamma, [USUAL_ALPHA], [USUAL_GAMMA])
-    if len(grid.alphas) * len(grid.gammas) > 1:
+    shape, *others = penalties.grid(penalty, alpha, gamma, [USUAL_ALPHA], [USUAL_GAMMA])
+    if others:
         raise InputError("fit_path takes one alpha and one gamma. Use cv_path to choose among several.")
-    span = Span.of(penalty, lambdas, n_lambdas, min_ratio)
+    span = Span.of(kind, lambdas, n_lambdas, min_ratio)
     problem = pose(Data(X, y, weights, offset, strata), family, ties, penalty_factor, tol)
 
-    (shape,) = grid.shapes(problem.null.curvature)
+    shape = shape.scaled(problem.null.curvature)
     lambdas = span.lambdas(problem, shape)
     falling = np.argsort(-lambdas, kind="stable")
     solutions = problem.follow(shape, lambdas[falling])
@@ -73,21 +74,27 @@ def pose(data: Data, family: str, ties: Ties, penalty_factor: Any, tol: float) -
 class Span:
     """The caller's wishes about λ."""
 
-    given: Floats | None
-    count: int
-    min_ratio: float | None
+    given: Floats | None = None
+    count: int = 100
+    min_ratio: float | None = None
 
     @classmethod
-    def of(cls, penalty: Penalty, lambdas: Any, count: int, min_ratio: float | None) -> Self:
+    def of(cls, penalty: PenaltyKind, lambdas: Any, count: int, min_ratio: float | None) -> Self:
         checks.whole_number("n_lambdas", count, least=1)
         given = None if lambdas is None else checks.lambdas(lambdas)
         if min_ratio is not None:
             checks.fraction("min_ratio", min_ratio)
-        if penalty == "none" and (min_ratio is not None or (given is not None and given.any())):
+        if not penalty.shrinks and (min_ratio is not None or (given is not None and given.any())):
             raise InputError("The penalty 'none' cannot use lambdas or min_ratio. Leave them out.")
         if given is not None and min_ratio is not None:
             raise InputError("Give lambdas or min_ratio, not both.")
         return cls(given, count, min_ratio)
 
     def lambdas(self, problem: Problem, shape: Shape) -> Floats:
-        return problem.lambdas(shape, self.count, self.min_ratio) if self.given is None else self.given
+        if self.given is not None:
+            return self.given
+        if not shape.kind.shrinks:
+            return np.zeros(1)
+        largest, ratio = problem.lambda_range(shape)
+        fall = np.arange(self.count) / max(self.count - 1, 1)
+        return np.asarray(largest * (self.min_ratio or ratio) ** fall)

@@ -14,9 +14,7 @@ from bedside.core.errors import InputError, require_choice
 from bedside.families import Family
 from bedside.families.likelihood import Likelihood
 from bedside.families.weights import are_counts
-from bedside.solver.kernel.columns import NO_COLUMNS
 from bedside.solver.kernel.packing import Packed
-from bedside.solver.kernel.scoring import score_fits
 from bedside.solver.kernel.standardizing import Standardized
 from bedside.solver.path import checks
 
@@ -88,17 +86,3 @@ class Observations:
         """The rows whose new weight is above 0."""
         likelihood = replace(self.likelihood, weights=weights)
         return replace(self, likelihood=likelihood).take(np.flatnonzero(weights))
-
-    def scores(self, coef: Floats, intercept: Floats, dispersion: Floats) -> Floats:
-        """Three rows: each fit's log-likelihood, its deviance, and the weight of its wrong calls."""
-        likelihood, packed = self.likelihood, self.packed
-        own = likelihood.own(intercept, dispersion, coef @ packed.base)
-        columns = packed.columns._replace(gain=packed.height)
-        loss, wrong = score_fits(likelihood.evaluate, likelihood.response, columns, self.offset, own, coef)
-        least: Floats | float = likelihood.saturated_loss
-        if perfect := likelihood.perfect_fits(own):
-            least = score_fits(
-                likelihood.evaluate, likelihood.response, NO_COLUMNS, *perfect, coef[:, :0].copy()
-            )[0]
-        deviance = 2 * likelihood.total * (loss - least)
-        return np.array([likelihood.loglik(loss, dispersion), deviance, likelihood.total * wrong])

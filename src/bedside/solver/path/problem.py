@@ -13,9 +13,9 @@ from bedside.solver.kernel.columns import Columns
 from bedside.solver.kernel.room import Room
 from bedside.solver.kernel.state import Goal, starting_at
 from bedside.solver.path.observations import Observations
-from bedside.solver.path.result import Path
+from bedside.solver.path.result import PenaltyPath
 from bedside.solver.path.rotation import Rotation
-from bedside.solver.penalties import Shape
+from bedside.solver.penalties import LASSO, Shape
 
 _EXPLAINED = 0.999  # of the null deviance, at which a path stops
 _UNPENALIZED_TOL = 1e-9  # Newton's last digits are cheap, and standard errors and tests rest on them
@@ -86,19 +86,16 @@ class Problem:
         slopes = np.maximum(slopes, 1e-12 * self.null.score_size)
         return float((slopes / self.factor[self.penalized]).max()) if len(slopes) else self.null.score_size
 
-    def lambdas(self, shape: Shape, count: int, min_ratio: float | None) -> Floats:
-        if shape.name == "none":
-            return np.zeros(1)
+    def lambda_range(self, shape: Shape) -> tuple[float, float]:
+        """A path's largest λ, and the usual ratio of its smallest to that."""
         columns_per_row = self.sample.width / self.sample.likelihood.counts.sum()
-        if shape.name == "ridge":
-            # From a hundredth of a degree of freedom, to a ridge that is small beside the curvature.
-            factor = self.factor[self.penalized] if self.penalized.any() else np.ones(1)
-            largest = 100 * self.null.curvature * float(np.sum(1 / factor))
-            smallest = self.null.curvature * (0.01 * columns_per_row if columns_per_row > 1 else 1e-4)
-            ratio = smallest / factor.max() / largest
-        else:
-            largest, ratio = self.largest_lasso / shape.alpha, 0.05 if columns_per_row > 1 else 0.001
-        return np.asarray(largest * (min_ratio or ratio) ** (np.arange(count) / max(count - 1, 1)))
+        if not shape.kind.is_ridge:
+            return self.largest_lasso / shape.alpha, 0.05 if columns_per_row > 1 else 0.001
+        # From a hundredth of a degree of freedom, to a ridge that is small beside the curvature.
+        factor = self.factor[self.penalized] if self.penalized.any() else np.ones(1)
+        largest = 100 * self.null.curvature * float(np.sum(1 / factor))
+        smallest = self.null.curvature * (0.01 * columns_per_row if columns_per_row > 1 else 1e-4)
+        return largest, smallest / factor.max() / largest
 
     def follow(
         self, shape: Shape, lambdas: Floats, start: Point | None = None, stop: bool = True
@@ -110,7 +107,7 @@ class Problem:
         start, rotation = start or self.origin, None
         if not lambdas.any():
             rotation = Rotation.for_no_penalty(self.sample, self.factor)
-        elif shape.name == "ridge":
+        elif shape.kind.is_ridge:
             rotation = Rotation.for_ridge(self.sample, self.factor)
         if rotation is None:
             return self._solve(self.sample.design.columns, self.factor, shape, lambdas, start, tol, saturated)
@@ -119,13 +116,13 @@ class Problem:
         found = self._solve(rotation.columns, rotation.factor, shape, lambdas, start, tol, saturated)
         return found._replace(coef=rotation.back(found.coef))
 
-    def path(self, shape: Shape, lambdas: Floats, solutions: Solutions) -> Path:
+    def path(self, shape: Shape, lambdas: Floats, solutions: Solutions) -> PenaltyPath:
         """In the user's units."""
         likelihood, design = self.sample.likelihood, self.sample.design
         coef = solutions.coef * design.unit
         coef += 0.0  # no negative zeros
         dispersion = likelihood.dispersion(solutions.own, solutions.loss)
-        return Path(
+        return PenaltyPath(
             lambdas=lambdas,
             coef=coef,
             intercept=likelihood.intercept(solutions.own, coef @ design.mean),
@@ -140,8 +137,8 @@ class Problem:
 
     def _unpenalized(self, start: Point, factor: Floats) -> Point:
         """Fit the columns whose factor is 0, and leave out those where it is infinite."""
-        lasso, tol = Shape("lasso", 1.0, np.nan), min(self.tol, _UNPENALIZED_TOL)
-        return self._solve(self.sample.design.columns, factor, lasso, np.ones(1), start, tol).point(0)
+        tol = min(self.tol, _UNPENALIZED_TOL)
+        return self._solve(self.sample.design.columns, factor, LASSO, np.ones(1), start, tol).point(0)
 
     def _solve(
         self,
@@ -166,7 +163,7 @@ class Problem:
         family = likelihood.evaluate.run, likelihood.curve.run, likelihood.response
         task = *family, columns, shape.pieces, goal
         strengths = lambdas * shape.lasso_share, lambdas * shape.ridge_share
-        room = Room(columns, bool(shape.concavity), null.curvature)
+        room = Room(columns, shape.kind.is_concave, null.curvature)
         while (status := solver.follow.run(*task, state, *strengths, *out)) != solver.FINISHED:
             state = room.made(state, status)
         if (done := state.tally["done"]) < count:

@@ -10,13 +10,15 @@ from bedside import families
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.choices import Ties
 from bedside.core.errors import InputError
+from bedside.solver.kernel.columns import NO_COLUMNS
+from bedside.solver.kernel.scoring import score_fits
 from bedside.solver.kernel.standardizing import Standardized
 from bedside.solver.path.observations import Data, Observations
 from bedside.solver.penalties import Shape
 
 
 @dataclass(frozen=True)
-class Path:
+class PenaltyPath:
     """Fits in the user's units. The first axis of each array, but for `penalty_factor`, is λ."""
 
     lambdas: Floats
@@ -41,7 +43,7 @@ class Path:
     def convex(self, X: Any, y: Any, *, weights: Any = None, offset: Any = None, strata: Any = None) -> Bools:
         """Whether the objective is locally convex at each λ, given the data that were fitted."""
         convex = np.ones(len(self.lambdas), bool)
-        if not self.shape.concavity:
+        if not self.shape.kind.is_concave:
             return convex
         sample = Observations.of(Data(X, y, weights, offset, strata), self.family, self.ties)
         thresholds = len(np.unique(sample.likelihood.y)) - 1 if sample.family.kind.has_levels else 1
@@ -55,11 +57,23 @@ class Path:
             convex[at] = not len(active) or linalg.eigvalsh(hessian, subset_by_index=(0, 0))[0] > 0
         return convex
 
+    def scores(self, sample: Observations) -> Floats:
+        """Three rows: each fit's log-likelihood, its deviance, and the weight of its wrong calls."""
+        likelihood, packed = sample.likelihood, sample.packed
+        own = likelihood.own(self.intercept, self.dispersion, self.coef @ packed.base)
+        columns = packed.columns._replace(gain=packed.height)
+        loss, wrong = score_fits(likelihood, columns, sample.offset, own, self.coef)
+        least: Floats | float = likelihood.saturated_loss
+        if perfect := likelihood.perfect_fits(own):
+            least = score_fits(likelihood, NO_COLUMNS, *perfect, np.empty((len(own), 0)))[0]
+        deviance = 2 * likelihood.total * (loss - least)
+        return np.array([likelihood.loglik(loss, self.dispersion), deviance, likelihood.total * wrong])
+
     def degrees_of_freedom(self, sample: Observations, at: int) -> float:
         """The nonzero coefficients, or ridge's trace of the hat matrix, and the unpenalized parameters."""
         others = sample.likelihood.nuisance + self._own(sample, at).size
         active = np.flatnonzero(self.coef[at])
-        if self.shape.name != "ridge" or not len(active):
+        if not self.shape.kind.is_ridge or not len(active):
             return float(others + len(active))
         ridge = self.lambdas[at] * self.penalty_factor[active]
         trace = _hat_trace_by_rows if len(active) > len(sample) else _hat_trace

@@ -7,7 +7,7 @@ import numpy as np
 from bedside.core.arrays import Floats
 from bedside.core.errors import FitError
 from bedside.solver.path.problem import Point, Problem, Solutions
-from bedside.solver.path.result import Path
+from bedside.solver.path.result import PenaltyPath
 from bedside.solver.penalties import Shape
 from bedside.solver.tuning.holdout import Holdout
 from bedside.solver.tuning.result import Adaptation, Curve
@@ -18,7 +18,7 @@ class Candidate:
     """It grows a stretch of λ at a time."""
 
     shape: Shape
-    path: Path = field(init=False)
+    path: PenaltyPath = field(init=False)
     curve: Curve = field(init=False)
     lambdas: list[Floats] = field(default_factory=list)
     solutions: list[Solutions] = field(default_factory=list)
@@ -36,7 +36,7 @@ class Trial:
         """Take each candidate further, along these values of λ."""
         weights: list[float] = []
         scores: list[list[Floats]] = [[] for _ in stretches]
-        for number, round_ in enumerate(self.holdout):
+        for number, round_ in enumerate(self.holdout.rounds()):
             problem, ratio = self.adaptation.apply(round_.problem) if self.adaptation else (round_.problem, 1)
             weights += [part.weight for part in round_.parts]
             for (candidate, lambdas), found in zip(stretches, scores, strict=True):
@@ -53,12 +53,11 @@ class Trial:
             candidate.scores.append(np.concatenate(found))
             solutions = Solutions(*map(np.concatenate, zip(*candidate.solutions, strict=True)))
             candidate.path = self.problem.path(candidate.shape, np.concatenate(candidate.lambdas), solutions)
-            candidate.curve = self._curve(
-                candidate.path, np.concatenate(candidate.scores, 2), np.array(weights)
-            )
+            candidate.curve = self._curve(candidate, np.array(weights))
 
-    def _curve(self, path: Path, scores: Floats, weights: Floats) -> Curve:
+    def _curve(self, candidate: Candidate, weights: Floats) -> Curve:
         """Rows that could not be scored count as average ones, so that sums compare across models."""
+        path, scores = candidate.path, np.concatenate(candidate.scores, 2)
         with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
             per_row = np.where(path.converged, scores.sum(axis=0) / weights.sum(), np.nan)
             spread = weights @ (scores[:, 0] / weights[:, None] - per_row[0]) ** 2 / weights.sum()

@@ -7,7 +7,8 @@ from scipy import sparse
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError
-from bedside.core.resampling import assign_folds, canonical_order
+from bedside.core.resampling import assign_folds, canonical_order, rank_rows
+from bedside.core.sums import totals
 from bedside.solver.path import checks
 from bedside.solver.path.observations import Observations
 
@@ -54,31 +55,35 @@ def fold_ids(sample: Observations, folds: Any, groups: Any, seed: int) -> Ints:
 
 
 def _stratifier(sample: Observations) -> Floats:
-    """Where two classes are equally common, the predictors settle which one is marked."""
-    marked = sample.likelihood.stratifier
-    if sample.family.kind.is_yes_or_no and marked.mean() == 0.5:
-        lean = _echo(sample, marked - 0.5)
-        if sample.likelihood.shares @ (lean**3 + (marked - 0.5) * (1 + lean**2)) < 0:
-            return 1 - marked
-    return marked
+    """What folds are balanced on: a measurement or count itself, who had the event, or the rarer class.
+
+    Where two classes are equally common, the predictors settle which one is marked.
+    """
+    kind, y = sample.family.kind, sample.likelihood.y
+    if not kind.is_yes_or_no:
+        return y[:, 1] if kind.has_time else y
+    if y.mean() != 0.5:
+        return 1 - y if y.mean() > 0.5 else y
+    lean = _echo(sample, y - 0.5)
+    return 1 - y if sample.likelihood.shares @ (lean**3 + (y - 0.5) * (1 + lean**2)) < 0 else y
 
 
 def _order(sample: Observations, stratifier: Floats, units: Ints | None) -> Ints:
     """The rows by their contents, whatever the order, the units and the signs of the columns."""
     likelihood = sample.likelihood
-    keys = [stratifier, likelihood.weights, sample.offset]
+    labellings = [labels for labels in (likelihood.strata, units) if labels is not None]
+    keys: list[Floats | Ints] = [stratifier, likelihood.weights, sample.offset]
     if likelihood.y.ndim == 2:
         keys.append(likelihood.y[:, 0])
-    rank = _ranks(keys)
+    rank = rank_rows(keys)
     for _ in range(_REFINEMENTS):
         if rank.max() == len(rank) - 1:
             break
         keys = [rank, _merge_near_ties(_echo(sample, np.sin(rank + 1)))]
-        for labels in (likelihood.strata, units):
-            if labels is not None:
-                keys.append(np.bincount(labels, np.floor(1e6 * np.sin(rank + 1))).astype(float)[labels])
-        rank = _ranks(keys)
-    return canonical_order([rank], [labels for labels in (likelihood.strata, units) if labels is not None])
+        for labels in labellings:
+            keys.append(totals(labels, np.floor(1e6 * np.sin(rank + 1)))[labels])
+        rank = rank_rows(keys)
+    return canonical_order([rank], labellings)
 
 
 def _echo(sample: Observations, values: Floats) -> Floats:
@@ -86,18 +91,8 @@ def _echo(sample: Observations, values: Floats) -> Floats:
     return sample.design.times(sample.design.transpose_times(sample.likelihood.shares * values))
 
 
-def _ranks(keys: list[Floats]) -> Floats:
-    order = np.lexsort(keys[::-1])
-    return _count_steps(order, np.any([np.diff(key[order]) != 0 for key in keys], axis=0))
-
-
 def _merge_near_ties(values: Floats) -> Floats:
     """Ranks that rounding error does not change."""
-    order = np.argsort(values)
-    return _count_steps(order, np.diff(values[order]) > 1e-9 * (1e-3 + np.abs(values).max()))
-
-
-def _count_steps(order: Ints, rises: Any) -> Floats:
-    rank = np.zeros(len(order))
-    rank[order[1:]] = np.cumsum(rises)
+    order, rank = np.argsort(values), np.zeros(len(values))
+    rank[order[1:]] = np.cumsum(np.diff(values[order]) > 1e-9 * (1e-3 + np.abs(values).max()))
     return rank

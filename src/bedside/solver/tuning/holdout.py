@@ -1,28 +1,24 @@
 """Rows to train on, and the score of the resulting path on other rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from bedside.core.arrays import Floats
 from bedside.core.errors import FitError, InputError
 from bedside.solver.path.observations import Data, Observations
 from bedside.solver.path.problem import Problem
-from bedside.solver.path.result import Path
-from bedside.solver.tuning.folds import fold_ids
+from bedside.solver.path.result import PenaltyPath
+from bedside.solver.tuning.folds import fold_ids, fold_weights
 
 _PARTS = 10  # into which a validation set is cut, to give its score a standard error
 
 
-class Holdout(Protocol):
-    @property
-    def weight(self) -> float:
-        """Of all the rows that there are to hold out."""
-
-    def __iter__(self) -> Iterator["Round"]: ...
+class Holdout(NamedTuple):
+    rounds: Callable[[], Iterable["Round"]]
+    weight: float  # of all the rows that there are to hold out
 
 
 class Round(NamedTuple):
@@ -32,12 +28,12 @@ class Round(NamedTuple):
     parts: list["Part"]
     whole: Observations | None = None  # the parts together, where their scores do not add up to its score
 
-    def scores(self, path: Path) -> Floats:
-        """By part, measure and λ. The measures are those of `Observations.scores`."""
+    def scores(self, path: PenaltyPath) -> Floats:
+        """By part, measure and λ. The measures are those of `PenaltyPath.scores`."""
         scores = np.array([part.scores(path) for part in self.parts])
         if self.whole is not None:
             share = np.array([part.weight for part in self.parts]) / self.whole.likelihood.total
-            scores += share[:, None, None] * (_scores(self.whole, path) - scores.sum(axis=0))
+            scores += share[:, None, None] * (path.scores(self.whole) - scores.sum(axis=0))
         scores[:, :, ~path.converged] = np.nan
         return scores
 
@@ -52,48 +48,36 @@ class Part(NamedTuple):
     def weight(self) -> float:
         return self.rows.likelihood.total - (0 if self.others is None else self.others.likelihood.total)
 
-    def scores(self, path: Path) -> Floats:
+    def scores(self, path: PenaltyPath) -> Floats:
         with np.errstate(invalid="ignore"):
-            return _scores(self.rows, path) - (0 if self.others is None else _scores(self.others, path))
+            return path.scores(self.rows) - (0 if self.others is None else path.scores(self.others))
 
 
-@dataclass(frozen=True)
-class CrossValidation:
-    problem: Problem
-    held: sparse.csr_array  # for each fold, the weight of each row that it holds out
+def cross_validation(problem: Problem, folds: Any, groups: Any, seed: int) -> Holdout:
+    sample = problem.sample
+    held_by_fold = fold_weights(sample, folds, groups, seed)
+    labels = np.flatnonzero(held_by_fold.sum(axis=1))
+    if len(labels) < 2:
+        raise FitError("Cross-validation needs at least two folds, and so at least two clusters.")
 
-    @property
-    def weight(self) -> float:
-        return self.problem.sample.likelihood.total
-
-    def __iter__(self) -> Iterator[Round]:
+    def rounds() -> Iterator[Round]:
         """Each fold that leaves something to fit. They come one at a time, since each holds a copy of X."""
-        sample, labels = self.problem.sample, np.flatnonzero(self.held.sum(axis=1))
-        if len(labels) < 2:
-            raise FitError("Cross-validation needs at least two folds, and so at least two clusters.")
         for label in labels:
-            held = self.held[[label]].toarray()[0]
+            held = held_by_fold[[label]].toarray()[0]
             train = sample.reweighted(sample.likelihood.weights - held)
             try:
-                problem = Problem.of(train, self.problem.factor, self.problem.tol)
+                training = Problem.of(train, problem.factor, problem.tol)
             except FitError:
                 continue
             if sample.family.kind.has_time:
-                yield Round(problem, [Part(sample, train)])
+                yield Round(training, [Part(sample, train)])
             elif (test := _scorable(sample.reweighted(held), train)) is not None:
-                yield Round(problem, [Part(test)])
+                yield Round(training, [Part(test)])
+
+    return Holdout(rounds, sample.likelihood.total)
 
 
-@dataclass(frozen=True)
-class ValidationSet:
-    round: Round
-    weight: float
-
-    def __iter__(self) -> Iterator[Round]:
-        yield self.round
-
-
-def validation_set(problem: Problem, given: Any, training: Data, seed: int) -> ValidationSet:
+def validation_set(problem: Problem, given: Any, training: Data, seed: int) -> Holdout:
     if not isinstance(given, tuple | list) or not 2 <= len(given) <= len(Data._fields):
         raise InputError("validation must be (X, y), or (X, y, weights, offset, strata).")
     data, train = Data(*given), problem.sample
@@ -113,9 +97,9 @@ def validation_set(problem: Problem, given: Any, training: Data, seed: int) -> V
     fold, weight = fold_ids(sample, _PARTS, None, seed), everyone.likelihood.total
     if not sample.family.kind.has_time or len(sample) == 1:
         parts = [Part(sample.take(np.flatnonzero(fold == k))) for k in np.unique(fold)]
-        return ValidationSet(Round(problem, parts), weight)
+        return Holdout(lambda: [Round(problem, parts)], weight)
     parts = [Part(sample, sample.take(np.flatnonzero(fold != k))) for k in np.unique(fold)]
-    return ValidationSet(Round(problem, parts, sample), weight)
+    return Holdout(lambda: [Round(problem, parts, sample)], weight)
 
 
 def _scorable(sample: Observations, train: Observations) -> Observations | None:
@@ -124,12 +108,5 @@ def _scorable(sample: Observations, train: Observations) -> Observations | None:
         return sample
     levels = np.unique(train.likelihood.y)
     rows = np.flatnonzero(np.isin(sample.likelihood.y, levels))
-    return (
-        replace(sample, likelihood=replace(sample.likelihood, levels=levels)).take(rows)
-        if len(rows)
-        else None
-    )
-
-
-def _scores(sample: Observations, path: Path) -> Floats:
-    return sample.scores(path.coef, path.intercept, path.dispersion)
+    sample = replace(sample, likelihood=replace(sample.likelihood, levels=levels))
+    return sample.take(rows) if len(rows) else None

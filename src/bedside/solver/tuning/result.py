@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bedside.core.arrays import Bools, Floats
+from bedside.core.arrays import Floats
 from bedside.core.errors import FitError
 from bedside.solver.path.fitting import pose
 from bedside.solver.path.observations import Data
 from bedside.solver.path.problem import Problem
-from bedside.solver.path.result import Path
-from bedside.solver.penalties import Shape
+from bedside.solver.path.result import PenaltyPath
+from bedside.solver.penalties import RIDGE
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Adaptation(NamedTuple):
 
 
 def adapt(problem: Problem, ridge_lambda: float) -> Problem:
-    size = np.abs(problem.follow(Shape("ridge", 0.0, np.nan), np.array([ridge_lambda])).coef[0])
+    size = np.abs(problem.follow(RIDGE, np.array([ridge_lambda])).coef[0])
     return replace(problem, factor=problem.factor / np.maximum(size, 1e-10 * (size.max() or 1)))
 
 
@@ -49,15 +49,15 @@ class Method(NamedTuple):
 
     factor: Floats
     tol: float
-    adaptation: Adaptation | None
     levels: Floats | None  # ordinal only
+    adaptation: Adaptation | None = None
 
 
 @dataclass(frozen=True)
 class Tuned:
     """The fit at the chosen λ, α and γ. What has no meaning for this family or penalty is NaN."""
 
-    path: Path  # of the chosen α and γ
+    path: PenaltyPath  # of the chosen α and γ
     index: int  # of the chosen λ
     curves: tuple[Curve, ...]
     cv_loglik: float
@@ -100,10 +100,6 @@ class Tuned:
     def loglik(self) -> float:
         return float(self.path.loglik[self.index])
 
-    def convex(self, X: Any, y: Any, *, weights: Any = None, offset: Any = None, strata: Any = None) -> Bools:
-        """Whether the objective is locally convex at each λ of the path, given the data that were fitted."""
-        return self.path.convex(X, y, weights=weights, offset=offset, strata=strata)
-
     def refit(
         self, X: Any, y: Any, *, weights: Any = None, offset: Any = None, strata: Any = None
     ) -> tuple[Floats, float | Floats]:
@@ -114,7 +110,7 @@ class Tuned:
         path, method = self.path, self.method
         problem = pose(Data(X, y, weights, offset, strata), path.family, path.ties, method.factor, method.tol)
         # A convex problem has one solution, so the way there is free to take long strides.
-        lambdas = path.lambdas[self.index :: -1 if path.shape.concavity else -25][::-1]
+        lambdas = path.lambdas[self.index :: -1 if path.shape.kind.is_concave else -25][::-1]
         if method.adaptation is not None:
             problem, ratio = method.adaptation.apply(problem)
             lambdas = lambdas * ratio

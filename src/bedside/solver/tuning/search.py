@@ -13,11 +13,10 @@ from bedside.solver import penalties
 from bedside.solver.path.fitting import Span, pose
 from bedside.solver.path.observations import Data, Observations
 from bedside.solver.path.problem import Problem
-from bedside.solver.path.result import Path
-from bedside.solver.penalties import Shape, Values
+from bedside.solver.path.result import PenaltyPath
+from bedside.solver.penalties import RIDGE, Shape, Values
 from bedside.solver.tuning.candidate import Candidate, Trial
-from bedside.solver.tuning.folds import fold_weights
-from bedside.solver.tuning.holdout import CrossValidation, Holdout, validation_set
+from bedside.solver.tuning.holdout import cross_validation, validation_set
 from bedside.solver.tuning.result import Adaptation, Curve, Method, Tuned, adapt
 
 _FOLDS = 10
@@ -56,8 +55,8 @@ def cv_path(
     that path, unless `lambdas` were given. Whole weights count patients, so a number of folds without
     `groups` splits each row's count over the folds.
     """
-    grid = penalties.grid(penalty, alpha, gamma)
-    span = Span.of(penalty, lambdas, n_lambdas, min_ratio)
+    kind, shapes = penalties.kind_of(penalty), penalties.grid(penalty, alpha, gamma)
+    span = Span.of(kind, lambdas, n_lambdas, min_ratio)
     require_choice("rule", rule, get_args(Rule))
     if rule == "misclassification" and rule not in families.family(family).tuning_measures:
         raise InputError("The rule 'misclassification' needs the family 'binomial'. Use the rule 'loglik'.")
@@ -66,47 +65,40 @@ def cv_path(
     data = Data(X, y, weights, offset, strata)
     problem = pose(data, family, ties, penalty_factor, tol)
     sample = problem.sample
-    method = Method(
-        problem.factor, tol, None, np.unique(sample.likelihood.y) if sample.family.kind.has_levels else None
-    )
-    shapes = grid.shapes(
-        problem.null.curvature, problem.null.score_size if sample.family.kind.is_measured else 1.0
-    )
+    levels = np.unique(sample.likelihood.y) if sample.family.kind.has_levels else None
+    method = Method(problem.factor, tol, levels)
+    unit = problem.null.score_size if sample.family.kind.is_measured else 1.0
+    shapes = [shape.scaled(problem.null.curvature, unit) for shape in shapes]
 
-    if penalty == "none":
+    if not kind.shrinks:
         path = problem.path(shapes[0], np.zeros(1), problem.follow(shapes[0], np.zeros(1)))
         if not path.converged[0]:
             raise FitError("The fit did not converge. Try a penalty, or fewer predictors.")
-        return _tuned(sample, path, 0, (), np.nan, method)
+        return Tuned(path, 0, (), np.nan, *_criteria(sample, path, 0), method)
 
-    holdout: Holdout
     if validation is None:
-        holdout = CrossValidation(problem, fold_weights(sample, folds, groups, seed))
+        trial = Trial(problem, cross_validation(problem, folds, groups, seed))
     else:
-        holdout = validation_set(problem, validation, data, seed)
-    trial = Trial(problem, holdout)
+        trial = Trial(problem, validation_set(problem, validation, data, seed))
     if not problem.penalized.any():
-        shapes, span = shapes[:1], Span(np.zeros(1), 1, None)
-    elif penalty == "adaptive":
+        shapes, span = shapes[:1], Span(np.zeros(1))
+    elif kind.is_adaptive:
         trial = _adapted(trial)
-    candidates, best, at = _search(trial, shapes, span, rule)
-    curves = tuple(candidate.curve for candidate in candidates)
-    return _tuned(
-        sample, best.path, at, curves, best.curve.loglik[at], method._replace(adaptation=trial.adaptation)
-    )
+        method = method._replace(adaptation=trial.adaptation)
+    curves, best, at = _search(trial, shapes, span, rule)
+    cv_loglik = float(best.curve.loglik[at])
+    return Tuned(best.path, at, tuple(curves), cv_loglik, *_criteria(sample, best.path, at), method)
 
 
 def _adapted(trial: Trial) -> Trial:
-    _, ridge, at = _search(trial, [Shape("ridge", 0.0, np.nan)], Span(None, 100, None), "loglik")
+    _, ridge, at = _search(trial, [RIDGE], Span(), "loglik")
     ridge_lambda = float(ridge.path.lambdas[at])
     problem = adapt(trial.problem, ridge_lambda)
     return replace(trial, problem=problem, adaptation=Adaptation(ridge_lambda, problem.largest_lasso))
 
 
-def _search(
-    trial: Trial, shapes: list[Shape], span: Span, rule: Rule
-) -> tuple[list[Candidate], Candidate, int]:
-    """Every candidate, the best one, and the index of its chosen λ."""
+def _search(trial: Trial, shapes: list[Shape], span: Span, rule: Rule) -> tuple[list[Curve], Candidate, int]:
+    """Every candidate's curve, the best candidate, and the index of its chosen λ."""
     candidates = [Candidate(shape) for shape in shapes]
     trial.advance(
         [(each, np.sort(span.lambdas(trial.problem, each.shape))[::-1].copy()) for each in candidates]
@@ -122,7 +114,7 @@ def _search(
     if rule == "1se":
         curve = best.curve
         at = int(np.argmax(curve.loglik >= curve.loglik[at] - np.nan_to_num(curve.se[at])))
-    return candidates, best, at
+    return [each.curve for each in candidates], best, at
 
 
 def _best(problem: Problem, candidates: list[Candidate], rule: Rule) -> tuple[Candidate, int]:
@@ -152,14 +144,8 @@ def _merit(sample: Observations, candidate: Candidate, rule: Rule) -> Floats:
     return np.where(path.converged & ~np.isnan(merit), merit, -np.inf)
 
 
-def _criteria(sample: Observations, path: Path, at: int) -> tuple[float, float, float]:
+def _criteria(sample: Observations, path: PenaltyPath, at: int) -> tuple[float, float, float]:
     """The degrees of freedom, AIC and BIC."""
     likelihood, df = sample.likelihood, path.degrees_of_freedom(sample, at)
     misfit = float(-2 * path.loglik[at])
     return df, misfit + 2 * df, misfit + df * float(np.log(likelihood.counts[likelihood.informative].sum()))
-
-
-def _tuned(
-    sample: Observations, path: Path, at: int, curves: tuple[Curve, ...], cv_loglik: float, method: Method
-) -> Tuned:
-    return Tuned(path, at, curves, float(cv_loglik), *_criteria(sample, path, at), method)

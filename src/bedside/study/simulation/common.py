@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 
-from bedside.core.arrays import Floats
+from bedside.core.arrays import Bools, Floats
 from bedside.core.choices import DEFAULT_SEED, Penalty
 from bedside.core.errors import InputError, require_choice
 from bedside.core.spelling import option
@@ -57,6 +57,16 @@ class SimulatedStudy(ABC):
 
 def padded(coef: list[float], p: int) -> Floats:
     return np.pad(np.array(coef, dtype=float), (0, p - len(coef)))
+
+
+def equicorrelated(shared: Floats, own: Floats, rho: float) -> Floats:
+    """From independent standard normal values: one that a row's predictors share, and one for each."""
+    return np.asarray(np.sqrt(rho) * shared + np.sqrt(1 - rho) * own)
+
+
+def fitted_as(method: str, truth: Floats) -> tuple[Any, Bools]:
+    """A method's penalty, and the predictors that it is given."""
+    return ("none", truth != 0) if method == "oracle" else (method, np.ones(len(truth), bool))
 
 
 def selection(coef: Floats, truth: Floats) -> dict[str, float]:

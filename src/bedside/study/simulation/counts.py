@@ -11,16 +11,25 @@ from bedside import families
 from bedside.core.arrays import Floats
 from bedside.core.errors import InputError
 from bedside.core.spelling import option
-from bedside.solver.penalties import CONCAVE
-from bedside.solver.tuning import cv_path
-from bedside.study.simulation.common import SimulatedStudy, padded, selection
+from bedside.solver import penalties
+from bedside.solver.tuning.search import cv_path
+from bedside.study.simulation.common import SimulatedStudy, equicorrelated, fitted_as, padded, selection
 
-TRUE_COEFFICIENTS = {
-    1: ([0.5, -0.5, 0.5, -0.6, 0.5] + [0.0] * 5) * 2,
-    2: [1.25, -0.95, 0.9, -1.1, 0.6] + [0.0] * 15,
-    3: [0.0] * 5 + [0.1] * 5 + [0.0] * 5 + [0.3] * 5,
-    4: [0.3] * 9 + [0.0] * 11,
+
+class Scenario(NamedTuple):
+    coefficients: list[float]
+    correlation: Literal["autoregressive", "equal", "grouped"]
+    n: int = 100
+
+
+SCENARIOS = {
+    1: Scenario(([0.5, -0.5, 0.5, -0.6, 0.5] + [0.0] * 5) * 2, "autoregressive"),
+    2: Scenario([1.25, -0.95, 0.9, -1.1, 0.6], "equal"),
+    3: Scenario([0.0] * 5 + [0.1] * 5 + [0.0] * 5 + [0.3] * 5, "equal"),
+    4: Scenario([0.3] * 9, "grouped", n=200),
 }
+FIXED_ALPHA = {(4, "negbin"): 0.2}  # by scenario and family; elsewhere α is tuned
+NOISE_IN_GROUPS, USUAL_NOISE = {("poisson", 20): 0.1}, 0.01  # a standard deviation, by family and p
 THETA = 2.0
 GAMMAS = (2.5, 3.7, 6.0)
 TEST_ROWS = 400
@@ -55,30 +64,30 @@ class CountStudy(SimulatedStudy):
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        is_grouped = given.get("scenario") == 4
+        number = given.get("scenario", cls.scenario)
+        scenario = SCENARIOS[number]
+        is_grouped = scenario.correlation == "grouped"
         if is_grouped and "rho" in given:
             raise InputError(
-                f"Scenario 4 has groups of nearly equal predictors, and no use for {option('rho')}."
+                f"Scenario {number} has groups of nearly equal predictors, and no use for {option('rho')}."
             )
-        return super().of({"n": 200, "rho": None, **given} if is_grouped else given)
+        return super().of({"n": scenario.n, "rho": None if is_grouped else cls.rho, **given})
 
     @property
     def truth(self) -> Floats:
-        return padded(TRUE_COEFFICIENTS[self.scenario], self.p)
+        return padded(SCENARIOS[self.scenario].coefficients, self.p)
 
     def draw(self, rng: np.random.Generator) -> tuple[Rows, ...]:
         return tuple(self._rows(n, rng) for n in (self.n, self.n, TEST_ROWS))
 
     def measure(self, method: str, data: Any) -> dict[str, float]:
         (train, validation, test), truth = data, self.truth
-        used = truth != 0 if method == "oracle" else np.ones(self.p, bool)
-        tuning: dict[str, Any] = {"penalty": "none" if method == "oracle" else method}
-        if method in CONCAVE:
-            tuning["gamma"] = GAMMAS
-        if method in ("enet", "mnet", "snet") and (self.scenario, self.family) == (4, "negbin"):
-            tuning["alpha"] = 0.2
+        penalty, used = fitted_as(method, truth)
+        kind, others = penalties.kind_of(penalty), (validation.X[:, used], validation.y)
+        alpha = FIXED_ALPHA.get((self.scenario, self.family)) if kind.takes_alpha else None
+        gamma = GAMMAS if kind.is_concave else None
         fit = cv_path(
-            train.X[:, used], train.y, self.family, validation=(validation.X[:, used], validation.y), **tuning
+            train.X[:, used], train.y, self.family, penalty, alpha=alpha, gamma=gamma, validation=others
         )
         coef = np.zeros(self.p)
         coef[used] = fit.coef
@@ -93,13 +102,14 @@ class CountStudy(SimulatedStudy):
 
     def _rows(self, n: int, rng: np.random.Generator) -> Rows:
         X, rho = rng.standard_normal((n, self.p)), self.rho or 0.0
-        if self.scenario == 1:
-            X[:, 1:] *= np.sqrt(1 - rho**2)
-            X = lfilter([1], [1, -rho], X, axis=1)
-        elif self.scenario == 4:
-            noise = 0.1 if (self.family, self.p) == ("poisson", 20) else 0.01
-            X[:, :9] = rng.standard_normal((n, 3)).repeat(3, axis=1) + noise * X[:, :9]
-        else:
-            X = np.sqrt(rho) * rng.standard_normal((n, 1)) + np.sqrt(1 - rho) * X
+        match SCENARIOS[self.scenario].correlation:
+            case "autoregressive":
+                X[:, 1:] *= np.sqrt(1 - rho**2)
+                X = lfilter([1], [1, -rho], X, axis=1)
+            case "equal":
+                X = equicorrelated(rng.standard_normal((n, 1)), X, rho)
+            case "grouped":
+                noise = NOISE_IN_GROUPS.get((self.family, self.p), USUAL_NOISE)
+                X[:, :9] = rng.standard_normal((n, 3)).repeat(3, axis=1) + noise * X[:, :9]
         frailty = rng.gamma(THETA, 1 / THETA, n) if families.family(self.family).dispersion else 1
         return Rows(X, rng.poisson(np.exp(X @ self.truth) * frailty).astype(float))

@@ -18,8 +18,8 @@ from bedside.evaluation import metrics
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.models.portable.baseline import estimate_baselines
-from bedside.solver.tuning import cv_path
-from bedside.study.simulation.common import SimulatedStudy, padded, selection
+from bedside.solver.tuning.search import cv_path
+from bedside.study.simulation.common import SimulatedStudy, equicorrelated, fitted_as, padded, selection
 
 FLAGS = [1.06, -0.298, 0.362, -1.249, 1.195, -0.283, 0.385, -0.397, 0.04, -12.72, -0.21, 0.579]
 NUMBERS = [-0.242, -0.253, 0.549, -0.601, 0.099]
@@ -82,34 +82,28 @@ class CoxStudy(SimulatedStudy):
 
     def measure(self, method: str, data: Any) -> dict[str, float]:
         (train, test), truth = data, self.truth
-        used = truth != 0 if method == "oracle" else np.ones(self.p, bool)
-        penalty: Any = "none" if method == "oracle" else method
+        penalty, used = fitted_as(method, truth)
         coef = np.zeros(self.p)
         coef[used] = cv_path(train.X[:, used], train.outcome.y, "cox", penalty, seed=self.seed).coef
         (baseline,) = estimate_baselines(train.outcome, train.X @ coef, None, "efron")
         survival = np.exp(-baseline.at(HORIZON) * np.exp(test.X @ coef - baseline.centre))
+        slope = np.cov(survival, test.survival)[0, 1] / survival.var(ddof=1) if np.ptp(survival) else np.nan
         return {
             "c_index": metrics.c_index(test.outcome.values, test.outcome.event, test.X @ coef).estimate,
             "rmse": np.sqrt(np.mean((survival - test.survival) ** 2)),
-            "calibration_slope": np.cov(survival, test.survival)[0, 1] / survival.var(ddof=1)
-            if np.ptp(survival)
-            else np.nan,
+            "calibration_slope": slope,
             **selection(coef, truth),
             "events": train.outcome.event.sum(),
         }
 
     def _predictors(self, n: int, rng: np.random.Generator) -> Floats:
-        X = np.sqrt(self.rho) * rng.standard_normal((n, 1)) + np.sqrt(1 - self.rho) * rng.standard_normal(
-            (n, self.p)
-        )
+        X = equicorrelated(rng.standard_normal((n, 1)), rng.standard_normal((n, self.p)), self.rho)
         X[:, : len(FLAGS)] = X[:, : len(FLAGS)] < ndtri(PREVALENCES)
-        return np.asarray(X)
+        return X
 
     def _patients(self, n: int, rng: np.random.Generator) -> Patients:
         X = self._predictors(n, rng)
         hazard = self.baseline_rate * np.exp(X @ self.truth)
         death, censoring = rng.exponential(1 / hazard), rng.uniform(0, LAST_CENSORING, n)
-        outcome = Outcome(
-            Kind.SURVIVAL, np.minimum(death, censoring), np.ones(n), (death <= censoring).astype(np.int64)
-        )
-        return Patients(X, outcome, np.exp(-hazard * HORIZON))
+        time, status = np.minimum(death, censoring), (death <= censoring).astype(np.int64)
+        return Patients(X, Outcome(Kind.SURVIVAL, time, np.ones(n), status), np.exp(-hazard * HORIZON))

@@ -45,9 +45,8 @@ class Simulation:
         table = self.table
         cells = [f"{row.median:.3g} ({row.robust_sd:.2g})" for row in table.itertuples()]
         wide = table.assign(cell=cells).pivot(index="method", columns="measure", values="cell")
-        wide = wide.reindex(index=self.study.methods, columns=self.measures).rename_axis(
-            index=None, columns=None
-        )
+        wide = wide.rename_axis(index=None, columns=None)
+        wide = wide.reindex(index=self.study.methods, columns=self.measures)
         settings = ", ".join(f"{k} {v}" for k, v in self.study.settings.items())
         failures = self.runs[self.runs["failure"] != ""].groupby("method")["failure"].agg(["size", "first"])
         failed = [
@@ -59,9 +58,8 @@ class Simulation:
 
     def figure(self) -> "Figure":
         """A box plot of each of the leading measures, by method."""
-        from bedside.report.figures.simulation import (
-            box_plots,  # Matplotlib is slow to load, and workers need none
-        )
+        # Matplotlib is slow to load, and workers need none.
+        from bedside.report.figures.simulation import box_plots
 
         return box_plots(self.runs, {name: self.study.labels[name] for name in self.measures[:4]})
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
+from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
 from bedside.metrics import Sample
@@ -22,19 +23,24 @@ def true_model(kind, sizes, rng, shift=0.0, slope=1.0):
     weights = rng.lognormal(0, 0.5, n) if kind == "weighted" else np.ones(n)
     if kind == "survival":
         death, loss = rng.exponential(3 * np.exp(-eta)), rng.uniform(0, 3, n)
-        outcome = Outcome(kind, np.minimum(death, loss), weights, (death < loss) * 1)
+        outcome = Outcome(Kind(kind), np.minimum(death, loss), weights, (death < loss) * 1)
         predictions = Predictions.of(-np.expm1(-np.exp(x) / 3))
     elif kind == "count":
-        outcome = Outcome(kind, rng.negative_binomial(2, 2 / (2 + np.exp(eta / 2))) * 1.0, weights)
+        outcome = Outcome(Kind(kind), rng.negative_binomial(2, 2 / (2 + np.exp(eta / 2))) * 1.0, weights)
         predictions = Predictions.of(np.exp(x / 2), dispersion=2)
     elif kind == "continuous":
-        outcome, predictions = Outcome(kind, 10 + eta + noise, weights), Predictions.of(10 + x, dispersion=3)
+        outcome, predictions = (
+            Outcome(Kind(kind), 10 + eta + noise, weights),
+            Predictions.of(10 + x, dispersion=3),
+        )
     elif kind == "ordinal":
-        outcome = Outcome(kind, np.digitize(eta + noise, [0, 1.5]) * 1.0, weights, levels=("a", "b", "c"))
+        outcome = Outcome(
+            Kind(kind), np.digitize(eta + noise, [0, 1.5]) * 1.0, weights, levels=("a", "b", "c")
+        )
         predictions = Predictions.of(np.diff(expit([-np.inf, 0, 1.5, np.inf] - x[:, None])), x)
     else:
         outcome, predictions = (
-            Outcome("binary", (eta + noise > 1) * 1.0, weights),
+            Outcome(Kind.BINARY, (eta + noise > 1) * 1.0, weights),
             Predictions.of(expit(x - 1)),
         )
     clusters, horizon = patient if kind == "clustered" else None, 1 if kind == "survival" else None

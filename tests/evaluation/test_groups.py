@@ -14,6 +14,7 @@ from bedside.evaluation.validation.fitting import resample
 from bedside.evaluation.validation.groups import calibration_by_group
 from bedside.evaluation.validation.plan import plan_for
 from bedside.evaluation.validation.site_estimates import by_site
+from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
 from bedside.report.findings import message
@@ -85,7 +86,7 @@ def followed_briefly(hazard, seed=0):
     for name, ratio, longest in [("brief", hazard, 0.5), ("b", 1, 3), ("c", 1, 3)]:
         rate = np.exp(rng.normal(size=300)) / 3
         death, loss = rng.exponential(1 / (ratio * rate)), rng.uniform(0, longest, 300)
-        outcome = Outcome("survival", np.minimum(death, loss), np.ones(300), (death < loss) * 1)
+        outcome = Outcome(Kind.SURVIVAL, np.minimum(death, loss), np.ones(300), (death < loss) * 1)
         groups[name] = metrics.Sample.of(outcome, Predictions.of(-np.expm1(-rate)), horizon=1)
     return calibration_by_group(groups, "site")[0]
 

@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 
 import bedside
 from bedside import InputError
+from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.models.learners.boosting import train_boosting
 from bedside.models.learners.custom import train_custom
@@ -25,7 +26,7 @@ from bedside.models.learners.training import TrainingSet, predict
 rng = np.random.default_rng(0)
 X, heavy = rng.normal(size=(240, 2)), np.arange(240) % 4 == 0
 y, w = (np.where(heavy, X[:, 0], X[:, 1]) > 0) * 1.0, np.where(heavy, 30.5, 0.5)
-SAMPLE = TrainingSet(X, Outcome("binary", y, w), np.arange(240), 3, False)
+SAMPLE = TrainingSet(X, Outcome(Kind.BINARY, y, w), np.arange(240), 3, False)
 
 
 def scaled(estimator):

@@ -22,9 +22,6 @@ class Outcome:
     status: Ints | None = None  # survival only: 0 censored, 1 the event, 2 a possible competing event
     levels: tuple[str, ...] = ()  # ordinal only, lowest first
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "kind", Kind[self.kind.upper()])
-
     def __len__(self) -> int:
         return len(self.values)
 

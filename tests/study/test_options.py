@@ -39,7 +39,7 @@ bedside.validate("p.csv", model=Path("results"), by="sex", risks=["a", "b"])
 bedside.validate("p.csv", outcome="died", risks="score")
 simulation: bedside.Simulation = bedside.simulate("counts", scenario=2, methods=["lasso"], jobs=1)
 bedside.simulate()
-path: bedside.Path = bedside.fit_path([[1.0]], [1.0], family="poisson")
+path: bedside.PenaltyPath = bedside.fit_path([[1.0]], [1.0], family="poisson")
 tuned: bedside.Tuned = bedside.cv_path([[1.0]], [1.0], family="poisson")
 """
 WRONG = """

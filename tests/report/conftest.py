@@ -4,8 +4,8 @@ import re
 import pytest
 from matplotlib.figure import Figure
 
-from bedside.report import render_report
 from bedside.report.figures.export import Image
+from bedside.report.page import render_report
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from bedside.design import build_cohort
 from bedside.families import FAMILIES
 from bedside.families.links import Link
 from bedside.models.portable import Performance, with_separation
-from bedside.report.calculator import render_calculator
+from bedside.report.calculator.page import render_calculator
 from tests.browser import browser, page, scrolls_sideways  # noqa: F401
 from tests.models.patients import (
     FORMULAS,

@@ -12,7 +12,8 @@ import pytest
 from PIL import Image
 
 import bedside
-from bedside.report import render_report, summarize
+from bedside.report.page import render_report
+from bedside.report.summary import summarize
 from tests.browser import browser, page, scrolls_sideways  # noqa: F401
 from tests.report import studies
 

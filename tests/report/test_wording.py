@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 import bedside
 from bedside.core.numbers import number, with_range
-from bedside.report import render_report, summarize
 from bedside.report.effects.ratios import ratios
 from bedside.report.findings import message
+from bedside.report.page import render_report
 from bedside.report.sections.methods import methods
+from bedside.report.summary import summarize
 from tests.report import studies
 from tests.report.studies import QUICK, patients, unvalidated
 
@@ -130,6 +131,14 @@ def test_the_methods_follow_the_settings(words):
     assert "median" in said and "bootstrap" not in said and "cross-validation" not in said
 
 
+def test_a_footnote_does_not_repeat_that_apparent_performance_is_optimistic(words):
+    study = unvalidated("binomial", "age + sex + stage")
+    table = study.performance.copy()
+    table.loc[0, "note"] += " A second note."
+    text = words(replace(study, tables=study.tables | {"performance": table}))
+    assert "⁽¹⁾ A second note." in text and "Optimistic: scored" not in text
+
+
 def test_a_fault_in_one_part_loses_no_other(words, monkeypatch):
     def fail(*_, **__):
         raise ZeroDivisionError("on purpose")
@@ -143,7 +152,7 @@ def test_a_fault_in_one_part_loses_no_other(words, monkeypatch):
 
 
 def test_a_summary_does_not_load_matplotlib():
-    code = "import sys, bedside.report; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, bedside.study.results; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

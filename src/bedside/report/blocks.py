@@ -65,10 +65,10 @@ Writer: TypeAlias = Callable[[Results], Blocks]
 
 
 class Footnotes:
-    """Gives each different note a raised number, unless the table's heading already says it."""
+    """Gives each different note a raised number."""
 
-    def __init__(self, in_heading: str = "") -> None:
-        self._marks = {"": "", in_heading: ""}
+    def __init__(self) -> None:
+        self._marks = {"": ""}
 
     def mark(self, note: str) -> str:
         raised = str(len(self.lines) + 1).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))

@@ -18,7 +18,7 @@ from bedside.report.effects.ratios import ratios, strongest
 from bedside.report.estimates import at_new_site, by_group, estimate_of, estimate_text, headline
 from bedside.report.findings import distinct_checks
 from bedside.report.results import Results
-from bedside.report.templating import template
+from bedside.report.templating import TEMPLATES
 from bedside.report.wording import SHARED, fault, model_kind, title_of, validation_sentence
 
 MOST_LISTED = 16
@@ -54,7 +54,7 @@ class Summary:
         return "\n".join(lines)
 
     def html(self) -> str:
-        return template("notebook.html").render(summary=self)
+        return TEMPLATES.get_template("templates/notebook.html").render(summary=self)
 
 
 def summarize(results: Results) -> Summary:
@@ -140,16 +140,9 @@ def _performance(results: Results) -> _Reply:
         ]
         for name in models
     ]
-    head = [
-        "Model",
-        f"{main.label} (95% interval){only_if(not validated, ', optimistic')}",
-        names.SCHEMES["apparent"],
-    ]
-    lead, *rest = [
-        *filter(None, [results.verdict or _first_difference(results)]),
-        validation_sentence(results),
-    ]
-    return lead, rest, Table("", head, rows).trimmed()
+    measured = f"{main.label} (95% interval){only_if(not validated, ', optimistic')}"
+    lead, *rest = filter(None, [results.verdict or _first_difference(results), validation_sentence(results)])
+    return lead, rest, Table("", ["Model", measured, names.SCHEMES["apparent"]], rows).trimmed()
 
 
 def _first_difference(results: Results) -> str:

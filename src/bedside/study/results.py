@@ -8,9 +8,9 @@ import pandas as pd
 from bedside.core.errors import InputError
 from bedside.core.settings import Settings
 from bedside.models.portable import Model, to_json
-from bedside.report import render_report, summarize
-from bedside.report.calculator import render_calculator
+from bedside.report.calculator.page import render_calculator
 from bedside.report.results import Results
+from bedside.report.summary import summarize
 from bedside.study import store
 
 
@@ -54,6 +54,8 @@ class Study(Results):
 
     def files(self, folder: Path) -> dict[str, bytes]:
         """The contents of a results folder at this place, by path."""
+        from bedside.report.page import render_report  # only a report needs Matplotlib
+
         texts = {"study.toml": store.study_text(self.settings, folder)}
         texts |= {f"tables/{name}.csv": store.to_csv(table) for name, table in self.tables.items()}
         places = {"": self.model} if self.models else {}

@@ -3,9 +3,10 @@
 import math
 from typing import NamedTuple
 
-from bedside.design import CategoryInput, NumberInput
+from bedside.design import NumberInput
 from bedside.design.terms import spell_number
 from bedside.models.portable import Model
+from bedside.report.effects.profiles import typical
 
 _BUTTON_ROW = 12  # characters of levels that fit side by side on a phone
 
@@ -31,12 +32,9 @@ def form_fields(model: Model) -> list[Field]:
             category = design.categories[name]
             levels = category.levels + category.pooled
             short = len(levels) <= 3 and sum(map(len, levels)) <= _BUTTON_ROW and category.unknown is None
-            fields.append(Field(name, label, unit, _commonest(category), levels=levels, buttons=short))
+            commonest = str(typical(design, name)) if category.shares else ""
+            fields.append(Field(name, label, unit, commonest, levels=levels, buttons=short))
     return fields
-
-
-def _commonest(category: CategoryInput) -> str:
-    return category.levels[category.shares.index(max(category.shares))] if category.shares else ""
 
 
 def _typical_number(number: NumberInput) -> str:

@@ -1,15 +1,8 @@
 """Putting the page together."""
 
-import base64
-import hashlib
-from importlib.resources import files
-
-from jinja2 import Environment, StrictUndefined
-
-from bedside import __version__
-from bedside.design.terms import spell_number
 from bedside.models.portable import Model, Performance
 from bedside.report.calculator.fields import form_fields
+from bedside.report.templating import source, web_page
 
 _SCRIPTS = ("links.js", "predict.js", "spread.js", "pictures.js", "form.js")
 _METRICS = {
@@ -29,36 +22,17 @@ _SCHEMES = {
 
 
 def render_calculator(model: Model) -> str:
-    """One HTML file. Its policy lets only its own script and styles run, and forbids every request."""
     needed = model.pruned()
-    script, style = "\n".join(map(_source, _SCRIPTS)), _source("page.css")
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["number"] = spell_number
-    return environment.from_string(_source("page.html")).render(
+    return web_page(
+        "calculator",
+        script="\n".join(source(f"calculator/{name}") for name in _SCRIPTS),
         model=needed,
         data=needed.model_dump(mode="json", exclude_defaults=True),
         fields=form_fields(needed),
         dropped=len(model.design.inputs) - len(needed.design.inputs),
         outcome=_outcome(model),
         performance=_performance(model.performance),
-        script=script,
-        style=style,
-        policy=(
-            f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
-            "img-src data:; base-uri 'none'; form-action 'none'"
-        ),
-        version=__version__,
     )
-
-
-def _source(name: str) -> str:
-    return files("bedside.report.calculator").joinpath(name).read_text(encoding="utf-8")
-
-
-def _digest(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
 def _outcome(model: Model) -> str:

@@ -7,9 +7,8 @@ import numpy as np
 
 from bedside.core.arrays import Floats
 from bedside.core.numbers import number
-from bedside.design import Design, Part
+from bedside.design import Design
 from bedside.design.summaries import quantiles
-from bedside.families import FAMILIES
 from bedside.models.inference import wald
 from bedside.report.effects.profiles import Values, profiles, typical
 from bedside.report.names import label
@@ -37,7 +36,8 @@ def curved_effects(design: Design) -> list[tuple[str, str | None]]:
             found[inputs[0], inputs[1]] = None
         elif len(column.parts) > 1 or column.parts[0].knots:
             found[inputs[0], None] = None
-    mains = [c.parts[0].column for c in design.columns if len(c.parts) == 1 and _is_number(c.parts[0])]
+    alone = [column.parts[0] for column in design.columns if len(column.parts) == 1]
+    mains = [part.column for part in alone if part.level is None and not part.missing]
     found |= dict.fromkeys((name, None) for name, count in Counter(mains).items() if count > 1)
     return [(name, by) for name, by in found if by or not any(a == name and b for a, b in found)]
 
@@ -45,7 +45,7 @@ def curved_effects(design: Design) -> list[tuple[str, str | None]]:
 def effect_curves(results: Results, name: str, column: str, by: str | None) -> Curves:
     """Against one reference patient, with Wald's band if the model is not penalized."""
     analysis = results.analyses[name]
-    model, family = analysis.model, FAMILIES[analysis.model.family]
+    model, family = analysis.model, results.family_of(name)
     own = np.array([any(p.column in (column, by) for p in c.parts) for c in model.design.columns], dtype=bool)
     design = model.design.without(np.array(model.design.names)[~own].tolist())
     values = _along(results, model.design, column)
@@ -105,10 +105,6 @@ def _percentiles(results: Results, name: str, shares: tuple[float, ...]) -> Floa
 
 def _size(design: Design, name: str) -> int:
     return design.numbers[name].distinct if name in design.numbers else len(design.categories[name].levels)
-
-
-def _is_number(part: Part) -> bool:
-    return part.level is None and not part.missing
 
 
 def _text(value: str | float) -> str:

@@ -9,7 +9,6 @@ import numpy as np
 from bedside.core.arrays import Floats
 from bedside.core.numbers import number
 from bedside.core.phrases import capital, only_if
-from bedside.design import Design
 from bedside.families import FAMILIES
 from bedside.families.links import LOG
 from bedside.models.portable import Model
@@ -101,9 +100,7 @@ def _in_points(scale: Scale, zero: float, per_point: float) -> Scale:
 
 def _share_of_eta(model: Model, column: str, values: Values) -> Floats:
     """What these values of one predictor add to η."""
-    design: Design = model.design.without(
-        [c.name for c in model.design.columns if c.parts[0].column != column]
-    )
+    design = model.design.without([c.name for c in model.design.columns if c.parts[0].column != column])
     design = design.model_copy(update={"offsets": tuple(p for p in design.offsets if p.column == column)})
     X, offset, _, _ = design.encode(profiles(design, {column: values}))
     return X @ [model.coefficients[name] for name in design.names] + (0 if offset is None else offset)

@@ -8,9 +8,8 @@ import numpy as np
 
 from bedside.core.arrays import Floats
 from bedside.core.numbers import number, with_range
-from bedside.design import Column, Design, Part
+from bedside.design import Design, Part
 from bedside.design.terms import transform
-from bedside.families import FAMILIES
 from bedside.report.names import quantity
 from bedside.report.results import Results
 
@@ -30,7 +29,7 @@ class Ratio(NamedTuple):
     shared: bool  # another term has one of its predictors, so it is not the whole effect
     strength: float  # how far one standard deviation of it moves η
     additive: bool  # a difference, and not a ratio
-    p: float
+    p: float = np.nan
     ends: tuple[float, float, float] = (np.nan, np.nan, np.nan)  # the estimate, lower and upper
     coefficient: float = np.nan  # for one unit, or against the reference level
     se: float = np.nan
@@ -72,7 +71,7 @@ def ratios(results: Results, name: str) -> Ratios:
         for column in {part.column for part in used.columns[positions[0]].parts if not part.missing}
     )
     pull = dict(zip(used.names, np.abs(model.pruned().coef) * spreads(results, used), strict=True))
-    contrast, additive = design.contrast(), not FAMILIES[model.family].exponentiated
+    contrast, additive = design.contrast(), not results.family_of(name).exponentiated
     # Where every level has a flag, a ratio takes two coefficients, and has no standard error of its own.
     combined, coefficients = np.diff(contrast.indptr) > 1, contrast @ model.coef
     selected = abs(contrast) @ np.abs(model.coef) > 0
@@ -91,16 +90,14 @@ def ratios(results: Results, name: str) -> Ratios:
             if column.is_reference:
                 continue
             record = records[column.name]
-            compared, step = _contrast(results, name, column, selected[j])
-            if np.isnan(record["effect"]):
-                rows.append(Ratio(column.name, predictor, compared, record["note"], *traits, np.nan))
-            else:
-                ends, se = _ends(record, step, combined[j], additive), np.nan if combined[j] else record["se"]
-                rows.append(
-                    Ratio(
-                        column.name, predictor, compared, "", *traits, record["p"], ends, coefficients[j], se
-                    )
-                )
+            steps = [_step(results, design, part, selected[j]) for part in column.parts]
+            compared = " × ".join(text for text, _ in steps if text)
+            row = Ratio(column.name, predictor, compared, record["note"], *traits)
+            if not np.isnan(record["effect"]):
+                ends = _ends(record, math.prod(size for _, size in steps), combined[j], additive)
+                se = np.nan if combined[j] else record["se"]
+                row = row._replace(note="", p=record["p"], ends=ends, coefficient=coefficients[j], se=se)
+            rows.append(row)
     first = records[design.names[0]] if rows else {"measure": "", "interval": ""}
     return Ratios(rows, first["measure"], first["interval"], float(not additive))
 
@@ -120,13 +117,8 @@ def spreads(results: Results, design: Design) -> Floats:
     return np.asarray(np.sqrt(weights @ (X - weights @ X) ** 2))
 
 
-def _contrast(results: Results, name: str, column: Column, selected: bool) -> tuple[str, float]:
-    """What a column's ratio compares, and how many of the column's units that is."""
-    steps = [_step(results, name, part, selected) for part in column.parts]
-    return " × ".join(filter(None, (text for text, _ in steps))), math.prod(size for _, size in steps)
-
-
-def _step(results: Results, name: str, part: Part, selected: bool) -> tuple[str, float]:
+def _step(results: Results, design: Design, part: Part, selected: bool) -> tuple[str, float]:
+    """What a part's ratio compares, and how many of its units that is."""
     if part.missing:
         return "missing vs recorded", 1
     if part.level is not None:
@@ -134,7 +126,7 @@ def _step(results: Results, name: str, part: Part, selected: bool) -> tuple[str,
     if not selected:
         return "", 1
     assert results.cohort is not None
-    seen = results.analyses[name].model.design.numbers[part.column]
+    seen = design.numbers[part.column]
     if seen.distinct == 2:
         low, high = transform(np.array([seen.low, seen.high]), part.steps)
         return f"{number(seen.high, 6)} vs {number(seen.low, 6)}", float(high - low)
@@ -153,7 +145,7 @@ def _ends(record: dict[str, Any], step: float, combined: bool, additive: bool) -
     with np.errstate(over="ignore"):
         if additive:
             effects = effects * step
-        elif combined or step == 1 or np.isnan(effects[0]):
+        elif combined or step == 1:
             effects = effects**step
         else:  # in tiny units, the ratio for one whole unit overflows
             effects = np.exp(step * np.array([record[key] for key in ("estimate", "lower", "upper")]))

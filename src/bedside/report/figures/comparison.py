@@ -9,13 +9,12 @@ from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Metric
 from bedside.report import names
 from bedside.report.estimates import by_group, estimate_of, estimate_text, headline
-from bedside.report.figures import lookup
-from bedside.report.figures.dot_plots import MOST_ROWS, beside, intervals, listing
+from bedside.report.figures import lookup, style
+from bedside.report.figures.dot_plots import MOST_ROWS, intervals, listing
 from bedside.report.figures.style import FAINT, INK, SERIES, Undrawable, guide, legend, number_ticks, styled
 from bedside.report.results import Results
 
 MOST_PREDICTORS = 20
-MARKERS = "os^Dv<>"
 
 
 @styled()
@@ -30,8 +29,7 @@ def differences(study: Results, ax: Axes | None = None, *, metric: str | None = 
     values = pairs[["difference", "lower", "upper"]].to_numpy()
     texts = [with_range(gap, lower, upper, 3) for gap, lower, upper in values]
     ax = listing(ax, _told(labels, texts), labels, pitch=0.3)
-    intervals(ax, values, 0)
-    beside(ax, texts)
+    intervals(ax, values, texts, 0)
     direction = f" ({measure.better} is better)" if isinstance(measure.better, str) else ""
     ax.set_xlabel(f"Difference in {measure.in_sentence}{direction}")
     return ax
@@ -50,7 +48,7 @@ def importance(study: Results, ax: Axes | None = None, *, model: str | None = No
         y, losses.min(axis=1).clip(upper=0), losses.max(axis=1).clip(lower=0), color=FAINT, linewidth=0.7
     )
     for k, name in enumerate(losses):
-        shape, colour = MARKERS[k % len(MARKERS)], SERIES[k % len(SERIES)]
+        shape, colour = style.MARKERS[k % len(style.MARKERS)], SERIES[k % len(SERIES)]
         (drawn[name],) = ax.plot(losses[name], y, shape, color=colour, markersize=5, markerfacecolor="none")
     guide(ax, x=0)
     ax.set_xlabel(f"Worsening of the {metrics.metric(found['metric'].iloc[0]).in_sentence}")
@@ -110,8 +108,7 @@ def groups(
     texts = [estimate_text(measure, estimate) or "not estimable" for estimate in estimates]
     ax = listing(ax, _told(labels, texts), labels, pitch=0.28)
     overall = estimates[-1].estimate if isinstance(measure.better, str) else measure.better
-    intervals(ax, [estimate[:3] for estimate in estimates], overall)
-    beside(ax, texts)
+    intervals(ax, [estimate[:3] for estimate in estimates], texts, overall)
     ax.set_xlabel(f"{measure.label} (95% interval)")
     return ax
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bedside.core.arrays import Floats
-from bedside.report.figures.style import ACCENT, MUTED, guide, label_text, log_ticks, number_ticks, panel
+from bedside.report.figures.style import ACCENT, MUTED, guide, label_text, number_ticks, panel, ratio_axis
 
 MOST_ROWS = 40
 _FURTHEST = 1000  # times or divided: a ratio's interval is cut there, so that it flattens no other
@@ -34,23 +33,17 @@ def beside(ax: Axes, texts: Sequence[str], left: bool = False) -> None:
         ax.text(-0.025 if left else 1.025, y, text, transform=ax.get_yaxis_transform(), va="center", **look)
 
 
-def intervals(ax: Axes, values: Any, null: float | None, log: bool = False) -> None:
-    """A point and a line for each row of estimate, lower and upper."""
-    numbers: Floats = np.array(values, dtype=float).reshape(-1, 3)
-    y = np.arange(len(numbers))
+def intervals(ax: Axes, values: Any, texts: Sequence[str], null: float, log: bool = False) -> None:
+    """A point and a line for each row of estimate, lower and upper, with its text beside it."""
+    numbers, y = np.array(values, dtype=float), np.arange(len(values))
     if log:
         reach = np.abs(np.log(numbers[:, 0].clip(1e-30, 1e30)))
         furthest = max(_FURTHEST, 2 * np.exp(np.nanmax(reach, initial=0)))
         numbers = numbers.clip(1 / furthest, furthest)
-        ax.set_xscale("log")
-    ax.hlines(y, numbers[:, 1], numbers[:, 2], color=ACCENT, linewidth=1.3)
-    ax.plot(numbers[:, 0], y, "s", color=ACCENT, markersize=4.5)
-    if null is not None:
-        guide(ax, x=null)
-    if log:
-        low, high = min(1, np.nanmin(numbers, initial=1)), max(1, np.nanmax(numbers, initial=1))
-        margin = max(high / low, 1.1) ** 0.05
-        ax.set_xlim(low / margin, high * margin)
-        log_ticks(ax.xaxis)
+        ratio_axis(ax.xaxis, np.nanmin(numbers, initial=1), np.nanmax(numbers, initial=1))
     else:
         number_ticks(ax.xaxis)
+    ax.hlines(y, numbers[:, 1], numbers[:, 2], color=ACCENT, linewidth=1.3)
+    ax.plot(numbers[:, 0], y, "s", color=ACCENT, markersize=4.5)
+    guide(ax, x=null)
+    beside(ax, texts)

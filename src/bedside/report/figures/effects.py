@@ -1,7 +1,6 @@
 """What each predictor does to the prediction."""
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 
 from bedside.core.errors import require_choice
@@ -11,7 +10,7 @@ from bedside.report import names
 from bedside.report.effects.curves import effect_curves
 from bedside.report.effects.ratios import ratios, strongest
 from bedside.report.figures import lookup, style
-from bedside.report.figures.dot_plots import MOST_ROWS, beside, intervals, listing
+from bedside.report.figures.dot_plots import MOST_ROWS, intervals, listing
 from bedside.report.figures.style import Undrawable, label_text, legend, line_style, panel, styled
 from bedside.report.results import Results
 
@@ -25,8 +24,7 @@ def forest(study: Results, ax: Axes | None = None, *, model: str | None = None) 
     first = strongest(rows, 1)[0]
     labels = [row.marked_name for row in rows]
     ax = listing(ax, f"The strongest is {first.name}, with a {found.measure} of {first.text}.", labels)
-    intervals(ax, [row.ends for row in rows], found.null, log=found.null == 1)
-    beside(ax, [row.text for row in rows])
+    intervals(ax, [row.ends for row in rows], [row.text for row in rows], found.null, log=found.null == 1)
     ax.set_xlabel(label_text(capital(found.measure)) + only_if(found.interval, f"\n({found.interval})"))
     return ax
 
@@ -61,7 +59,7 @@ def effect(
         if levels:
             y = np.arange(len(estimate)) + 0.6 * ((k + 0.5) / len(found.curves) - 0.5)
             ax.hlines(y, lower, upper, color=colour, linewidth=1.3)
-            (drawn[label],) = ax.plot(estimate, y, "os^Dv"[k % 5], color=colour, markersize=4.5)
+            (drawn[label],) = ax.plot(estimate, y, style.MARKERS[k], color=colour, markersize=4.5)
         else:
             (drawn[label],) = ax.plot(found.values, estimate, **line_style(k))
             style.band(ax, found.values, lower, upper, colour)
@@ -76,9 +74,7 @@ def effect(
         everything = np.array(list(found.curves.values()))
         low = max(np.nanmin(everything), np.nanmin(estimates) / 4, 1e-30)
         high = min(np.nanmax(everything), np.nanmax(estimates) * 4, 1e30)
-        margin = max(high / low, 1.1) ** 0.05
-        ax.set(**{f"{scale}scale": "log", f"{scale}lim": (low / margin, high * margin)})
-        style.log_ticks(axis)
+        style.ratio_axis(axis, low, high)
     else:
         style.number_ticks(axis)
     if not levels:
@@ -92,33 +88,22 @@ def effect(
 @styled()
 def marginal(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """Each predictor's effect averaged over the patients, whatever curves and interactions it is in."""
-    found = lookup.table(
-        study,
-        "marginal",
-        "Only an unpenalized model with splines or interactions has marginal effects.",
-        model,
-    )
+    reason = "Only an unpenalized model with splines or interactions has marginal effects."
+    found = lookup.table(study, "marginal", reason, model)
     found = found[found["model"] == found["model"].iloc[0]].dropna(subset="estimate")
     if found.empty:
         raise Undrawable("No predictor has a finite marginal effect.")
     measure, log = found["measure"].iloc[0], study.family_of(found["model"].iloc[0]).exponentiated
     if len(found) > MOST_ROWS:
-        found = _outermost(found)
+        # Every level of a category, but only the lowest and highest value of a number.
+        x, among = found["x"], found.groupby("predictor")["x"]
+        found = found[x.isna() | (x == among.transform("min")) | (x == among.transform("max"))]
         size = (np.log(found["estimate"]) if log else found["estimate"]).abs()
         found = found.loc[size.nlargest(MOST_ROWS).index].sort_index()
     labels = [f"{names.label(study, row.predictor)}, {names.compared(row)}" for row in found.itertuples()]
     values = found[["estimate", "lower", "upper"]].to_numpy()
     span = f"{number(values[:, 0].min())} to {number(values[:, 0].max())}"
     ax = listing(ax, f"The {measure}s run from {span}.", labels)
-    intervals(ax, values, float(log), log)
-    beside(ax, [with_range(a, b, c, ratio=log) for a, b, c in values])
+    intervals(ax, values, [with_range(a, b, c, ratio=log) for a, b, c in values], float(log), log)
     ax.set_xlabel(f"{capital(measure)}\n({found['interval'].iloc[0]})")
     return ax
-
-
-def _outermost(effects: pd.DataFrame) -> pd.DataFrame:
-    """Every level of a category, but only the lowest and highest value of a number."""
-    x = effects.groupby("predictor")["x"]
-    return effects[
-        effects["x"].isna() | (effects["x"] == x.transform("min")) | (effects["x"] == x.transform("max"))
-    ]

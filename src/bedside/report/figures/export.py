@@ -24,7 +24,6 @@ class Image(NamedTuple):
 @styled()
 def export(draw: Callable[[Axes], object]) -> Image:
     sheet = SinglePanel(dpi=DPI)
-
     FigureCanvasAgg(sheet)
     ax = sheet.add_axes((0, 0, 1, 1))
     svg, png = BytesIO(), BytesIO()

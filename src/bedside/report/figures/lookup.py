@@ -5,7 +5,6 @@ from collections.abc import Callable
 import pandas as pd
 
 from bedside.core.errors import require_choice
-from bedside.design import Cohort
 from bedside.evaluation.metrics import Sample
 from bedside.families.kinds import Kind
 from bedside.report.figures.style import Undrawable
@@ -40,12 +39,6 @@ def table(study: Results, name: str, reason: str, model: str | None = None) -> p
     if found.empty:
         raise Undrawable(reason)
     return found
-
-
-def cohort(study: Results) -> Cohort:
-    if study.cohort is None:
-        raise Undrawable("This study fitted no model, and so holds no predictors.")
-    return study.cohort
 
 
 def require_kind(study: Results, suits: Callable[[Kind], bool]) -> None:

@@ -1,5 +1,7 @@
 """The patients' outcomes and predictors."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -8,7 +10,7 @@ from bedside.core.errors import require_choice
 from bedside.core.numbers import number, percent
 from bedside.evaluation import metrics
 from bedside.report import names
-from bedside.report.figures import lookup, style
+from bedside.report.figures import style
 from bedside.report.figures.dot_plots import MOST_ROWS, beside, listing
 from bedside.report.figures.style import Undrawable, label_text, legend, line_style, panel, styled
 from bedside.report.results import Results
@@ -34,8 +36,9 @@ def outcome(study: Results, ax: Axes | None = None) -> Axes:
 @styled()
 def distribution(study: Results, ax: Axes | None = None, *, column: str, by: str | None = None) -> Axes:
     """One predictor's distribution, for all patients or for each value of another predictor."""
-    cohort, name = lookup.cohort(study), names.label_with_unit(study, column)
-    columns, weights = cohort.columns, cohort.outcome.weights
+    if study.cohort is None:
+        raise Undrawable("This study fitted no model, and so holds no predictors.")
+    name, columns, weights = names.label_with_unit(study, column), study.cohort.columns, study.outcome.weights
     for wanted in filter(None, [column, by]):
         require_choice("predictor", wanted, [*columns.numbers, *columns.categories])
     members = {"": ~columns.gaps(column)}
@@ -116,11 +119,11 @@ def _kaplan_meier(study: Results, ax: Axes | None) -> Axes:
     style.band(ax, curve["time"], curve["lower"], curve["upper"], step="post")
     ax.set(ylabel="Free of the event", ylim=(0, 1.02))
     over_time(study, ax)
-    under = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points", "color": style.MUTED}
-    ax.annotate("At risk", (0, 0), (-16, -42), ha="right", **under)  # type: ignore[arg-type]
+    under: dict[str, Any] = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
+    ax.annotate("At risk", (0, 0), (-16, -42), ha="right", color=style.MUTED, **under)
     for time in ax.get_xticks():
         at_risk = f"{np.sum(observed.values >= time):,}"
-        ax.annotate(at_risk, (time, 0), (0, -42), ha="center", **under)  # type: ignore[arg-type]
+        ax.annotate(at_risk, (time, 0), (0, -42), ha="center", color=style.MUTED, **under)
     return ax
 
 
@@ -148,15 +151,8 @@ def _histograms(ax: Axes | None, name: str, series: dict[str, tuple[Floats, Floa
         if by:
             drawn[group] = ax.stairs(shares, edges, linewidth=1.4, **line_style(k))
         else:
-            ax.bar(
-                edges[:-1],
-                shares,
-                np.diff(edges),
-                align="edge",
-                color=style.ACCENT,
-                edgecolor="white",
-                linewidth=0.5,
-            )
+            look: dict[str, Any] = {"color": style.ACCENT, "edgecolor": "white", "linewidth": 0.5}
+            ax.bar(edges[:-1], shares, np.diff(edges), align="edge", **look)
     ax.set(xlabel=label_text(name) + beyond(everyone, edges), ylabel="Share of patients")
     style.number_ticks(ax.xaxis, whole=bool(np.all(everyone == np.round(everyone))))
     style.percent_ticks(ax.yaxis)

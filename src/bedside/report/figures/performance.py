@@ -100,11 +100,8 @@ def decision(study: Results, ax: Axes | None = None, *, model: str | None = None
     curves = _curves(chosen, metrics.decision_curve)
     name, first = next(iter(curves.items()))
     gains = (first["net_benefit"] > first["treat_all"].clip(lower=0) + 1e-9).sum()
-    ax = _panel(
-        study,
-        ax,
-        f"{name} beats treating both everyone and nobody at {gains} of the thresholds from 1% to 99%.",
-    )
+    told = f"{name} beats treating both everyone and nobody at {gains} of the thresholds from 1% to 99%."
+    ax = _panel(study, ax, told)
     lines = {
         name: ax.plot(curve["threshold"], curve["net_benefit"], **line_style(k))[0]
         for k, (name, curve) in enumerate(curves.items())

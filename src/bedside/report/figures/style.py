@@ -23,6 +23,7 @@ FAINT = "#b4bec8"
 # Okabe and Ito's colours, less the yellow, which is too pale for a line on white.
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1, 1.5)))
+MARKERS = "os^Dv<>"
 TYPE_SIZE = 9
 PANEL = (3.7, 2.8)  # inches, without the labels
 # A character comes from the first installed font that has it.
@@ -91,6 +92,7 @@ def legend(ax: Axes, entries: Mapping[str, Any], title: str = "") -> None:
     """Under the axes, where it can hide no data."""
     labels = [label_text(label, 56) for label in entries]
     longest = max(map(len, labels))
+    below = (27 + 11 * len(ax.get_xlabel().splitlines())) / 72  # inches
     ax.legend(
         list(entries.values()),
         labels,
@@ -100,7 +102,7 @@ def legend(ax: Axes, entries: Mapping[str, Any], title: str = "") -> None:
         borderaxespad=0,
         borderpad=0,
         ncols=3 if longest < 14 else 2 if longest < 25 else 1,
-    ).set_bbox_to_anchor((0, 0), ax.transAxes + _below(ax, 27 + 11 * len(ax.get_xlabel().splitlines())))
+    ).set_bbox_to_anchor((0, 0), ax.transAxes + ScaledTranslation(0, -below, ax.figure.dpi_scale_trans))
 
 
 def percent_ticks(*axes: Axis) -> None:
@@ -118,6 +120,13 @@ def number_ticks(*axes: Axis, whole: bool = False) -> None:
         axis.set_major_formatter(formatter)
 
 
+def ratio_axis(axis: Axis, low: float, high: float) -> None:
+    """A logarithmic scale, with a margin around these two ratios."""
+    margin, name = max(high / low, 1.1) ** 0.05, "x" if axis is axis.axes.xaxis else "y"
+    axis.axes.set(**{f"{name}scale": "log", f"{name}lim": (low / margin, high * margin)})
+    log_ticks(axis)
+
+
 def log_ticks(axis: Axis) -> None:
     """Round numbers on a logarithmic axis whose limits are set."""
     low, high = np.sort(axis.get_view_interval())
@@ -133,10 +142,6 @@ def log_ticks(axis: Axis) -> None:
     axis.set_major_locator(FixedLocator(ticks[(ticks >= low) & (ticks <= high)].tolist()))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 5)))
-
-
-def _below(ax: Axes, points: float) -> Any:
-    return ScaledTranslation(0, -points / 72, ax.figure.dpi_scale_trans)
 
 
 @cache

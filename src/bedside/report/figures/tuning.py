@@ -37,11 +37,8 @@ def path(study: Results, ax: Axes | None = None, *, model: str | None = None) ->
     spread = spreads(study, design)
     coef, chosen = coef[:, entered] * spread, np.abs(analysis.model.coef[entered]) * spread
     order = np.lexsort((-np.abs(coef).max(axis=0), -chosen))[:MOST_PATHS]
-    ax = panel(
-        ax,
-        f"At the chosen λ of {number(tuned.lambda_)}, {np.count_nonzero(chosen):,} coefficients are not "
-        "zero.",
-    )
+    chosen_at = f"At the chosen λ of {number(tuned.lambda_)}"
+    ax = panel(ax, f"{chosen_at}, {np.count_nonzero(chosen):,} coefficients are not zero.")
 
     named = len(style.SERIES) - 1
     others = [np.column_stack([lambdas, coef[:, j]]) for j in order[named:]]
@@ -58,7 +55,7 @@ def path(study: Results, ax: Axes | None = None, *, model: str | None = None) ->
         )  # fmt: skip
     ax.set_ylabel("Coefficient per standard deviation")
     style.number_ticks(ax.yaxis)
-    legend(ax, drawn | _penalty_axis(ax, lambdas, tuned.lambda_))
+    _against_penalty(ax, drawn, lambdas, tuned.lambda_)
     return ax
 
 
@@ -87,10 +84,8 @@ def cross_validation(
         if np.array_equal([curve.alpha, curve.gamma], [tuned.alpha, tuned.gamma], equal_nan=True)
     )
     scores = getattr(best, measure)
-    ax = panel(
-        ax,
-        f"{MEASURES[measure]} is {number(scores[tuned.index])} at the chosen λ of {number(tuned.lambda_)}.",
-    )
+    told = f"{MEASURES[measure]} is {number(scores[tuned.index])} at the chosen λ of {number(tuned.lambda_)}."
+    ax = panel(ax, told)
     (line,) = ax.plot(best.lambdas, scores, color=style.ACCENT, zorder=3)
     # Only where the deviance is −2 × the log-likelihood and a constant does the one's error give the other's.
     if measure == "loglik" or (measure == "deviance" and family.dispersion is None):
@@ -100,16 +95,15 @@ def cross_validation(
 
     drawn: dict[str, Any] = {}
     if others := [curve for curve in tuned.curves if curve is not best]:
-        drawn[
-            f"α = {number(best.alpha)}" + only_if(np.isfinite(best.gamma), f", γ = {number(best.gamma)}")
-        ] = line
+        gamma = only_if(np.isfinite(best.gamma), f", γ = {number(best.gamma)}")
+        drawn[f"α = {number(best.alpha)}{gamma}"] = line
         for curve in others:
             (drawn["Other settings"],) = ax.plot(
                 curve.lambdas, getattr(curve, measure), color=style.FAINT, linewidth=0.7
             )
     ax.set_ylabel(MEASURES[measure])
     (style.percent_ticks if measure == "misclassification" else style.number_ticks)(ax.yaxis)
-    legend(ax, drawn | _penalty_axis(ax, best.lambdas[np.isfinite(scores)], tuned.lambda_))
+    _against_penalty(ax, drawn, best.lambdas[np.isfinite(scores)], tuned.lambda_)
     return ax
 
 
@@ -121,11 +115,9 @@ def _tuned(study: Results, model: str | None) -> str:
     return name
 
 
-def _penalty_axis(ax: Axes, lambdas: Any, chosen: float) -> dict[str, Any]:
-    ax.set(
-        xscale="log",
-        xlim=(lambdas.max() * 1.15, lambdas.min() / 1.15),
-        xlabel="Penalty λ, weaker to the right",
-    )
+def _against_penalty(ax: Axes, drawn: dict[str, Any], lambdas: Any, chosen: float) -> None:
+    """λ along the foot, and the legend under it."""
+    ax.set(xscale="log", xlim=(lambdas.max() * 1.15, lambdas.min() / 1.15))
+    ax.set_xlabel("Penalty λ, weaker to the right")
     style.log_ticks(ax.xaxis)
-    return {"Chosen λ": style.guide(ax, x=chosen)}
+    legend(ax, drawn | {"Chosen λ": style.guide(ax, x=chosen)})

@@ -12,13 +12,9 @@ _RESULTS = {True: "Passed", False: "Caution", None: "Not known"}
 
 
 def checks(results: Results) -> Blocks:
+    several = results.has_several_models
     rows = [
-        [
-            capital(check.name),
-            only_if(results.has_several_models, ", ".join(among)),
-            _RESULTS[check.ok],
-            text,
-        ]
+        [capital(check.name), only_if(several, ", ".join(among)), _RESULTS[check.ok], text]
         for text, (check, among) in distinct_checks(results.checks).items()
     ]
     if rows:
@@ -26,7 +22,7 @@ def checks(results: Results) -> Blocks:
             "The amount of data, and the assumptions.", ["Check", "Model", "Result", "Finding"], rows, words=4
         )
     if main := names.main_regression(results):
-        of = only_if(results.has_several_models, f", in {main}")
+        of = only_if(several, f", in {main}")
         for check in results.checks[main]:
             if isinstance(check, ConstantEffects) and check.by_term:
                 caption = f"{capital(check.name)}, term by term{of}"

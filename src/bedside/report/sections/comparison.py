@@ -35,24 +35,16 @@ def differences(results: Results) -> Blocks:
     caption = (
         "Paired on the same patients, with 95% intervals that do not allow for the number of comparisons."
     )
-    yield Plot(
-        "differences",
-        f"Differences in {headline(results).in_sentence}",
-        caption,
-        figures.differences,
-    )
+    yield Plot("differences", f"Differences in {headline(results).in_sentence}", caption, figures.differences)
     for against, tests in table.groupby("against", sort=False):
         models, notes, rows = list(tests["model"].unique()), Footnotes(), []
         marked = tests["note"].nunique() > 1
         for name, own in tests.groupby("metric", sort=False):
-            cells = [
-                [
-                    with_range(row.difference, row.lower, row.upper, 3) or "–",
-                    p_value(row.p) + notes.mark(only_if(marked, row.note)),
-                ]
-                for row in own.itertuples()
-            ]
-            rows.append([metric(name).label, *(cell for pair in cells for cell in pair)])
+            cells = [metric(name).label]
+            for row in own.itertuples():
+                cells.append(with_range(row.difference, row.lower, row.upper, 3) or "–")
+                cells.append(p_value(row.p) + notes.mark(only_if(marked, row.note)))
+            rows.append(cells)
         yield Table(
             f"Each model minus {against}, with 95% intervals.",
             ["Measure", *(heading for name in models for heading in (name, "p"))],
@@ -79,14 +71,10 @@ def regressions(results: Results) -> Blocks:
 
 
 def fit_cells(values: dict[str, Any]) -> dict[str, str]:
-    return {
-        label: number(values[key]) if key in ("theta", "df") else _decimal(values[key])
-        for key, label in FIT.items()
-    }
+    def cell(key: str, value: float) -> str:
+        return number(value) if key in ("theta", "df") or np.isnan(value) else signed(f"{value:,.1f}")
 
-
-def _decimal(value: float) -> str:
-    return "" if np.isnan(value) else signed(f"{value:,.1f}")
+    return {label: cell(key, values[key]) for key, label in FIT.items()}
 
 
 def _ratios(results: Results) -> Table:
@@ -97,34 +85,23 @@ def _ratios(results: Results) -> Table:
     cells = [{row.column: row for row in own.rows} for own in found.values()]
     order = dict.fromkeys(column for own in cells for column in own if column in chosen)
     shown = list(order)[:MOST_TERMS]
-    rows = [
-        [
-            chosen[key].name,
-            *(own[key].text + only_if(own[key].shared, " †") if key in own else "–" for own in cells),
-        ]
-        for key in shown
-    ]
+
+    def text(row: Ratio | None) -> str:
+        return row.text + only_if(row.shared, " †") if row else "–"
+
+    rows = [[chosen[key].name, *(text(own.get(key)) for own in cells)] for key in shown]
     intervals: dict[str, list[str]] = {}
     for name, own in found.items():
         intervals.setdefault(own.interval, []).append(name)
-    return Table(
-        f"{capital(max(own.measure for own in found.values()))} in each regression.",
-        ["Predictor", *found],
-        rows,
-        [
-            *(
-                f"In brackets for {', '.join(among)}: {interval}."
-                for interval, among in intervals.items()
-                if interval
-            ),
-            only_if(any(own[key].shared for own in cells for key in shown if key in own), SHARED),
-            only_if(len(order) > MOST_TERMS, f"Of {len(order):,} effects, {MOST_TERMS} are shown."),
-            only_if(
-                any(key not in own for own in cells for key in shown),
-                "A dash marks a term that the model does not have.",
-            ),
-        ],
-    )
+    lacking = any(key not in own for own in cells for key in shown)
+    notes = [
+        *(f"In brackets for {', '.join(among)}: {kind}." for kind, among in intervals.items() if kind),
+        only_if(any(own[key].shared for own in cells for key in shown if key in own), SHARED),
+        only_if(len(order) > MOST_TERMS, f"Of {len(order):,} effects, {MOST_TERMS} are shown."),
+        only_if(lacking, "A dash marks a term that the model does not have."),
+    ]
+    measure = capital(max(own.measure for own in found.values()))
+    return Table(f"{measure} in each regression.", ["Predictor", *found], rows, notes)
 
 
 def _coefficients(results: Results) -> Table:

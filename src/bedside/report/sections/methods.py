@@ -75,11 +75,9 @@ def _data(results: Results) -> Iterator[str]:
 
 
 def _predictors(results: Results, cohort: Cohort, settings: ModelSettings) -> Iterator[str]:
-    count = len(cohort.predictors)
-    listed = (
-        "; ".join(names.label(results, name) for name in cohort.predictors) if count <= MOST_LISTED else ""
-    )
-    yield f"We considered {count_of(count, 'predictor')}{only_if(listed, f': {listed}')}."
+    labels = [names.label(results, name) for name in cohort.predictors]
+    listed = only_if(0 < len(labels) <= MOST_LISTED, f": {'; '.join(labels)}")
+    yield f"We considered {count_of(len(labels), 'predictor')}{listed}."
     variables = dict.fromkeys(variable for term in cohort.terms for variable in term)
     splines = [
         f"{spell(names.label(results, v.column), v.steps)} (up to {len(v.knots or v.quantiles)} knots)"
@@ -161,20 +159,14 @@ def _models(results: Results, settings: ModelSettings) -> Iterator[str]:
 
 
 def _inference(results: Results, settings: ModelSettings) -> Iterator[str]:
-    analyses = results.analyses.values()
-    if any(each.covariance for each in analyses):
+    analyses, census = results.analyses.values(), results.census
+    if covariances := {name: each.covariance for name, each in results.analyses.items() if each.covariance}:
         errors = "the observed information"
-        if results.census.cluster or results.census.weight_kind == "sampling":
-            errors = "the sandwich estimator" + only_if(
-                results.census.cluster, f", clustered by {results.census.cluster}"
-            )
-        elif overdispersed := [
-            name
-            for name, each in results.analyses.items()
-            if each.covariance and each.covariance.overdispersed
-        ]:
+        if census.cluster or census.weight_kind == "sampling":
+            errors = "the sandwich estimator" + only_if(census.cluster, f", clustered by {census.cluster}")
+        elif overdispersed := [name for name, covariance in covariances.items() if covariance.overdispersed]:
             sandwich = "the sandwich estimator (HC3), since the counts were overdispersed"
-            alone = len(overdispersed) == sum(bool(each.covariance) for each in analyses)
+            alone = len(overdispersed) == len(covariances)
             errors = sandwich if alone else f"{errors}, or for {some(overdispersed)} from {sandwich}"
         which = "Unpenalized estimates" if results.has_several_models else "Estimates"
         yield f"{which} have 95% Wald confidence intervals, with standard errors from {errors}."

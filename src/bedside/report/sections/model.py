@@ -117,14 +117,12 @@ def marginal_effects(results: Results) -> Blocks:
             f"are compared. A number with many values is shown at its percentiles. With the {interval}."
         )
         yield Plot(f"marginal-{k}", title, caption, partial(figures.marginal, model=name))
+        ratio = results.family_of(name).exponentiated
         rows = [
             [
                 names.label(results, row.predictor),
                 names.compared(row),
-                row.note
-                or with_range(
-                    row.estimate, row.lower, row.upper, ratio=results.family_of(name).exponentiated
-                ),
+                row.note or with_range(row.estimate, row.lower, row.upper, ratio=ratio),
             ]
             for row in own.head(MOST_MARGINAL).itertuples()
         ]

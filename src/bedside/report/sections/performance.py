@@ -49,24 +49,16 @@ def curves(results: Results) -> Blocks:
     )
     if kind.has_levels and several:
         for k, name in enumerate(models, start=1):
-            yield Plot(
-                f"calibration-{k}",
-                f"Calibration of {name}",
-                calibration,
-                partial(figures.calibration, model=name),
-            )
+            draw = partial(figures.calibration, model=name)
+            yield Plot(f"calibration-{k}", f"Calibration of {name}", calibration, draw)
     else:
         yield Plot("calibration", "Calibration", calibration, figures.calibration)
     if kind.has_event:
         by = only_if(kind.has_time, f" for the {names.prediction_name(results)}")
         pooled = " The AUC is that of the table, and not the area under this one curve."
         single = results.scheme in ("apparent", "external") or "patients_by_sample" in results.tables
-        yield Plot(
-            "roc",
-            f"ROC curve{by}",
-            f"Closer to the top left is better. {scored}{only_if(not single, pooled)}",
-            figures.roc,
-        )
+        caption = f"Closer to the top left is better. {scored}{only_if(not single, pooled)}"
+        yield Plot("roc", f"ROC curve{by}", caption, figures.roc)
         yield Plot(
             "decision",
             "Decision curve",
@@ -90,13 +82,8 @@ def curves(results: Results) -> Blocks:
             f"Medians, quartiles and ranges over {results.plan.repeats:,} splits, with outliers as dots."
         )
         for each in _key_metrics(results):
-            title = f"{each.label} in each split"
-            yield Plot(
-                f"splits-{each.name.replace('_', '-')}",
-                title,
-                caption,
-                partial(figures.splits, metric=each.name),
-            )
+            draw = partial(figures.splits, metric=each.name)
+            yield Plot(f"splits-{each.name.replace('_', '-')}", f"{each.label} in each split", caption, draw)
 
 
 def groups(results: Results) -> Blocks:
@@ -161,25 +148,13 @@ def reading_notes(results: Results, shown: Collection[str]) -> list[str]:
 def _table(
     results: Results, caption: str, columns: dict[str, tuple[str, str]], folded: bool = False
 ) -> Table:
-    shown, notes = results.tables["performance"]["metric"].unique(), Footnotes(in_heading=OPTIMISTIC)
-    rows = [
-        [
-            each.label,
-            *(
-                _cell(each, estimate_of(results, name, each.name, scheme), notes)
-                for name, scheme in columns.values()
-            ),
-            capital(str(each.better)),
-        ]
-        for each in map(metric, shown)
-    ]
-    return Table(
-        caption,
-        ["Measure", *columns, "Best"],
-        rows,
-        [*reading_notes(results, shown), *notes.lines],
-        folded=folded,
-    )
+    shown, notes = results.tables["performance"]["metric"].unique(), Footnotes()
+    rows = []
+    for each in map(metric, shown):
+        estimates = [estimate_of(results, name, each.name, scheme) for name, scheme in columns.values()]
+        rows.append([each.label, *(_cell(each, one, notes) for one in estimates), capital(str(each.better))])
+    head = ["Measure", *columns, "Best"]
+    return Table(caption, head, rows, [*reading_notes(results, shown), *notes.lines], folded=folded)
 
 
 def _heterogeneity(results: Results) -> Table:
@@ -202,7 +177,8 @@ def _heterogeneity(results: Results) -> Table:
 
 
 def _cell(each: Metric, estimate: Estimate, notes: Footnotes) -> str:
-    return (estimate_text(each, estimate) or "–") + notes.mark(estimate.note)
+    note = estimate.note.removeprefix(OPTIMISTIC).strip()  # the heading says that already
+    return (estimate_text(each, estimate) or "–") + notes.mark(note)
 
 
 def _key_metrics(results: Results, *others: str) -> list[Metric]:

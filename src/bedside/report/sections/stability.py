@@ -12,23 +12,17 @@ MOST_TERMS = 60
 
 
 def stability(results: Results) -> Blocks:
-    stable = {name: each.stability for name, each in results.analyses.items() if each.stability}
+    stable = [(name, each.stability.samples) for name, each in results.analyses.items() if each.stability]
     if not stable:
         return
-    name = next(iter(stable))
+    name, samples = stable[0]
     of = only_if(results.has_several_models, f" by {name}")
-    repeated = (
-        f"The whole process, tuning included, was repeated on {stable[name].samples:,} bootstrap samples."
-    )
+    repeated = f"The whole process, tuning included, was repeated on {samples:,} bootstrap samples."
     table = results.tables.get("selection")
     if table is not None and name in set(table["model"]):
         caption = f"{repeated} A term that comes and goes is one that these data cannot settle."
-        yield Plot(
-            "selection",
-            f"How often each term was selected{of}",
-            caption,
-            partial(figures.selection, model=name),
-        )
+        title = f"How often each term was selected{of}"
+        yield Plot("selection", title, caption, partial(figures.selection, model=name))
     yield Plot(
         "instability",
         f"Instability of the predictions{of}",

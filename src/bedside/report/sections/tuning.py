@@ -35,17 +35,13 @@ def tuning(results: Results) -> Blocks:
             caption += " In the shaded stretch the problem is not convex, so other solutions may fit as well."
         yield Plot(f"path{suffix}", f"Coefficient paths{of}", caption, partial(figures.path, model=name))
         for measure in results.family_of(name).tuning_measures:
-            title = f"Cross-validated {'log-likelihood' if measure == 'loglik' else measure}{of}"
+            score, better = ("log-likelihood", "Higher") if measure == "loglik" else (measure, "Lower")
             caption = (
-                f"{'Higher' if measure == 'loglik' else 'Lower'} is better. Any band is one standard error."
+                f"{better} is better. Any band is one standard error. These folds tuned the model, and do "
+                "not validate it."
             )
             draw = partial(figures.cross_validation, model=name, measure=measure)
-            yield Plot(
-                f"tuning-{measure}{suffix}",
-                title,
-                f"{caption} These folds tuned the model, and do not validate it.",
-                draw,
-            )
+            yield Plot(f"tuning-{measure}{suffix}", f"Cross-validated {score}{of}", caption, draw)
     if results.tuning:
         rows = [[name, capital(how)] for name, how in results.tuning.items()]
         yield Table(

@@ -12,10 +12,10 @@ from scipy.special import expit
 
 import bedside
 from bedside import InputError, metrics
-from bedside.design import build_cohort
-from bedside.models.portable import save_model
+from bedside.design.building import build_cohort
 from bedside.models.recipe import Regression
 from bedside.report.findings import message
+from tests.models.patients import save_model
 
 CASES = {
     case["kind"]: case

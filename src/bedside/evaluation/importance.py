@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bedside.design import Cohort
+from bedside.design.cohort import Cohort
 from bedside.evaluation.metrics import METRICS, Metric, metrics_for
 from bedside.evaluation.metrics.estimates import NotEstimable
-from bedside.evaluation.validation import Plan, Validation, sample_of
+from bedside.evaluation.validation.fitting import Validation, sample_of
+from bedside.evaluation.validation.plan import Plan
 from bedside.families.outcomes import Outcome
 from bedside.models.recipe import FittedRegression
 
@@ -27,11 +28,10 @@ def shuffled_losses(plan: Plan, fitted: Any, test: Cohort) -> dict[str, float] |
     rng = np.random.default_rng(plan.seed)
     share = HELD_OUT_ROWS // (plan.folds if plan.scheme in ("nested", "site") else 1)
     test, metric = test.take(rng.permutation(len(test))[: max(share, 100)]), _metric(test.outcome)
+    sign = 1 if metric.better == "higher" else -1
 
     def score(rows: Cohort) -> float:
-        return metric(sample_of(rows, fitted.score(rows), plan)).value * (
-            1 if metric.better == "higher" else -1
-        )
+        return sign * metric(sample_of(rows, fitted.score(rows), plan)).value
 
     with suppress(NotEstimable):
         intact = score(test)

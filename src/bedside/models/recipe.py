@@ -1,6 +1,7 @@
 """From rows to a fitted regression: every step that learns from data, so that validation can repeat it."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,10 +9,13 @@ import numpy as np
 from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import Penalty, Rule, Ties
 from bedside.core.resampling import assign_folds
-from bedside.design import Cohort, Encoded, learn_design
+from bedside.design.cohort import Cohort
+from bedside.design.design import Encoded
+from bedside.design.learning import learn_design
 from bedside.families.predictions import Predictions
-from bedside.models import inference
-from bedside.models.portable import Model, build_model
+from bedside.models.inference.redundancy import redundant_columns
+from bedside.models.portable.building import build_model
+from bedside.models.portable.model import Model
 from bedside.solver.tuning import Tuned, cv_path
 
 
@@ -72,10 +76,8 @@ class Regression:
         encoded = design.encode(cohort)
         redundant: tuple[str, ...] = ()
         if self.penalty == "none":
-            surplus = inference.redundant_columns(encoded.X, cohort.outcome, encoded.strata)
-            redundant = tuple(
-                name for name, is_surplus in zip(design.names, surplus, strict=True) if is_surplus
-            )
+            surplus = redundant_columns(encoded.X, cohort.outcome, encoded.strata)
+            redundant = tuple(compress(design.names, surplus))
             design, encoded = design.without(redundant), encoded._replace(X=encoded.X[:, ~surplus])
 
         # A non-convex solution depends on the order of the columns, so the table's order must not count.

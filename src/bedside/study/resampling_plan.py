@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from bedside.core.settings import ModelSettings
-from bedside.design import Cohort
-from bedside.design.cohort import count_columns
-from bedside.evaluation.validation import Plan, plan_for
+from bedside.design.cohort import Cohort, count_columns
+from bedside.evaluation.validation.plan import Plan, plan_for
 from bedside.study.candidates import Candidate
 
 S = TypeVar("S", bound=ModelSettings)

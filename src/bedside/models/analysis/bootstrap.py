@@ -12,8 +12,8 @@ from bedside.core.arrays import Floats
 from bedside.core.errors import FitError, InputError
 from bedside.core.parallel import run_tasks
 from bedside.core.resampling import bootstrap_rows
-from bedside.design import Cohort
-from bedside.models.portable import Model
+from bedside.design.cohort import Cohort
+from bedside.models.portable.model import Model
 from bedside.models.recipe import FittedRegression, Recipe, solver_data
 
 RANGE = (0.025, 0.975)
@@ -38,11 +38,8 @@ def refitted(fitted: FittedRegression, cohort: Cohort, samples: int, seed: int) 
 def stability(recipe: Recipe, model: Model, cohort: Cohort, samples: int, seed: int) -> Stability | None:
     """Repeat the whole recipe, tuning included, on each sample."""
     seeds = np.random.SeedSequence(seed, spawn_key=[1]).spawn(samples)
-    fits = [
-        fit
-        for fit in run_tasks(partial(_retune, recipe), cohort, seeds, "Bootstrapping the whole recipe")
-        if fit
-    ]
+    attempts = run_tasks(partial(_retune, recipe), cohort, seeds, "Bootstrapping the whole recipe")
+    fits = [fit for fit in attempts if fit]
     if not fits:
         return None
     columns, terms, predictions = zip(*fits, strict=True)

@@ -10,7 +10,9 @@ from sklearn.base import clone
 
 from bedside import families
 from bedside.core.arrays import Floats
-from bedside.design import Cohort, Design, learn_design
+from bedside.design.cohort import Cohort
+from bedside.design.design import Design
+from bedside.design.learning import learn_design
 from bedside.families import Family
 from bedside.families.predictions import Predictions
 from bedside.models.learners.training import Trained, TrainingSet, predict
@@ -28,10 +30,8 @@ class FittedLearner:
     dispersion: float
 
     def score(self, cohort: Cohort) -> Predictions:
-        X, outcome = (
-            _features(self.design, cohort, hasattr(self.estimator, "feature_names_in_")),
-            cohort.outcome,
-        )
+        X = _features(self.design, cohort, hasattr(self.estimator, "feature_names_in_"))
+        outcome = cohort.outcome
         if outcome.kind.has_levels:
             chances = np.zeros((len(cohort), len(outcome.levels)))
             chances[:, self.estimator.classes_.astype(int)] = self.estimator.predict_proba(X)
@@ -56,9 +56,8 @@ class Learner:
         X = _features(design, cohort, self.named_columns)
         sample = TrainingSet(X, cohort.outcome, cohort.units, self.folds, self.by_misclassification)
         estimator, how = self.train(sample, rng)
-        return FittedLearner(
-            design, estimator, how, _dispersion(estimator, sample, families.family(cohort.family), rng)
-        )
+        dispersion = _dispersion(estimator, sample, families.family(cohort.family), rng)
+        return FittedLearner(design, estimator, how, dispersion)
 
 
 def _features(design: Design, cohort: Cohort, named: bool) -> Any:

@@ -11,8 +11,10 @@ from bedside.core.arrays import Floats
 from bedside.core.errors import InputError
 from bedside.core.phrases import some
 from bedside.core.spelling import option
-from bedside.design import Cohort, Design, Response
+from bedside.design.cohort import Cohort
+from bedside.design.design import Design
 from bedside.design.frozen import Frozen, require
+from bedside.design.response import Response
 from bedside.design.terms import spell_number
 from bedside.families import FAMILIES
 from bedside.families.predictions import Predictions
@@ -70,7 +72,8 @@ class Model(Frozen):
 
     def score(self, cohort: Cohort) -> Predictions:
         """Predictions for the rows of a resample. Past a stratum's follow-up its hazard stays level."""
-        return predicting.score(self, cohort)
+        only = self.main.pruned()
+        return only.predict(only.design.encode(cohort), self.horizon)
 
     @property
     def main(self) -> LinearPredictor:

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from bedside.design import NumberInput
+from bedside.design.inputs import NumberInput
 from bedside.design.terms import spell_number
-from bedside.models.portable import Model
+from bedside.models.portable.model import Model
 from bedside.report.effects.profiles import typical
 
 _BUTTON_ROW = 12  # characters of levels that fit side by side on a phone

@@ -1,6 +1,6 @@
 """Putting the page together."""
 
-from bedside.models.portable import Model, Performance
+from bedside.models.portable.model import Model, Performance
 from bedside.report.calculator.fields import form_fields
 from bedside.report.templating import source, web_page
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from bedside.core.arrays import Floats
 from bedside.core.numbers import number
-from bedside.design import Design
+from bedside.design.design import Design
 from bedside.design.summaries import quantiles
-from bedside.models.inference import wald
+from bedside.models.inference.uncertainty import wald
 from bedside.report.effects.profiles import Values, profiles, typical
 from bedside.report.names import label
 from bedside.report.results import Results

@@ -8,7 +8,8 @@ import numpy as np
 
 from bedside.core.arrays import Floats
 from bedside.core.numbers import number, with_range
-from bedside.design import Design, Part
+from bedside.design.design import Design
+from bedside.design.parts import Part
 from bedside.design.terms import transform
 from bedside.report.names import quantity
 from bedside.report.results import Results

@@ -10,7 +10,7 @@ from bedside.families import FAMILIES
 from bedside.families.links import Link
 from bedside.models.portable.building import with_separation
 from bedside.models.portable.model import Performance
-from bedside.report.calculator import render_calculator
+from bedside.report.calculator.page import render_calculator
 from tests.browser import browser, page, scrolls_sideways  # noqa: F401
 from tests.models.patients import (
     FORMULAS,

@@ -16,7 +16,8 @@ from bedside.families.predictions import Predictions
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.portable.building import build_model
 from bedside.models.portable.model import Model
-from bedside.solver.tuning import Tuned, cv_path
+from bedside.solver.tuning.result import Tuned
+from bedside.solver.tuning.search import cv_path
 
 
 class Fitted(Protocol):

@@ -19,7 +19,7 @@ from bedside.models.portable.baseline import estimate_baselines
 from bedside.models.portable.building import with_dispersion
 from bedside.models.portable.external import External
 from bedside.models.portable.model import Model
-from bedside.solver.path import fit_path
+from bedside.solver.path.fitting import fit_path
 
 
 def recalibrate(

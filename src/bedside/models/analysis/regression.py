@@ -85,7 +85,7 @@ def analyse(
         shares = [stability.columns.get(name, 0.0) for name in design.names]
         table.loc[len(table) - len(shares) :, "selected"] = shares
 
-    convex = tuned.convex(**solver_data(cohort, encoded, fitted.order))
+    convex = tuned.path.convex(**solver_data(cohort, encoded, fitted.order))
     drawn = samples * fitted.penalized + retuned
     checks: list[Check] = [
         *giveaways(fit, design.names),

@@ -15,9 +15,9 @@ import pandas as pd
 from scipy.special import expit
 
 from bedside import metrics
-from bedside.design.building import build_cohort
-from bedside.evaluation.validation.fitting import resample
+from bedside.design.build_cohort import build_cohort
 from bedside.evaluation.validation.plan import plan_for
+from bedside.evaluation.validation.resampling import resample
 from bedside.evaluation.validation.scoring import overall
 from benchmarks.sites import Logistic
 

@@ -12,7 +12,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.design.cohort import Cohort
 from bedside.models.learners.boosting import train_boosting
 from bedside.models.learners.flexible import Flexible

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.models.analysis.regression import analyse
 from bedside.models.recipe import Regression
 

@@ -15,10 +15,10 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from bedside import metrics
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.evaluation.validation.differences import comparisons
-from bedside.evaluation.validation.fitting import resample
 from bedside.evaluation.validation.plan import plan_for
+from bedside.evaluation.validation.resampling import resample
 from bedside.families.predictions import Predictions
 
 ROWS = 400

@@ -19,8 +19,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from bedside.data.reading import read_table
-from bedside.design.building import build_cohort
-from bedside.design.learning import learn_design
+from bedside.design.build_cohort import build_cohort
+from bedside.design.learn_design import learn_design
 from bedside.table_one import describe
 
 WIDTHS = (2_500, 5_000, 10_000, 20_000)

@@ -16,7 +16,7 @@ from bedside.core.errors import InputError, Problems
 from bedside.data.identifiers import identified_by
 from bedside.data.screening.sentinels import find_strays
 from bedside.design.formula import parse_outcome
-from bedside.design.screening import screen_rows
+from bedside.design.non_predictors import screen_rows
 
 
 def tables():

@@ -17,9 +17,9 @@ from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import expit, logit
 
 from bedside import metrics
-from bedside.design.building import build_cohort
-from bedside.evaluation.validation.fitting import resample
+from bedside.design.build_cohort import build_cohort
 from bedside.evaluation.validation.plan import plan_for
+from bedside.evaluation.validation.resampling import resample
 from bedside.evaluation.validation.sites import over_sites
 from bedside.families.predictions import Predictions
 

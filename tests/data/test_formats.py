@@ -17,8 +17,7 @@ from bedside.data.checks import require_usable
 from bedside.data.levels import has_stored_order, match_levels
 from bedside.data.origin import level_codes
 from bedside.data.reading import read_table
-from bedside.design.building import build_cohort
-from bedside.models.portable.file import to_json
+from bedside.design.build_cohort import build_cohort
 from bedside.models.recipe import Regression
 
 
@@ -80,7 +79,7 @@ def test_any_table_survives_every_format(table):
 def test_every_format_gives_the_same_model(seed, rows, decimals):
     def model_of(source):
         cohort = build_cohort(source, "whole ~ word + rcs(lab, 3)", family="poisson")
-        return to_json(Regression("model", "poisson", "ridge", folds=3).fit(cohort, 0).model)
+        return Regression("model", "poisson", "ridge", folds=3).fit(cohort, 0).model.to_json()
 
     rng = np.random.default_rng(seed)
     lab = rng.normal(5, 20, rows).round(decimals)

@@ -7,8 +7,8 @@ import pytest
 
 from bedside.core.errors import InputError
 from bedside.core.parallel import workers
-from bedside.design.building import build_cohort
-from bedside.design.learning import learn_design
+from bedside.design.build_cohort import build_cohort
+from bedside.design.learn_design import learn_design
 
 ROWS = 60_000
 

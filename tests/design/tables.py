@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import bedside
-from bedside.core.spelling import on_command_line
+from bedside.core.option_names import on_command_line
 from bedside.report.findings import message
 from tests.study.patients import QUICK, patients
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from bedside.core.errors import InputError
 from bedside.design import limits
-from bedside.design.building import build_cohort
-from bedside.design.learning import learn_design
+from bedside.design.build_cohort import build_cohort
+from bedside.design.learn_design import learn_design
 from bedside.design.terms import term_label
 from tests.models.patients import FORMULAS, patients
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 
 from bedside.core.errors import InputError
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.design.inputs import quantiles
-from bedside.design.learning import learn_design
+from bedside.design.learn_design import learn_design
 from bedside.design.parts import spline_piece
 from tests.models.patients import FORMULAS, patients
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from bedside.core.errors import InputError
 from bedside.data.names import quote_name
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.design.formula import parse_formula, parse_outcome
-from bedside.design.learning import learn_design
+from bedside.design.learn_design import learn_design
 from bedside.design.terms import term_label
 from tests.models.patients import patients
 

@@ -6,7 +6,7 @@ import pyreadstat
 import pytest
 
 import bedside
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from tests.design.tables import assert_same_fit, case, clean, fit, refusal
 
 GRADES = {0: "None", 1: "Mild", 2: "Moderate", 3: "Severe"}

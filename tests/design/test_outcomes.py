@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from bedside.core.errors import InputError
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 
 
 def cohort_of(left="y", right="x", family=None, weights=None, **columns):

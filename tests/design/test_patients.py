@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bedside
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from tests.design.tables import CASES, assert_same_fit, case, cautions, clean, fit, refusal
 
 NAMES = ["SEQN", "RANDID", "eid", "ptid", "patient_nbr", "PatientID", "USUBJID", "MRN", "X", "...1", "zork"]

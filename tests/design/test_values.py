@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import bedside
 from bedside.data.origin import reading_notes
 from bedside.data.screening.sentinels import find_strays
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from tests.design.tables import CASES, assert_same_fit, case, cautions, clean, fit, refusal
 from tests.study.patients import command, patients  # noqa: F401
 

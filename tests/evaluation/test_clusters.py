@@ -9,9 +9,9 @@ from pytest import approx
 from scipy.special import expit
 
 from bedside import InputError, metrics
-from bedside.design.building import build_cohort
-from bedside.evaluation.validation.fitting import resample, sample_of
+from bedside.design.build_cohort import build_cohort
 from bedside.evaluation.validation.plan import plan_for
+from bedside.evaluation.validation.resampling import resample, sample_of
 from bedside.evaluation.validation.scoring import overall
 from bedside.families.predictions import Predictions
 from benchmarks import clusters as benchmark

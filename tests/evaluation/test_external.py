@@ -12,10 +12,9 @@ from scipy.special import expit
 
 import bedside
 from bedside import InputError, metrics
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.models.recipe import Regression
 from bedside.report.findings import message
-from tests.models.patients import save_model
 
 CASES = {
     case["kind"]: case
@@ -156,7 +155,7 @@ def test_recalibrating_the_intercept_keeps_the_coefficients(family):
 
 def test_a_saved_model_scores_as_its_own_predictions_do(tmp_path):
     model, new = fitted("binomial"), patients(3, n=2100)
-    save_model(model, tmp_path / "model.json")
+    model.save(tmp_path / "model.json")
     new.loc[:4, "arm"] = "other"
     study = bedside.validate(new.assign(own=model.predict(new).prediction), model=tmp_path, risks="own")
     assert study.census.left_out == {"no prediction from model": 5}

@@ -9,10 +9,10 @@ from scipy.stats import binom
 
 import bedside
 from bedside import metrics
-from bedside.design.building import build_cohort
-from bedside.evaluation.validation.fitting import resample
+from bedside.design.build_cohort import build_cohort
 from bedside.evaluation.validation.groups import calibration_by_group
 from bedside.evaluation.validation.plan import plan_for
+from bedside.evaluation.validation.resampling import resample
 from bedside.evaluation.validation.site_estimates import by_site
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome

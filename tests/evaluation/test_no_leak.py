@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.design.columns import Columns
-from bedside.evaluation.validation.fitting import resample
 from bedside.evaluation.validation.plan import Plan
-from bedside.models.portable.file import to_json
+from bedside.evaluation.validation.resampling import resample
 from bedside.models.recipe import Regression
 
 # Fill values, gap flags, knots, pooled levels and an interaction's centres are all learned from rows.
@@ -33,7 +32,7 @@ class Fixed(Plan):
 
 
 def as_json(fitted, held_out):
-    return to_json(fitted.model)
+    return fitted.model.to_json()
 
 
 def altered(cohort, rows):

@@ -12,10 +12,10 @@ from pytest import approx
 from scipy.special import expit
 
 from bedside import FitError, InputError, metrics
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.evaluation.validation.differences import comparisons
-from bedside.evaluation.validation.fitting import resample
 from bedside.evaluation.validation.plan import Plan, plan_for
+from bedside.evaluation.validation.resampling import resample
 from bedside.evaluation.validation.scoring import apparent, by_resample, performance
 from bedside.families.predictions import Predictions
 from bedside.report.wording import validation_sentence

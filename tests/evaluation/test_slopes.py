@@ -13,7 +13,7 @@ from scipy.special import expit
 
 import bedside
 from bedside import InputError, families, metrics
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.families import FAMILIES
 from bedside.models.portable.external import observe
 from bedside.models.recipe import Regression

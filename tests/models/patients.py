@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.design.inputs import NumberInput
-from bedside.design.learning import learn_design
-from bedside.models.portable.building import build_model
-from bedside.models.portable.file import load_model, to_json
+from bedside.design.learn_design import learn_design
+from bedside.models.portable.build_model import build_model
+from bedside.models.portable.file import load_model
 
 RIGHT = "rcs(age, 4) * sex + log(crp + 1) * stage + factor(ward, min=25) + sqrt(dose) + offset(log(days / 7))"
 FORMULAS = {
@@ -69,10 +69,6 @@ def made_up(cohort, coefficients=None, *, penalized=True, horizon=20.0, intercep
 
 def model_of(family, **options):
     return made_up(build_cohort(patients(), FORMULAS[family], family=family, **options))
-
-
-def save_model(model, path):
-    path.write_text(to_json(model), encoding="utf-8")
 
 
 def published_mean():

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bedside.core.errors import InputError
-from bedside.design.building import build_cohort
-from bedside.models.portable.file import load_model, to_json
+from bedside.design.build_cohort import build_cohort
+from bedside.models.portable.file import load_model
 from tests.models.patients import FORMULAS, made_up, new_patients, patients, save_model
 
 FORMAT_1, FORMAT_2 = (Path(__file__).parent / f"format{number}" for number in (1, 2))
@@ -32,7 +32,7 @@ def test_files_of_every_format_still_give_their_predictions(file, frozen):
     expected, model = pd.read_csv(frozen.with_suffix(".csv")), load_model(frozen)
     predicted = model.predict(frozen.with_name("patients.csv"))
     pd.testing.assert_frame_equal(predicted.drop(columns="note"), expected, rtol=1e-12, atol=0)
-    save_model(model, file)
+    model.save(file)
     assert json.loads(file.read_text(encoding="utf-8"))["format"] == 2
     assert load_model(file) == model
 
@@ -52,7 +52,7 @@ def test_the_optional_fields_of_format_1_are_carried_over(file):
 @given(st.sampled_from(list(FORMULAS)), st.integers(0, 1000), st.sampled_from(["fill", "drop"]))
 def test_saving_and_loading_changes_nothing(file, family, seed, missing):
     model = made_up(build_cohort(patients(120, seed), FORMULAS[family], family=family, missing=missing))
-    save_model(model, file)
+    model.save(file)
     loaded = load_model(file.parent)
     assert loaded == model
     pd.testing.assert_frame_equal(
@@ -72,7 +72,7 @@ def test_an_infinite_theta_is_valid_json(file):
 def test_no_identifier_or_date_is_saved():
     table = patients().assign(name=[f"Patient {k}x" for k in range(200)], seen="2021-03-04")
     table["family"] = [f"Family {k // 2}" for k in range(200)]
-    saved = to_json(made_up(build_cohort(table, "died ~ .", cluster="family", site="centre")))
+    saved = made_up(build_cohort(table, "died ~ .", cluster="family", site="centre")).to_json()
     assert not any(word in saved for word in ("Patient", "Family", "2021-03", "north"))
 
 

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from bedside import FitError, develop, load_model
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.design.terms import term_label
 from bedside.models.analysis.marginal import marginal_effects
 from bedside.models.inference.fit import Fit
@@ -17,7 +17,6 @@ from bedside.models.learners.flexible import Flexible
 from bedside.models.learners.stepwise import choose_interactions, with_splines
 from bedside.models.recipe import Regression
 from tests.models.fits import FAMILIES, fitted, matrix, simulate
-from tests.models.patients import save_model
 
 
 def patients(n, rng):
@@ -54,7 +53,7 @@ def test_a_planted_curve_and_interaction_beat_the_simple_model(tmp_path):
     auc = [roc_auc_score(test.outcome.values, each.score(test).value) for each in (flexible, simple)]
     assert auc[0] > auc[1] + 0.05
 
-    save_model(flexible.model, tmp_path / "model.json")
+    flexible.model.save(tmp_path / "model.json")
     assert_allclose(
         load_model(tmp_path / "model.json").predict(table[3000:].iloc[test.rows]).prediction,
         flexible.score(test).value,

@@ -6,7 +6,7 @@ import pytest
 
 import bedside
 from bedside.core.errors import InputError
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.models.portable.baseline import Baseline
 from bedside.models.portable.predicting import meaning
 from bedside.report.equation import equation_key, equation_lines

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.families import FAMILIES
 from bedside.families.links import Link
-from bedside.models.portable.building import with_separation
+from bedside.models.portable.build_model import with_separation
 from bedside.models.portable.model import Performance
 from bedside.report.calculator.page import render_calculator
 from tests.browser import browser, page, scrolls_sideways  # noqa: F401

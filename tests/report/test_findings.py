@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bedside.core import findings as found
-from bedside.core.spelling import on_command_line
+from bedside.core.option_names import on_command_line
 from bedside.models.inference.uncertainty import Test as ChiSquared
 from bedside.report.findings import checks_table, message
 

@@ -13,8 +13,8 @@ import bedside
 from bedside.cli import studies, tools
 from bedside.cli.options import with_flags
 from bedside.core.errors import FitError, InputError
+from bedside.core.option_names import on_command_line
 from bedside.core.progress import log
-from bedside.core.spelling import on_command_line
 
 
 class _Command(TyperCommand):

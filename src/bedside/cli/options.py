@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 from typer import Argument, Option
 
 from bedside.core import options
-from bedside.core.spelling import flag_of
+from bedside.core.option_names import flag_of
 
 
 def option(text: str, metavar: str | None = None) -> Any:

@@ -6,9 +6,9 @@ from os import PathLike
 from typing import Any, Literal, Protocol, TypeAlias
 
 from bedside.core.choices import DEFAULT_SEED, FamilyName, Missing, Penalty, Rule, Scheme, Ties
+from bedside.core.declaring import Converted, Defaulted, Options, Several, declare
 from bedside.core.errors import InputError
-from bedside.core.options import Converted, Defaulted, Options, Several, declare
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 
 
 class Predictor(Protocol):

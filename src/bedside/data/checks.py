@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.data.dates import DATE, numbers_are_dates
 from bedside.data.identifiers import holds_record_numbers, identified_by
 from bedside.data.levels import is_category, level_counts

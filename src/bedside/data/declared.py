@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, Self
 
 from bedside.core.errors import InputError, did_you_mean
+from bedside.core.option_names import option
 from bedside.core.settings import na_texts
-from bedside.core.spelling import option
 from bedside.data.identifiers import identified_by
 from bedside.data.levels import level_key, tidy
 

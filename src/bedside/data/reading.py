@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bedside.core.errors import InputError, did_you_mean
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.data.cleaning import clean_frame, clean_text
 from bedside.data.declared import Declared
 from bedside.data.files import workbook

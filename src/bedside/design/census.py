@@ -11,11 +11,11 @@ from bedside.core.choices import WeightKind
 from bedside.core.phrases import count_of, some
 from bedside.data.screening.groups import grouping
 from bedside.data.screening.patients import as_patients
-from bedside.design.screening import Identity
+from bedside.design.non_predictors import Identity
 from bedside.design.weights import Weighting
 from bedside.families.outcomes import Outcome
 
-ZERO_WEIGHT = "a weight of 0"
+ZERO_WEIGHT, MISSING_PREDICTOR = "a weight of 0", "a missing predictor"
 
 
 class Census(NamedTuple):

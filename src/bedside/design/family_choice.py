@@ -5,7 +5,7 @@ import pandas as pd
 
 from bedside import families
 from bedside.core.errors import InputError
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.data.checks import require_usable
 from bedside.data.levels import as_category, is_category
 from bedside.data.names import quote_name

@@ -5,8 +5,8 @@ import pandas as pd
 
 from bedside.core.arrays import Floats
 from bedside.core.errors import InputError
+from bedside.core.option_names import option
 from bedside.core.phrases import some
-from bedside.core.spelling import option
 from bedside.data.checks import as_numbers, require_readable, unusable_reason
 from bedside.data.dates import time_between
 from bedside.data.levels import as_category, has_stored_order, is_category, match_levels

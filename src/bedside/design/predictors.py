@@ -8,8 +8,8 @@ import pandas as pd
 
 from bedside.core.arrays import Floats
 from bedside.core.errors import InputError, Problems, did_you_mean
+from bedside.core.option_names import option
 from bedside.core.phrases import some
-from bedside.core.spelling import option
 from bedside.data.checks import as_numbers, has_faulty_numbers, require_readable, require_usable, unusable
 from bedside.data.levels import Category, as_category, is_category, match_levels
 from bedside.data.names import quote_name
@@ -17,7 +17,7 @@ from bedside.design.cohort import count_columns
 from bedside.design.expansion import RightSide
 from bedside.design.formula import Formula, parse_formula
 from bedside.design.limits import MAX_LEVELS, require_size
-from bedside.design.screening import Screen
+from bedside.design.non_predictors import Screen
 from bedside.design.terms import Term, Variable, term_label, term_quantities
 
 

@@ -9,8 +9,8 @@ from pydantic import model_validator
 
 from bedside.core.arrays import Bools
 from bedside.core.errors import InputError, Problems
+from bedside.core.option_names import option
 from bedside.core.phrases import some
-from bedside.core.spelling import option
 from bedside.data.levels import as_category, is_category
 from bedside.data.names import quote_name
 from bedside.data.origin import level_codes
@@ -39,7 +39,10 @@ class Response(Frozen):
     def _check(self) -> Self:
         expression = self.expression
         require(expression.shift == self.shift, "the shift differs from the text's")
-        require((expression.time is not None) == self.kind.has_time, "only survival has Surv(…)")
+        require(
+            (expression.time is not None) == self.kind.has_time,
+            "a survival outcome, and no other, is written Surv(…)",
+        )
         require(self.kind.has_mean or not self.shift, "this outcome cannot be shifted")
         require(self.kind.has_levels == bool(self.levels), "levels go with an ordinal outcome")
         require(len(set(self.levels)) == len(self.levels), "a level is listed twice")

@@ -8,7 +8,7 @@ import pandas as pd
 from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import WeightKind
 from bedside.core.errors import InputError
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.data.checks import as_numbers
 from bedside.data.origin import example, refuse_rows
 from bedside.design.limits import MAX_ROWS

@@ -10,8 +10,8 @@ import pandas as pd
 from bedside.design.cohort import Cohort
 from bedside.evaluation.metrics import METRICS, Metric, metrics_for
 from bedside.evaluation.metrics.estimates import NotEstimable
-from bedside.evaluation.validation.fitting import Validation, sample_of
 from bedside.evaluation.validation.plan import Plan
+from bedside.evaluation.validation.resampling import Validation, sample_of
 from bedside.families.outcomes import Outcome
 from bedside.models.recipe import FittedRegression
 

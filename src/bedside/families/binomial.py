@@ -7,7 +7,7 @@ from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.compiling import entry, ordered
 from bedside.core.elementary import exp, log1p
 from bedside.families.base import Family
-from bedside.families.contract import EVALUATE, Response
+from bedside.families.kernel_contract import EVALUATE, PackedOutcome
 from bedside.families.kinds import Kind
 from bedside.families.likelihood import Likelihood, NothingToFit
 from bedside.families.links import LOGIT
@@ -23,7 +23,7 @@ def logistic(margin: float) -> tuple[float, float, float]:
 
 
 @entry(EVALUATE)
-def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
+def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
     y, weights, curvature, intercept = response.y, response.weights, response.memory[0], own[0]
     loss = total = 0.0
     for i in range(len(y)):

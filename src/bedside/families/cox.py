@@ -15,8 +15,8 @@ from bedside.core.elementary import exp, log
 from bedside.core.sums import from_the_end, group_max, totals
 from bedside.core.vectors import fill
 from bedside.families.base import Family
-from bedside.families.contract import CURVE, EVALUATE, Response
 from bedside.families.derivatives import Derivatives
+from bedside.families.kernel_contract import CURVE, EVALUATE, PackedOutcome
 from bedside.families.kinds import Kind
 from bedside.families.likelihood import Likelihood, NothingToFit
 from bedside.families.links import CLOGLOG
@@ -30,7 +30,7 @@ _SMALLEST_RISK_SET = 1e-280  # of a stratum's highest risk; smaller ones have lo
 
 
 @compiled
-def _sum_at_risk(response: Response, values: Floats, out: Floats) -> None:
+def _sum_at_risk(response: PackedOutcome, values: Floats, out: Floats) -> None:
     """For each death, the sum of the values over its risk set."""
     index, running = response.rows, response.memory[_RUNNING]
     start = 0
@@ -49,7 +49,7 @@ def _sum_at_risk(response: Response, values: Floats, out: Floats) -> None:
 
 
 @compiled
-def _sum_over_deaths(response: Response, values: Floats, out: Floats) -> None:
+def _sum_over_deaths(response: PackedOutcome, values: Floats, out: Floats) -> None:
     """For each row, the sum of the values over the deaths at which it was at risk: the transpose."""
     index, steps = response.rows, response.memory[_RUNNING]
     before, after, share = index[_BEFORE], index[_AFTER], response.table[_SHARE]
@@ -70,7 +70,7 @@ def _sum_over_deaths(response: Response, values: Floats, out: Floats) -> None:
 
 
 @entry(EVALUATE)
-def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
+def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
     died, weights, memory, n = response.y, response.weights, response.memory, len(eta)
     risk, hazard, reciprocal = memory[_RISK, :n], memory[_HAZARD, :n], memory[_RECIPROCAL]
     per_death, death_weight = memory[_PER_DEATH], response.table[_WEIGHT]
@@ -102,7 +102,7 @@ def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_s
 
 
 @entry(CURVE)
-def _curve(response: Response, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
+def _curve(response: PackedOutcome, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
     memory, death_weight = response.memory, response.table[_WEIGHT]
     risk, hazard = memory[_RISK], memory[_HAZARD]
     reciprocal, per_death = memory[_RECIPROCAL], memory[_PER_DEATH]
@@ -132,7 +132,7 @@ class CoxLikelihood(Likelihood):
         return np.lexsort((y[:, 1], -y[:, 0]) if strata is None else (y[:, 1], -y[:, 0], strata))
 
     @cached_property
-    def response(self) -> Response:
+    def response(self) -> PackedOutcome:
         n, time, died = len(self.y), self.y[:, 0], self.y[:, 1].copy()
         opens = np.zeros(n, bool)  # a stratum
         opens[0] = True
@@ -148,7 +148,7 @@ class CoxLikelihood(Likelihood):
         index[_AFTER, : len(rows)] = first + size - 1
         index[_STRATUM_ENDS, : len(ends)] = ends
         table = np.array(tied_deaths(tie, self.shares[rows], self.ties))
-        return Response(died, self.shares, index, table, np.zeros((5, n + 1)))
+        return PackedOutcome(died, self.shares, index, table, np.zeros((5, n + 1)))
 
     def null_intercepts(self, offset: Floats) -> Floats:
         if not self.informative.any():

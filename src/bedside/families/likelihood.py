@@ -12,8 +12,8 @@ from bedside.core.choices import Ties
 from bedside.core.compiling import Entry, compiled, entry
 from bedside.core.errors import FitError, InputError
 from bedside.core.sums import totals
-from bedside.families.contract import CURVE, Curve, Evaluate, Response
 from bedside.families.derivatives import Derivatives, Own
+from bedside.families.kernel_contract import CURVE, Curve, Evaluate, PackedOutcome
 from bedside.families.weights import row_counts
 
 
@@ -39,7 +39,7 @@ def curve_with_intercept(curvature: Floats, step: Floats, intercept_step: float,
 
 
 @entry(CURVE)
-def _curve(response: Response, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
+def _curve(response: PackedOutcome, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
     own_out[0] = curve_with_intercept(response.memory[0], step, own_step[0], out)
 
 
@@ -134,8 +134,8 @@ class Likelihood(ABC):
         return row_counts(self.weights)
 
     @cached_property
-    def response(self) -> Response:
-        return Response(self.y, self.shares, NO_ROWS, NO_TABLE, np.empty((1, len(self.y))))
+    def response(self) -> PackedOutcome:
+        return PackedOutcome(self.y, self.shares, NO_ROWS, NO_TABLE, np.empty((1, len(self.y))))
 
     @property
     def floor(self) -> Floats | float:

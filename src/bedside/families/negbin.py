@@ -17,8 +17,8 @@ from bedside.core.arrays import Floats, Ints
 from bedside.core.compiling import compiled, entry, ordered
 from bedside.core.elementary import exp, log1p
 from bedside.core.sums import from_the_end, totals
-from bedside.families.contract import CURVE, EVALUATE, Response
 from bedside.families.derivatives import Derivatives, Own
+from bedside.families.kernel_contract import CURVE, EVALUATE, PackedOutcome
 from bedside.families.likelihood import NO_ROWS, curve_with_intercept
 from bedside.families.poisson import Poisson, PoissonLikelihood
 
@@ -57,7 +57,7 @@ def _sum_over_counts(table: Floats, phi: float) -> tuple[float, float, float]:
 
 
 @entry(EVALUATE)
-def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
+def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
     y, weights, curvature, intercept = response.y, response.weights, response.memory[0], own[0]
     mean_count = response.table[3, 0]
     phi = np.expm1(own[1]) / mean_count
@@ -83,7 +83,7 @@ def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_s
 
 
 @entry(CURVE)
-def _curve(response: Response, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
+def _curve(response: PackedOutcome, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
     # η and θ are taken as orthogonal, which they are in expectation.
     own_out[0] = curve_with_intercept(response.memory[0], step, own_step[0], out)
     own_out[1] = response.memory[1, 0] * own_step[1]
@@ -98,7 +98,7 @@ class NegativeBinomialLikelihood(PoissonLikelihood):
         return float(self.shares @ self.y) or 1.0
 
     @cached_property
-    def response(self) -> Response:
+    def response(self) -> PackedOutcome:
         """The table holds values of k, the weight of the term at k, and that of the sum of terms up to k."""
         capped = np.minimum(self.y, _SUMMED).astype(int)
         beyond = from_the_end(totals(capped, self.shares))[1:]
@@ -110,7 +110,7 @@ class NegativeBinomialLikelihood(PoissonLikelihood):
         table[1, : len(beyond)] = beyond
         table[2, len(beyond)], table[2, len(beyond) + 1 :] = -onward.sum(), onward
         table[3] = self.mean_count
-        return Response(self.y, self.shares, NO_ROWS, table, np.empty((2, len(self.y))))
+        return PackedOutcome(self.y, self.shares, NO_ROWS, table, np.empty((2, len(self.y))))
 
     @property
     def floor(self) -> Floats:

@@ -16,8 +16,8 @@ from bedside.core.sums import Groups, totals
 from bedside.core.vectors import fill, total
 from bedside.families.base import Family
 from bedside.families.binomial import logistic
-from bedside.families.contract import CURVE, EVALUATE, Response
 from bedside.families.derivatives import Derivatives, Own
+from bedside.families.kernel_contract import CURVE, EVALUATE, PackedOutcome
 from bedside.families.kinds import Kind
 from bedside.families.likelihood import NO_TABLE, Likelihood, NothingToFit
 from bedside.families.links import LOGIT
@@ -42,7 +42,7 @@ def _one_side(
 
 
 @entry(EVALUATE)
-def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
+def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
     starts, weights, memory = response.rows[0], response.weights, response.memory
     fill(score, 0.0)
     fill(own_score, 0.0)
@@ -68,7 +68,7 @@ def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_s
 
 
 @entry(CURVE)
-def _curve(response: Response, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
+def _curve(response: PackedOutcome, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
     starts, memory = response.rows[0], response.memory
     fill(out, 0.0)
     for k in range(len(own_step)):
@@ -105,12 +105,12 @@ class OrdinalLikelihood(Likelihood):
         return np.argsort(y, kind="stable")
 
     @cached_property
-    def response(self) -> Response:
+    def response(self) -> PackedOutcome:
         """`rows` holds the row at which each level starts."""
         levels = np.unique(self.y) if self.levels is None else self.levels
         starts = np.append(np.searchsorted(self.y, levels), len(self.y)).astype(np.uint32)
         memory = np.zeros((3, max(len(self.y), len(levels))))
-        return Response(self.y, self.shares, starts[None], NO_TABLE, memory)
+        return PackedOutcome(self.y, self.shares, starts[None], NO_TABLE, memory)
 
     @cached_property
     def cuts(self) -> Cuts:

@@ -9,14 +9,14 @@ from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.compiling import entry
 from bedside.core.elementary import exp
 from bedside.families.base import Family
-from bedside.families.contract import EVALUATE, Response
+from bedside.families.kernel_contract import EVALUATE, PackedOutcome
 from bedside.families.kinds import Kind
 from bedside.families.likelihood import Likelihood, NothingToFit
 from bedside.families.links import LOG
 
 
 @entry(EVALUATE)
-def _evaluate(response: Response, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
+def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
     y, weights, curvature, intercept = response.y, response.weights, response.memory[0], own[0]
     loss = total = 0.0
     for i in range(len(y)):

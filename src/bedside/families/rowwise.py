@@ -6,7 +6,7 @@ import numpy as np
 
 from bedside.core.arrays import Floats
 from bedside.core.compiling import Entry, ordered
-from bedside.families.contract import EVALUATE, Response
+from bedside.families.kernel_contract import EVALUATE, PackedOutcome
 from bedside.families.likelihood import Likelihood
 
 
@@ -20,7 +20,7 @@ def rowwise(
     """
     compiled_row = ordered(row)
 
-    def loop(response: Response, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
+    def loop(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
         loss = own_score[0] = 0.0
         for i, weight in enumerate(response.weights):
             loglik, slope, curvature = compiled_row(response.y[i], eta[i] + own[0])

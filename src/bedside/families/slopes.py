@@ -17,13 +17,13 @@ from bedside.families.newton import maximize
 _STRIDE = 5.0  # about the most that an intercept moves by itself in one step
 
 
-class Estimate(NamedTuple):
+class Slope(NamedTuple):
     value: float
     influence: Floats  # its derivative by the logarithm of each row's weight
     variance: float  # by the likelihood's own information
 
 
-def fit_intercept(likelihood: Likelihood, offset: Floats) -> Estimate:
+def fit_intercept(likelihood: Likelihood, offset: Floats) -> Slope:
     """For a family whose only own parameter it is."""
 
     def climb(at: Derivatives) -> tuple[Floats, float]:
@@ -32,7 +32,7 @@ def fit_intercept(likelihood: Likelihood, offset: Floats) -> Estimate:
 
     (value,), at = maximize(np.zeros(1), lambda own: likelihood.derivatives(offset, own), climb)
     information = at.curvature.sum()
-    return Estimate(float(value + climb(at)[0][0]), at.score / information, float(1 / information))
+    return Slope(float(value + climb(at)[0][0]), at.score / information, float(1 / information))
 
 
 def is_separated(likelihood: Likelihood, x: Floats) -> bool:
@@ -47,7 +47,7 @@ def is_separated(likelihood: Likelihood, x: Floats) -> bool:
     return False
 
 
-def fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> Estimate:
+def fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> Slope:
     """x is centred in each stratum. Any θ is estimated anew, as by R's `glm.nb`."""
 
     def evaluate(point: Floats) -> Derivatives:
@@ -76,4 +76,4 @@ def fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> Estimate:
     if not (information > 0 and gain <= 1e-9 * max(1, abs(at.loglik))):
         raise FitError("the likelihood has no maximum")
     scores = at.coefficient_scores(x) - sum(each.score * np.append(with_x, 0)[each.which] for each in at.own)
-    return Estimate(float(point[0]), scores / information, 1 / information)
+    return Slope(float(point[0]), scores / information, 1 / information)

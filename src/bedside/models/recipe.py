@@ -11,10 +11,10 @@ from bedside.core.choices import Penalty, Rule, Ties
 from bedside.core.resampling import assign_folds
 from bedside.design.cohort import Cohort
 from bedside.design.design import Encoded
-from bedside.design.learning import learn_design
+from bedside.design.learn_design import learn_design
 from bedside.families.predictions import Predictions
 from bedside.models.inference.redundancy import redundant_columns
-from bedside.models.portable.building import build_model
+from bedside.models.portable.build_model import build_model
 from bedside.models.portable.model import Model
 from bedside.solver.tuning.result import Tuned
 from bedside.solver.tuning.search import cv_path

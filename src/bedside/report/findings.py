@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from bedside.core import findings as found
-from bedside.core.numbers import p_equals
+from bedside.core.numbers import fixed, number, p_equals, percent
+from bedside.core.option_names import option
 from bedside.core.phrases import capital, count_of, only_if, some
-from bedside.core.spelling import option
 from bedside.design.census import reasons
 from bedside.evaluation.metrics import metric
 from bedside.evaluation.validation.scoring import losses_note
@@ -52,7 +52,7 @@ def verdict_sentence(winners: found.Winners) -> str:
     level = f"at p < {found.LEVEL}" + only_if(winners.tests > 1, ", allowing for the number of models")
     if not winners.tests:
         return f"The models could not be tested against the simplest, {simplest}, on the {label}."
-    if gains := ", ".join(f"{model} (by {gain:.3f})" for model, gain in winners.gains.items()):
+    if gains := ", ".join(f"{model} (by {fixed(gain, 3)})" for model, gain in winners.gains.items()):
         return f"The simplest model, {simplest}, was beaten on the {label} by {gains} ({level})."
     return f"Nothing clearly beat the simplest model, {simplest}, on the {label} ({level})."
 
@@ -61,7 +61,7 @@ def _of_patients(check: found.PatientCheck) -> tuple[str, str]:
     match check:
         case found.RowsLeftOut(lost=lost, of=rows):
             return (
-                f"{sum(lost.values()) / rows:.0%} of the {rows:,} rows were left out ({reasons(lost)}). "
+                f"{percent(sum(lost.values()) / rows)} of the {rows:,} rows were left out ({reasons(lost)}). "
                 "If they differ from the rest, the results do not hold for all such patients.",
                 only_if(check.fillable, f"{option('missing', 'fill')} keeps rows that lack a predictor."),
             )
@@ -73,7 +73,8 @@ def _of_patients(check: found.PatientCheck) -> tuple[str, str]:
             )
         case found.SharedPatients(removed=removed):
             return (
-                f"Many patients were seen at several sites. Leaving out a site's patients cost {removed:.0%} "
+                "Many patients were seen at several sites. Leaving out a site's patients cost "
+                f"{percent(removed)} "
                 "of the other sites' rows, so the validated figures understate the final model.",
                 f"Give each patient one site, such as their first, or leave out {option('site')}.",
             )
@@ -111,8 +112,8 @@ def _of_patients(check: found.PatientCheck) -> tuple[str, str]:
             return (
                 f"The status has another code in {count_of(check.rows, 'row')}, counted as censored, so the "
                 f"model gives the risk if that other event could not happen. By time {check.time:g} that "
-                f"risk is {check.kaplan_meier:.1%} overall (1 − Kaplan–Meier); allowing for the other event "
-                f"it is {check.aalen_johansen:.1%} (Aalen–Johansen).",
+                f"risk is {percent(check.kaplan_meier)} overall (1 − Kaplan–Meier); allowing for the other "
+                f"event it is {percent(check.aalen_johansen)} (Aalen–Johansen).",
                 "If the other event rules this one out, as death does, the predictions are too high: "
                 "model the first of the two events, or use a model for competing risks.",
             )
@@ -153,7 +154,7 @@ def _of_model(check: found.Check) -> tuple[str, str]:
             most = only_if(named, f", most clearly for {named}")
             return f"The effects change {change} (overall {p}){most}.", remedy
         case found.Overdispersion():
-            vary = f"The counts vary {check.dispersion:.2f} times as much as a Poisson model expects"
+            vary = f"The counts vary {fixed(check.dispersion)} times as much as a Poisson model expects"
             if check.ok:
                 return f"{vary}: no clear sign of overdispersion ({p}).", ""
             errors = only_if(check.sandwich, " Meanwhile, its intervals and tests use sandwich errors.")
@@ -162,7 +163,7 @@ def _of_model(check: found.Check) -> tuple[str, str]:
                 f"Use the family negbin.{errors}",
             )
         case found.FittedDispersion(theta=theta) if math.isfinite(theta):
-            return f"The negative binomial model allows for overdispersion, with θ = {theta:.3g}.", ""
+            return f"The negative binomial model allows for overdispersion, with θ = {number(theta)}.", ""
         case found.FittedDispersion():
             return "The counts show no overdispersion, so θ = ∞ and the fit is the same as Poisson's.", ""
         case found.Untested():
@@ -177,7 +178,7 @@ def _of_model(check: found.Check) -> tuple[str, str]:
                 f"If it is recorded, or left blank, only once the outcome is known, {_NOT_REAL}",
             )
         case found.NearGiveaways():
-            terms = [f"{term} ({measure} {value:.2f})" for value, term, measure in check.terms]
+            terms = [f"{term} ({measure} {fixed(value)})" for value, term, measure in check.terms]
             return (
                 f"One predictor alone nearly gives the outcome: {some(terms, MOST_NAMED)}.",
                 f"If it is known only after the time of prediction, {_NOT_REAL}",
@@ -204,7 +205,7 @@ def _of_model(check: found.Check) -> tuple[str, str]:
             remedy = "The validated figures rest on the rest. Merge rare levels, or use a simpler model."
             return losses_note(check), remedy
         case found.Calibration(value=value, ideal=ideal):
-            return f"{capital(check.name)}: {value:.2f}, against an ideal {ideal:g} ({p}).", _fault(check)
+            return f"{capital(check.name)}: {fixed(value)}, against an ideal {ideal:g} ({p}).", _fault(check)
         case found.CalibrationByGroup():
             return _by_group(check)
     raise NotImplementedError(f"{type(check).__name__} has no words.")
@@ -243,13 +244,15 @@ def _fault(check: found.Calibration) -> str:
 def _gap(gap: found.Miscalibration) -> str:
     measure, observed, predicted, cut = gap
     if measure == "risk":
-        text = f"{observed:.1%} observed, {predicted:.1%} predicted"
+        text = f"{percent(observed)} observed, {percent(predicted)} predicted"
     elif measure == "early risk":
-        text = f"{observed:.1%} observed well before the horizon, {predicted:.1%} predicted by it"
+        text = f"{percent(observed)} observed well before the horizon, {percent(predicted)} predicted by it"
     elif measure == "count":
-        text = f"observed / expected {observed / predicted:.2f}"
+        text = f"observed / expected {fixed(observed / predicted)}"
     elif measure == "mean":
-        text = f"{abs(observed - predicted):.3g} too {'low' if observed > predicted else 'high'} on average"
+        text = (
+            f"{number(abs(observed - predicted))} too {'low' if observed > predicted else 'high'} on average"
+        )
     else:
-        text = f"calibration slope {observed:.2f}"
+        text = f"calibration slope {fixed(observed)}"
     return only_if(cut, f"{cut} or higher: ") + text

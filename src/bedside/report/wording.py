@@ -6,17 +6,8 @@ from bedside.core.settings import CompareSettings, ModelSettings, ValidateSettin
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.report.names import outcome_name
 from bedside.report.results import Results
+from bedside.solver.penalties import kind_of
 
-PENALTIES = {
-    "ridge": "ridge",
-    "lasso": "lasso",
-    "enet": "elastic net",
-    "adaptive": "adaptive lasso",
-    "mcp": "minimax concave (MCP)",
-    "scad": "SCAD",
-    "mnet": "Mnet (MCP with ridge)",
-    "snet": "Snet (SCAD with ridge)",
-}
 SHARED = "† One part of an effect that has several terms. Read the effect curves, not this figure alone."
 
 
@@ -28,7 +19,7 @@ def model_kind(results: Results, name: str) -> str:
     """Such as `Cox regression with the lasso penalty`."""
     family, fitted = results.family_of(name).title, results.analyses[name].fitted
     if fitted.penalized:
-        return f"{family} with the {PENALTIES[fitted.tuned.path.shape.name]} penalty"
+        return f"{family} with the {kind_of(fitted.tuned.path.shape.name).title} penalty"
     return f"flexible {family}" if isinstance(fitted, FittedFlexible) else family
 
 

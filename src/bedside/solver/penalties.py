@@ -22,6 +22,7 @@ USUAL_ALPHA, USUAL_GAMMA = 0.5, 3.7
 class PenaltyKind(NamedTuple):
     """Code asks a penalty what it has, and never for its name."""
 
+    title: str
     alpha: float | None  # None where it is free
     flat: float | None = None  # the slope falls from t = flat·λ₁, and is 0 at γλ₁; None where it never falls
     is_adaptive: bool = False  # its penalty factors come from a tuned ridge fit
@@ -45,15 +46,15 @@ class PenaltyKind(NamedTuple):
 
 
 _KINDS: dict[str, PenaltyKind] = {
-    "none": PenaltyKind(nan),
-    "ridge": PenaltyKind(0.0),
-    "lasso": PenaltyKind(1.0),
-    "enet": PenaltyKind(None),
-    "adaptive": PenaltyKind(1.0, is_adaptive=True),
-    "mcp": PenaltyKind(1.0, flat=0.0),
-    "scad": PenaltyKind(1.0, flat=1.0),
-    "mnet": PenaltyKind(None, flat=0.0),
-    "snet": PenaltyKind(None, flat=1.0),
+    "none": PenaltyKind("no", nan),
+    "ridge": PenaltyKind("ridge", 0.0),
+    "lasso": PenaltyKind("lasso", 1.0),
+    "enet": PenaltyKind("elastic net", None),
+    "adaptive": PenaltyKind("adaptive lasso", 1.0, is_adaptive=True),
+    "mcp": PenaltyKind("minimax concave (MCP)", 1.0, flat=0.0),
+    "scad": PenaltyKind("SCAD", 1.0, flat=1.0),
+    "mnet": PenaltyKind("Mnet (MCP with ridge)", None, flat=0.0),
+    "snet": PenaltyKind("Snet (SCAD with ridge)", None, flat=1.0),
 }
 
 

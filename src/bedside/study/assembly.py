@@ -6,16 +6,16 @@ from bedside.core.findings import Check
 from bedside.core.settings import ModelSettings
 from bedside.evaluation.metrics import metrics_for
 from bedside.evaluation.validation.checks import followed_to_horizon
-from bedside.evaluation.validation.fitting import Validation, sample_of
+from bedside.evaluation.validation.resampling import Validation, sample_of
 from bedside.evaluation.validation.scoring import apparent, by_resample, heterogeneity, performance
 from bedside.models.analysis.regression import Analysis
 from bedside.report.findings import checks_table
 from bedside.study.cautions import checks_on_rows
 from bedside.study.fitting import Fits
+from bedside.study.model_metadata import for_saving, headline
 from bedside.study.patient_tables import patient_tables
 from bedside.study.regression_tables import regression_tables, stacked
 from bedside.study.results import Study
-from bedside.study.saved_models import for_saving, headline
 
 
 def assemble_study(

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, cast, get_args
 from bedside import families
 from bedside.core.choices import Penalty
 from bedside.core.errors import InputError, require_choice
+from bedside.core.option_names import option
 from bedside.core.settings import ModelSettings
-from bedside.core.spelling import option
 from bedside.design.cohort import Cohort
 from bedside.families.kinds import WITH_MEAN, Kind
 from bedside.models.learners import custom

@@ -6,19 +6,20 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from bedside.core.declaring import takes_table_and
 from bedside.core.errors import InputError, require_choice
 from bedside.core.findings import LEVEL, Winners
-from bedside.core.options import takes_table_and
+from bedside.core.option_names import option
 from bedside.core.parallel import workers
 from bedside.core.settings import CompareSettings
-from bedside.core.spelling import option
 from bedside.evaluation.importance import HELD_OUT_ROWS, importance, shuffled_losses
 from bedside.evaluation.metrics import metrics_for
 from bedside.evaluation.validation.differences import comparisons
-from bedside.evaluation.validation.fitting import Validation, resample
+from bedside.evaluation.validation.resampling import Validation, resample
+from bedside.study.analyses import analyse_regressions
 from bedside.study.assembly import assemble_study
 from bedside.study.candidates import Candidate, candidate_for, refuse_unused_options
-from bedside.study.fitting import analyse_regressions, fit_recipes
+from bedside.study.fitting import fit_recipes
 from bedside.study.preparation import prepare_cohort
 from bedside.study.resampling_plan import plan_resampling
 from bedside.study.results import Study

@@ -1,14 +1,15 @@
 """Develop one model: the whole story, from a table to a study."""
 
+from bedside.core.declaring import takes_table_and
 from bedside.core.errors import InputError
-from bedside.core.options import takes_table_and
+from bedside.core.option_names import option
 from bedside.core.parallel import workers
 from bedside.core.settings import FitSettings
-from bedside.core.spelling import option
-from bedside.evaluation.validation.fitting import resample
+from bedside.evaluation.validation.resampling import resample
+from bedside.study.analyses import analyse_regressions
 from bedside.study.assembly import assemble_study
 from bedside.study.candidates import Candidate, refuse_unused_options
-from bedside.study.fitting import analyse_regressions, fit_recipes
+from bedside.study.fitting import fit_recipes
 from bedside.study.preparation import prepare_cohort
 from bedside.study.resampling_plan import plan_resampling
 from bedside.study.results import Study

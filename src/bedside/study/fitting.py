@@ -1,16 +1,14 @@
-"""Fit the models to all the rows, and draw inferences from the regressions among them."""
+"""Fit the models to all the rows."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bedside.core.errors import FitError
 from bedside.core.parallel import run_tasks
-from bedside.core.settings import ModelSettings
 from bedside.design.cohort import Cohort
-from bedside.evaluation.validation.fitting import require_suitable
 from bedside.evaluation.validation.plan import Plan
-from bedside.models.analysis.regression import Analysis, analyse
-from bedside.models.recipe import FittedRegression, Recipe
+from bedside.evaluation.validation.resampling import require_suitable
+from bedside.models.recipe import Recipe
 
 
 class Fits(NamedTuple):
@@ -25,7 +23,7 @@ def fit_recipes(recipes: Sequence[Recipe], cohort: Cohort, plan: Plan) -> Fits:
     tasks = [(recipe, plan.seed) for recipe in recipes]
     results = run_tasks(_try_fit if len(tasks) > 1 else _fit, cohort, tasks, "Fitting")
     fitted = {recipe.name: result for recipe, result in zip(recipes, results, strict=True)}
-    failed = {name: fitted.pop(name) for name in list(fitted) if isinstance(fitted[name], str)}
+    failed = {name: str(fitted.pop(name)) for name in list(fitted) if isinstance(fitted[name], FitError)}
     if not fitted:
         raise FitError(" ".join(f"{name}: {reason}" for name, reason in failed.items()))
     return Fits([recipe for recipe in recipes if recipe.name in fitted], fitted, failed)
@@ -39,13 +37,4 @@ def _try_fit(cohort: Cohort, task: tuple[Recipe, int]) -> Any:
     try:
         return _fit(cohort, task)
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
-
-
-def analyse_regressions(fits: Fits, cohort: Cohort, settings: ModelSettings) -> dict[str, Analysis]:
-    samples, retuned = settings.bootstrap or 0, settings.retuned or 0
-    return {
-        recipe.name: analyse(recipe, fit, cohort, samples=samples, retuned=retuned, seed=settings.seed)
-        for recipe in fits.recipes
-        if isinstance(fit := fits.fitted[recipe.name], FittedRegression)
-    }
+        return FitError(f"{type(error).__name__}: {error}")

@@ -7,10 +7,10 @@ import pandas as pd
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.errors import InputError
+from bedside.core.option_names import option
 from bedside.core.phrases import count_of
 from bedside.core.resampling import canonical_order
 from bedside.core.settings import ValidateSettings
-from bedside.core.spelling import option
 from bedside.data.checks import as_numbers
 from bedside.data.levels import Category, as_category
 from bedside.data.origin import refuse_rows, remembered
@@ -22,7 +22,7 @@ from bedside.evaluation.metrics.sample import BOUND_NOTE, scored
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
 from bedside.models.portable.external import External
-from bedside.study.screening import Screened
+from bedside.study.new_patient_checks import Screened
 
 MOST_SUBGROUPS = 100
 MOST_ROW_NOTES = 10

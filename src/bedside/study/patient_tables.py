@@ -7,7 +7,7 @@ from bedside.core.arrays import Ints
 from bedside.core.settings import Settings
 from bedside.data.table_one import describe
 from bedside.design.cohort import Cohort
-from bedside.evaluation.validation.fitting import Validation
+from bedside.evaluation.validation.resampling import Validation
 
 MOST_DESCRIBED = 150
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from bedside import families
 from bedside.core.errors import InputError
+from bedside.core.option_names import option
 from bedside.core.settings import ModelSettings, Settings
-from bedside.core.spelling import option
-from bedside.design.building import build_cohort
+from bedside.design.build_cohort import build_cohort
 from bedside.design.cohort import Cohort
 from bedside.design.terms import spell_number
 from bedside.families.kinds import Kind

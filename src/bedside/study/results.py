@@ -7,7 +7,6 @@ import pandas as pd
 
 from bedside.core.errors import InputError
 from bedside.core.settings import Settings
-from bedside.models.portable.file import to_json
 from bedside.models.portable.model import Model
 from bedside.report.calculator.page import render_calculator
 from bedside.report.results import Results
@@ -65,7 +64,7 @@ class Study(Results):
             places |= {f"models/{name.replace(':', '-')}/": model for name, model in self.models.items()}
         for place, model in places.items():
             texts |= {
-                f"{place}model.json": to_json(model),
+                f"{place}model.json": model.to_json(),
                 f"{place}calculator.html": render_calculator(model),
             }
         return {name: text.encode() for name, text in texts.items()} | render_report(self)

@@ -4,12 +4,12 @@ import os
 from collections import Counter
 from pathlib import Path
 
+from bedside.core.declaring import takes_table_and
 from bedside.core.errors import InputError
 from bedside.core.findings import Check
-from bedside.core.options import takes_table_and
+from bedside.core.option_names import option
 from bedside.core.parallel import workers
 from bedside.core.settings import ValidateSettings
-from bedside.core.spelling import option
 from bedside.evaluation import metrics
 from bedside.evaluation.validation.checks import checks_on_patients, checks_on_predictions
 from bedside.evaluation.validation.groups import calibration_by_group
@@ -19,13 +19,13 @@ from bedside.models.portable.external import observe
 from bedside.models.portable.file import load_model
 from bedside.models.portable.model import Model
 from bedside.study.cautions import checks_on_rows
+from bedside.study.model_metadata import with_codes
+from bedside.study.new_patient_checks import screen_new_patients
 from bedside.study.new_patient_tables import score_tables, table_one
 from bedside.study.new_patients import NewPatients, new_patients
 from bedside.study.preparation import refuse_unsuited_options
 from bedside.study.reading import as_counted, read_patients
 from bedside.study.results import Study
-from bedside.study.saved_models import with_codes
-from bedside.study.screening import screen_new_patients
 
 
 @takes_table_and(ValidateSettings)

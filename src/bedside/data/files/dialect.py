@@ -13,7 +13,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from bedside.core.errors import InputError
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.data.files.header import head_of, is_comment
 from bedside.data.numerals import is_numeral
 

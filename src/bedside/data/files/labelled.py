@@ -11,7 +11,7 @@ import pandas as pd
 
 from bedside.core.errors import InputError
 from bedside.data.files.layout import column_names
-from bedside.data.files.moments import Clock, as_moments, sas_clock, spss_clock, stata_clock
+from bedside.data.files.stored_dates import Clock, as_moments, sas_clock, spss_clock, stata_clock
 from bedside.data.levels import level_text, merge_spellings
 from bedside.data.origin import Shared, file_rows
 from bedside.data.spellings import mentions_no_answer

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.errors import InputError, did_you_mean
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.data.files.labelled import with_labels
 from bedside.data.files.layout import column_names
-from bedside.data.files.moments import R_CLOCKS
+from bedside.data.files.stored_dates import R_CLOCKS
 from bedside.data.origin import remember
 
 WORKSPACES = (".rdata", ".rda")

@@ -7,7 +7,7 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from bedside.core.errors import InputError, did_you_mean
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.data.cleaning import cell_text
 from bedside.data.files.header import find_header, head_of
 from bedside.data.files.layout import TextTable, assemble, row_list

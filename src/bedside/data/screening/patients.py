@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.errors import InputError
+from bedside.core.option_names import option
 from bedside.core.phrases import some
-from bedside.core.spelling import option
 from bedside.data.checks import unusable_reason
 from bedside.data.identifiers import are_labels, identified_by, is_named_as_place, is_named_as_quantity
 from bedside.data.names import words_of

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.errors import InputError
+from bedside.core.option_names import option
 from bedside.core.phrases import count_of, some
-from bedside.core.spelling import option
 from bedside.data.levels import level_text
 from bedside.data.origin import row_name, stored_codes
 from bedside.data.screening.sentinels import Strays, find_strays

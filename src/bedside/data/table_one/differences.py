@@ -10,6 +10,7 @@ from scipy.special import gammaln
 from bedside.core.arrays import Floats, Ints
 
 _MAX_PARTIAL_TABLES = 1_000_000
+FISHER, FISHER_SIMULATED = "Fisher's exact", "Fisher's (simulated)"
 _TIE = 1e-7  # tables whose log probabilities differ by less are equally likely
 
 
@@ -37,19 +38,19 @@ def count_test(counts: Ints) -> tuple[str, float]:
     if stats.contingency.expected_freq(counts).min() >= 5:
         return "χ²", float(stats.chi2_contingency(counts).pvalue)
     if counts.shape == (2, 2):
-        return "Fisher's exact", float(stats.fisher_exact(counts).pvalue)
+        return FISHER, float(stats.fisher_exact(counts).pvalue)
     # Given the margins, a table's probability falls as the sum of its cells' log factorials rises.
     observed = gammaln(counts + 1).sum()
     short, long = sorted((np.sort(counts.sum(axis=0)), np.sort(counts.sum(axis=1))), key=len)
     if (tables := _all_tables(long, short)) is not None:
         sums, log_multiplicity = tables
         weights = np.exp(log_multiplicity - sums - (log_multiplicity - sums).max())
-        return "Fisher's exact", float(weights[sums >= observed - _TIE].sum() / weights.sum())
+        return FISHER, float(weights[sums >= observed - _TIE].sum() / weights.sum())
     batch = max(200_000 // counts.size, 20)
     rng = np.random.default_rng(0)
     draws = (stats.random_table.rvs(long, short, size=batch, random_state=rng) for _ in range(20))
     extreme = sum((gammaln(drawn + 1).sum(axis=(1, 2)) >= observed - _TIE).sum() for drawn in draws)
-    return "Fisher's (simulated)", float((extreme + 1) / (20 * batch + 1))
+    return FISHER_SIMULATED, float((extreme + 1) / (20 * batch + 1))
 
 
 def _all_tables(row_totals: Ints, column_totals: Ints) -> tuple[Floats, Floats] | None:

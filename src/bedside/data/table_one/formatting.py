@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.numbers import p_value
+from bedside.data.table_one.differences import FISHER, FISHER_SIMULATED
 from bedside.data.table_one.summary import EVERYONE
 
 _SUMMARIES = {"median": "median [quartiles]", "mean": "mean (SD)", "count": "n (% of known values)"}
@@ -40,7 +41,9 @@ def table_one_notes(described: pd.DataFrame) -> list[str]:
         pairs = ", averaged over pairs of groups" if described["group"].nunique() > 3 else ""
         notes.append(f"SMD is the absolute standardized difference{pairs}.")
         tests = [
-            f"{test} for {', '.join(labels)}" if test.startswith("Fisher") and len(labels) <= 10 else test
+            f"{test} for {', '.join(labels)}"
+            if test in (FISHER, FISHER_SIMULATED) and len(labels) <= 10
+            else test
             for test, labels in tested.groupby("test")["label"]
         ]
         notes.append(f"Tests: {'; '.join(tests)}.")

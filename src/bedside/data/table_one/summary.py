@@ -8,7 +8,7 @@ import pandas as pd
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError, did_you_mean
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.data.checks import known_values, require_readable, require_usable, unusable_reason
 from bedside.data.identifiers import identified_by, numbers_the_rows
 from bedside.data.levels import as_category, is_category

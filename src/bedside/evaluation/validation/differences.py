@@ -9,9 +9,9 @@ from bedside.core.phrases import capital
 from bedside.evaluation.metrics import Metric, Sample, paired_tests
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic
 from bedside.evaluation.metrics.paired import Difference, comparable_metrics, paired_method
-from bedside.evaluation.validation.fitting import Repeat, Validation
 from bedside.evaluation.validation.plan import Plan
 from bedside.evaluation.validation.repeats import OverRepeats
+from bedside.evaluation.validation.resampling import Repeat, Validation
 from bedside.evaluation.validation.sites import PAIRED, difference_over_sites
 
 COLUMNS = ["model", "against", "metric", *Difference._fields]

@@ -18,7 +18,7 @@ FEWEST_FOR_SLOPE = 30  # with fewer events, Wald's test of a slope cannot be tru
 WORTH_TESTING = 30  # a smaller group's follow-up can end early by chance
 
 
-class Test(NamedTuple):
+class GroupTest(NamedTuple):
     p: float
     matters: bool
     gap: Miscalibration
@@ -40,7 +40,7 @@ def calibration_by_group(
         inflation = 1 + sample.patients / training[name] if training else 1
         found = _tests(sample, inflation, spread, LEVEL / len(groups))
         tests += [(name, test) for test in found if np.isfinite(test.p)]
-    clear: dict[str, Test] = {}
+    clear: dict[str, GroupTest] = {}
     for name, test in sorted(tests, key=lambda pair: pair[1].p):
         if test.matters and test.p * len(tests) < LEVEL:
             clear.setdefault(name, test)
@@ -55,7 +55,7 @@ def calibration_by_group(
     return [CalibrationByGroup(f"calibration by {noun}", ok, noun, len(tested), gaps, untested, short, p=p)]
 
 
-def _tests(sample: Sample, inflation: float, spread: float, level: float) -> Iterator[Test]:
+def _tests(sample: Sample, inflation: float, spread: float, level: float) -> Iterator[GroupTest]:
     """Of the mean prediction and of the slope: for an ordinal outcome, at each cut."""
     kind = sample.outcome.kind
     for position, name in enumerate(sample.outcome.levels[1:], start=1):
@@ -78,7 +78,7 @@ def _tests(sample: Sample, inflation: float, spread: float, level: float) -> Ite
         with suppress(NotEstimable):
             slope = METRICS["calibration_slope"](sample)
             p = wald_p(slope.value - 1, inflation * sample.sampling.variance(slope), _df(sample, slope))
-            yield Test(p, _far(slope.value, 1), Miscalibration("slope", slope.value))
+            yield GroupTest(p, _far(slope.value, 1), Miscalibration("slope", slope.value))
 
 
 def _ends_early(sample: Sample) -> bool:
@@ -87,14 +87,14 @@ def _ends_early(sample: Sample) -> bool:
     return time.max() < (sample.horizon or -np.inf) and not event[time == time.max()].all()
 
 
-def _early_risk(sample: Sample, inflation: float) -> Test:
+def _early_risk(sample: Sample, inflation: float) -> GroupTest:
     """Risk only grows. So while a tenth are still followed, it can already show predictions to be too low."""
     time = np.quantile(sample.outcome.values, 0.9, weights=sample.outcome.weights, method="inverted_cdf")
     p, matters, gap = _mean_risk(replace(sample, horizon=float(time)), inflation)
-    return Test(p, matters and gap.observed > gap.predicted, gap._replace(measure="early risk"))
+    return GroupTest(p, matters and gap.observed > gap.predicted, gap._replace(measure="early risk"))
 
 
-def _mean_risk(sample: Sample, inflation: float) -> Test:
+def _mean_risk(sample: Sample, inflation: float) -> GroupTest:
     """The exact binomial test at the effective size, which holds for a group with few events or none."""
     known = sample.known
     observed = ratio(known.cases, known.weights).value
@@ -109,10 +109,10 @@ def _mean_risk(sample: Sample, inflation: float) -> Test:
     else:
         tail = betainc(others, events + 1, 1 - expected)
     matters = _far(observed * (1 - expected), expected * (1 - observed))
-    return Test(2 * tail, matters, Miscalibration("risk", observed, expected))
+    return GroupTest(2 * tail, matters, Miscalibration("risk", observed, expected))
 
 
-def _mean_count(sample: Sample, inflation: float, spread: float) -> Test:
+def _mean_count(sample: Sample, inflation: float, spread: float) -> GroupTest:
     """The exact Poisson test, with both totals divided by the overdispersion."""
     weights = sample.outcome.weights
     observed, expected = mean(sample.outcome.values, weights), mean(sample.predictions.value, weights)
@@ -123,17 +123,17 @@ def _mean_count(sample: Sample, inflation: float, spread: float) -> Test:
     unit = inflation * max(own / expected.value, max(1, spread) / sample.patients)
     count, due = observed.value / unit, expected.value / unit
     tail = gammainc(count, due) if count > due else gammaincc(count + 1, due)
-    return Test(2 * tail, _far(count, due), Miscalibration("count", observed.value, expected.value))
+    return GroupTest(2 * tail, _far(count, due), Miscalibration("count", observed.value, expected.value))
 
 
-def _mean_residual(sample: Sample, inflation: float, spread: float) -> Test:
+def _mean_residual(sample: Sample, inflation: float, spread: float) -> GroupTest:
     observed, expected = (
         mean(y, sample.outcome.weights) for y in (sample.outcome.values, sample.predictions.value)
     )
     gap = observed - expected
     variance = max(sample.sampling.variance(gap), spread / sample.patients)
     p = wald_p(gap.value, inflation * variance, _df(sample, gap))
-    return Test(
+    return GroupTest(
         p, abs(gap.value) > SHIFT * np.sqrt(spread), Miscalibration("mean", observed.value, expected.value)
     )
 

@@ -9,6 +9,7 @@ import numpy as np
 from bedside.core.arrays import Ints
 from bedside.core.choices import DEFAULT_SEED, Scheme
 from bedside.core.errors import InputError
+from bedside.core.option_names import option
 from bedside.core.resampling import (
     assign_folds,
     bootstrap_counts,
@@ -17,7 +18,6 @@ from bedside.core.resampling import (
     round_robin,
     rounds_for,
 )
-from bedside.core.spelling import option
 from bedside.design.cohort import Cohort
 
 # Up to this many cells (rows × design columns): the repeats of cross-validation, and the bootstrap samples.

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 
 from bedside.core.errors import InputError
+from bedside.core.option_names import option
 from bedside.core.phrases import some
-from bedside.core.spelling import option
 from bedside.design.response import require_variation
 from bedside.design.terms import spell_number
 from bedside.evaluation.metrics import Sample, metric
@@ -16,7 +16,7 @@ from bedside.families.survival_curves import followed_to
 from bedside.models.inference.fit import Fit
 from bedside.models.inference.uncertainty import pearson_dispersion
 from bedside.models.portable.baseline import estimate_baselines
-from bedside.models.portable.building import with_dispersion
+from bedside.models.portable.build_model import with_dispersion
 from bedside.models.portable.external import External
 from bedside.models.portable.model import Model
 from bedside.solver.path.fitting import fit_path

@@ -8,7 +8,7 @@ import numpy as np
 
 from bedside.core.sums import totals
 from bedside.evaluation.metrics.estimates import NotEstimable, Sampling, Statistic
-from bedside.evaluation.validation.fitting import Repeat
+from bedside.evaluation.validation.resampling import Repeat
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from bedside.core.findings import FailedValidation
 from bedside.design.cohort import Cohort
 from bedside.evaluation.metrics import Estimate, Metric, Sample, evaluate, metrics_for
 from bedside.evaluation.metrics.estimates import NotEstimable, interval, quantile
-from bedside.evaluation.validation.fitting import Attempt, Repeat, Validation, sample_of
 from bedside.evaluation.validation.plan import Plan
 from bedside.evaluation.validation.repeats import OverRepeats
+from bedside.evaluation.validation.resampling import Attempt, Repeat, Validation, sample_of
 from bedside.evaluation.validation.sites import OverSites, over_sites
 from bedside.families.predictions import Predictions
 

@@ -14,6 +14,7 @@ from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, interv
 from bedside.evaluation.metrics.paired import Difference
 from bedside.evaluation.metrics.random_effects import InverseLink, RandomEffects
 from bedside.evaluation.validation.site_estimates import Site, by_site, precisions, site_estimates
+from bedside.families.links import LOGIT
 
 PAIRED = "paired within sites and pooled by random effects, allowing for the refitting"
 ONE_SITE = "Only one site gives it, so nothing shows how it differs between sites."
@@ -138,7 +139,7 @@ def _coverage(count: int, sample: Sample) -> str:
 
 
 def _expit(x: Floats) -> tuple[Floats, Floats]:
-    return expit(x), expit(x) * expit(-x)
+    return LOGIT.inverse(x), LOGIT.slope(x)
 
 
 def _exp(x: Floats) -> Floats:

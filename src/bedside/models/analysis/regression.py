@@ -19,7 +19,7 @@ from bedside.models.inference.fit import Fit, standardize
 from bedside.models.inference.separation import find_separation, separating_columns
 from bedside.models.inference.uncertainty import Covariance, covariance, joint_test, pearson_dispersion
 from bedside.models.learners.flexible import FittedFlexible
-from bedside.models.portable.building import with_dispersion, with_separation
+from bedside.models.portable.build_model import with_dispersion, with_separation
 from bedside.models.portable.model import Model
 from bedside.models.recipe import FittedRegression, Recipe, solver_data
 

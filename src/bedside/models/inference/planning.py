@@ -11,8 +11,8 @@ from scipy import stats
 from scipy.special import entr, expit, logit
 
 from bedside.core.errors import InputError, require_choice
+from bedside.core.option_names import option
 from bedside.core.phrases import count_of
-from bedside.core.spelling import option
 from bedside.families.kinds import Kind
 
 DEFAULT_NAGELKERKE = 0.15  # Riley's cautious choice when nothing is known

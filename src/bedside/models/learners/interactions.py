@@ -26,14 +26,14 @@ class Form:
     width: int  # the number of cells
 
 
-class Candidate(NamedTuple):
+class Interaction(NamedTuple):
     term: Term
     products: tuple[tuple[int, int], ...]  # pairs of the design's columns
     forms: int = 1  # how many forms of this pair are tested at once, and so share the significance level
-    curved: "Candidate | None" = None  # what may take this one's place, once it is in the model
+    curved: "Interaction | None" = None  # what may take this one's place, once it is in the model
 
 
-def find_candidates(cohort: Cohort, design: Design, X: Floats) -> list[Candidate]:
+def find_candidates(cohort: Cohort, design: Design, X: Floats) -> list[Interaction]:
     """A spline interacts through its straight line, or as a whole where every stretch between its knots has
     the data. Two whole splines make 64 columns, which are tried only after their straight lines' product."""
     groups, positions = _needed_rows(cohort.outcome), design.terms
@@ -62,8 +62,8 @@ def find_candidates(cohort: Cohort, design: Design, X: Floats) -> list[Candidate
     return candidates
 
 
-def _pair(a: Form, b: Form) -> Candidate:
-    return Candidate((a.variable, b.variable), tuple(product(a.columns, b.columns)))
+def _pair(a: Form, b: Form) -> Interaction:
+    return Interaction((a.variable, b.variable), tuple(product(a.columns, b.columns)))
 
 
 def _forms(variable: Variable, columns: list[int], design: Design, X: Floats) -> Iterator[Form]:

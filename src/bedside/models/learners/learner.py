@@ -12,7 +12,7 @@ from bedside import families
 from bedside.core.arrays import Floats
 from bedside.design.cohort import Cohort
 from bedside.design.design import Design
-from bedside.design.learning import learn_design
+from bedside.design.learn_design import learn_design
 from bedside.families import Family
 from bedside.families.predictions import Predictions
 from bedside.models.learners.training import Trained, TrainingSet, predict

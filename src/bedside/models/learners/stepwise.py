@@ -12,14 +12,14 @@ from bedside.core.choices import Ties
 from bedside.core.errors import FitError
 from bedside.design.cohort import Cohort
 from bedside.design.design import Design, Encoded
-from bedside.design.learning import learn_design
+from bedside.design.learn_design import learn_design
 from bedside.design.terms import Term, term_quantities
 from bedside.models.inference.fit import Fit, null_fit, refit, standardize
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.inference.score_tests import Additions
 from bedside.models.inference.separation import find_separation
 from bedside.models.inference.uncertainty import independent_units
-from bedside.models.learners.interactions import Candidate, find_candidates
+from bedside.models.learners.interactions import Interaction, find_candidates
 
 DECILES = tuple(k / 10 for k in range(1, 10))
 CONTINUOUS = 10  # a number with at least so many different values
@@ -101,7 +101,7 @@ class _Search:
         self.unbounded = _unbounded(self.fit)
         self.additions = Additions(self.fit, self.units)
 
-    def rank(self, candidates: set[Candidate]) -> list[tuple[float, Candidate]]:
+    def rank(self, candidates: set[Interaction]) -> list[tuple[float, Interaction]]:
         """Those that come close to entering, with their p-values, the strongest first."""
         close = []
         for batch in _batches(sorted(candidates, key=lambda candidate: candidate.products)):
@@ -113,7 +113,7 @@ class _Search:
                     close.append((test.p * candidate.forms, test.df - test.statistic, candidate))
         return [(p, candidate) for p, _, candidate in sorted(close, key=lambda entry: entry[:2])]
 
-    def add(self, candidate: Candidate) -> bool:
+    def add(self, candidate: Interaction) -> bool:
         """Put it in the model, unless that leaves a further coefficient without a finite estimate."""
         fit, Z = self.fit, self._columns([candidate])
         X = np.vstack([fit.X.T, Z.T]).T
@@ -127,7 +127,7 @@ class _Search:
         self.additions = Additions(self.fit, self.units)
         return True
 
-    def _columns(self, candidates: list[Candidate]) -> Floats:
+    def _columns(self, candidates: list[Interaction]) -> Floats:
         products = [pair for candidate in candidates for pair in candidate.products]
         Z = np.empty((len(products), self.factors.shape[1]))
         for column, (i, j) in zip(Z, products, strict=True):
@@ -139,7 +139,7 @@ def _unbounded(fit: Fit) -> int:
     return len(find_separation(fit).directions.T)
 
 
-def _batches(candidates: list[Candidate]) -> Iterator[list[Candidate]]:
+def _batches(candidates: list[Interaction]) -> Iterator[list[Interaction]]:
     start = width = 0
     for end, candidate in enumerate(candidates, 1):
         width += len(candidate.products)

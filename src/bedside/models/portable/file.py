@@ -1,4 +1,4 @@
-"""Writing and reading model.json, which may come from anyone: it is checked, and nothing in it is run."""
+"""Reading model.json, which may come from anyone: it is checked, and nothing in it is run."""
 
 import json
 import os
@@ -15,17 +15,12 @@ from bedside.models.portable.model import Model
 _UPGRADE = "Upgrade bedside to use it."
 
 
-def to_json(model: Model) -> str:
-    fields = model.model_dump(mode="json", exclude_defaults=True)
-    return json.dumps(fields, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
-
-
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Load a model file, or the one in a results folder."""
     file = Path(path)
     if file.is_dir():
         file /= "model.json"
-    remedy = "Use the model.json that `bedside fit` wrote."
+    remedy = "Correct that, or use the model.json that `bedside fit` wrote."
     try:
         fields = from_json(file.read_text(encoding="utf-8-sig"))
     except OSError as error:

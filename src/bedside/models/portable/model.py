@@ -1,6 +1,9 @@
 """A model as plain data: linear predictors, and the rule that combines them."""
 
+import json
+import os
 from numbers import Real
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,8 +12,8 @@ from pydantic import Field, model_validator
 
 from bedside.core.arrays import Floats
 from bedside.core.errors import InputError
+from bedside.core.option_names import option
 from bedside.core.phrases import some
-from bedside.core.spelling import option
 from bedside.design.cohort import Cohort
 from bedside.design.design import Design
 from bedside.design.frozen import Frozen, require
@@ -69,6 +72,13 @@ class Model(Frozen):
     def predict(self, table: object, horizon: float | None = None) -> pd.DataFrame:
         """A prediction and a note for each row of a table or file. A row that cannot be scored is empty."""
         return predicting.predict(self, table, horizon)
+
+    def to_json(self) -> str:
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        return json.dumps(fields, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        Path(path).write_text(self.to_json(), encoding="utf-8")
 
     def score(self, cohort: Cohort) -> Predictions:
         """Predictions for the rows of a resample. Past a stratum's follow-up its hazard stays level."""
@@ -131,7 +141,7 @@ class Model(Frozen):
             return None
         horizon = self.horizon if horizon is None else horizon
         only = " or ".join(map(spell_number, self.only_horizons))
-        limit = f"Give {option('horizon')} {only or f'a time from 0 to {spell_number(self.follow_up)}'}"
+        limit = f"For {option('horizon')}, give {only or f'a time from 0 to {spell_number(self.follow_up)}'}"
         if horizon is None:
             raise InputError(f"A survival model predicts the risk by some time. {limit}.")
         if not isinstance(horizon, Real) or not horizon >= 0:

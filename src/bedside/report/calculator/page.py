@@ -1,5 +1,8 @@
 """Putting the page together."""
 
+import math
+
+from bedside.core.numbers import with_range
 from bedside.models.portable.model import Model, Performance
 from bedside.report.calculator.fields import form_fields
 from bedside.report.templating import source, web_page
@@ -45,10 +48,9 @@ def _performance(performance: Performance | None) -> str:
         return "This model has not been validated, so how well it predicts is unknown."
     metric = _METRICS.get(performance.metric, performance.metric)
     scheme = _SCHEMES.get(performance.scheme, f"under {performance.scheme} validation")
-    interval = ""
-    if performance.lower is not None and performance.upper is not None:
-        interval = f" (95% interval {performance.lower:.2f} to {performance.upper:.2f})"
+    lower, upper = (math.nan if end is None else end for end in (performance.lower, performance.upper))
+    figure = with_range(performance.estimate, lower, upper, name="95% interval")
     scale = (
         " 0.5 is no better than chance, and 1 is perfect." if performance.metric in ("auc", "c_index") else ""
     )
-    return f"{metric} was {performance.estimate:.2f}{interval} {scheme}.{scale}"
+    return f"{metric} was {figure} {scheme}.{scale}"

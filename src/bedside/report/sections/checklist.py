@@ -1,8 +1,8 @@
 """What a paper should report, after TRIPOD+AI, and what this report gives towards it."""
 
 from bedside.core.findings import Events, RequiredRows
+from bedside.core.option_names import option
 from bedside.core.phrases import only_if
-from bedside.core.spelling import option
 from bedside.report.blocks import Blocks, Paragraph, Table
 from bedside.report.estimates import by_group
 from bedside.report.results import Results

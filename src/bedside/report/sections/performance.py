@@ -4,8 +4,8 @@ from collections.abc import Collection
 from functools import partial
 
 from bedside.core.numbers import fixed, number, percent
+from bedside.core.option_names import option
 from bedside.core.phrases import capital, only_if
-from bedside.core.spelling import option
 from bedside.evaluation.metrics import Estimate, Metric, metric
 from bedside.evaluation.validation.scoring import OPTIMISTIC
 from bedside.report import figures, names

@@ -17,7 +17,7 @@ from bedside.core.vectors import total
 LISTED = -1
 
 
-class Columns(NamedTuple):
+class PackedColumns(NamedTuple):
     place: Ints  # each column's row in `whole`, or LISTED
     whole: Floats
     row_starts: Ints
@@ -33,22 +33,24 @@ class Columns(NamedTuple):
 POSITIONS = types.int64[::1]
 WHOLE = types.Array(types.float64, 2, "C", readonly=True)  # it may be the caller's own array
 _LISTS = POSITIONS, INDICES, POSITIONS, VECTOR
-COLUMNS = types.NamedTuple([POSITIONS, WHOLE, *_LISTS, VECTOR, VECTOR, types.int8[:, ::1], VECTOR], Columns)
+COLUMNS = types.NamedTuple(
+    [POSITIONS, WHOLE, *_LISTS, VECTOR, VECTOR, types.int8[:, ::1], VECTOR], PackedColumns
+)
 
 _NONE = np.empty(0, np.int64)
-NO_COLUMNS = Columns(
+NO_COLUMNS = PackedColumns(
     _NONE, np.broadcast_to(0.0, (0, 0)), _NONE, _NONE.astype(np.uint32), _NONE, *np.empty((3, 0))
 )
 
 
 @compiled
-def listing(columns: Columns, j: int) -> tuple[NDArray[np.uint32], Floats]:
+def listing(columns: PackedColumns, j: int) -> tuple[NDArray[np.uint32], Floats]:
     rows = columns.rows[columns.row_starts[j] : columns.row_starts[j + 1]]
     return rows, columns.values[columns.value_starts[j] : columns.value_starts[j + 1]]
 
 
 @compiled
-def combine(columns: Columns, which: Ints, amounts: Floats, out: Floats) -> None:
+def combine(columns: PackedColumns, which: Ints, amounts: Floats, out: Floats) -> None:
     """Add these amounts of these standardized columns to `out`."""
     shift = 0.0
     for k in range(len(which)):
@@ -75,7 +77,7 @@ def combine(columns: Columns, which: Ints, amounts: Floats, out: Floats) -> None
 
 
 @compiled
-def project(columns: Columns, which: Ints, vector: Floats, out: Floats) -> None:
+def project(columns: PackedColumns, which: Ints, vector: Floats, out: Floats) -> None:
     """The inner product of each of these standardized columns with the vector."""
     vector_total = total(vector)
     for k in range(len(which)):
@@ -83,7 +85,7 @@ def project(columns: Columns, which: Ints, vector: Floats, out: Floats) -> None:
 
 
 @compiled
-def project_one(columns: Columns, j: int, vector: Floats, vector_total: float) -> float:
+def project_one(columns: PackedColumns, j: int, vector: Floats, vector_total: float) -> float:
     product, centre = 0.0, columns.centre[j]
     if columns.place[j] != LISTED:
         column = columns.whole[columns.place[j]]
@@ -102,10 +104,10 @@ def project_one(columns: Columns, j: int, vector: Floats, vector_total: float) -
 
 
 @entry(types.void(COLUMNS, POSITIONS, VECTOR, VECTOR))
-def combination(columns: Columns, which: Ints, amounts: Floats, out: Floats) -> None:
+def combination(columns: PackedColumns, which: Ints, amounts: Floats, out: Floats) -> None:
     combine(columns, which, amounts, out)
 
 
 @entry(types.void(COLUMNS, POSITIONS, VECTOR, VECTOR))
-def projection(columns: Columns, which: Ints, vector: Floats, out: Floats) -> None:
+def projection(columns: PackedColumns, which: Ints, vector: Floats, out: Floats) -> None:
     project(columns, which, vector, out)

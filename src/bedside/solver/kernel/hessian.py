@@ -6,15 +6,15 @@ progress has cost as much as building it.
 
 from bedside.core.compiling import compiled
 from bedside.core.vectors import dot, fill
-from bedside.families.contract import Curve, Response
-from bedside.solver.kernel.columns import Columns, combine, project
+from bedside.families.kernel_contract import Curve, PackedOutcome
+from bedside.solver.kernel.columns import PackedColumns, combine, project
 from bedside.solver.kernel.inverse import change_hessian, forget
 from bedside.solver.kernel.state import State
 from bedside.solver.kernel.working_set import dismiss
 
 
 @compiled
-def build(curve: Curve, response: Response, columns: Columns, state: State, flat: float) -> None:
+def build(curve: Curve, response: PackedOutcome, columns: PackedColumns, state: State, flat: float) -> None:
     """Add the rows that the Hessian lacks, at the current point."""
     tally, m = state.tally, state.tally.own
     if tally.built == tally.size:

@@ -8,7 +8,7 @@ from numba import types
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.compiling import INDICES, MATRIX, VECTOR, compiled, entry
-from bedside.solver.kernel.columns import COLUMNS, LISTED, POSITIONS, Columns, listing
+from bedside.solver.kernel.columns import COLUMNS, LISTED, POSITIONS, PackedColumns, listing
 
 _ANY_MATRIX = types.Array(types.float64, 2, "A", readonly=True)
 _LISTS = "row_starts", "rows", "value_starts", "values"
@@ -19,7 +19,7 @@ _BLOCK = 8  # columns read together: one cache line of a matrix that is stored b
 class Packed:
     """The user's column j is `base[j] + height[j] × the stored column`."""
 
-    columns: Columns
+    columns: PackedColumns
     base: Floats
     height: Floats
 
@@ -33,7 +33,9 @@ class Packed:
         base, height = np.zeros(p), np.ones(p)
         stored = _pack.run(X, rows, place, whole, starts, listed, base, height)
         lists = starts, listed[: starts[-1]], np.zeros(p + 1, np.int64), np.empty(0)
-        return cls(Columns(place, frozen(whole[:stored]), *lists, np.zeros(p), np.ones(p)), base, height)
+        return cls(
+            PackedColumns(place, frozen(whole[:stored]), *lists, np.zeros(p), np.ones(p)), base, height
+        )
 
     @classmethod
     def from_sparse(cls, X: Any, rows: Ints) -> Self:
@@ -45,7 +47,7 @@ class Packed:
         counts = np.diff(X.indptr).astype(np.int64)
         full = counts > n // 2
         valued = ~full & ((X != 0) != X).sum(axis=0).astype(bool)
-        columns = Columns(
+        columns = PackedColumns(
             np.where(full, np.cumsum(full) - 1, LISTED),
             frozen(X[:, full].T.toarray(order="C")),
             np.r_[0, np.cumsum(counts * ~full)],
@@ -124,7 +126,7 @@ def _two_values(column: Floats) -> tuple[float, float]:
 
 
 @entry(types.void(COLUMNS, POSITIONS, COLUMNS))
-def _take_lists(old: Columns, position: Ints, new: Columns) -> None:
+def _take_lists(old: PackedColumns, position: Ints, new: PackedColumns) -> None:
     row_end = value_end = new.row_starts[0] = new.value_starts[0] = 0
     for j in range(len(old.place)):
         rows, values = listing(old, j)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bedside.solver.kernel.columns import LISTED, Columns
+from bedside.solver.kernel.columns import LISTED, PackedColumns
 from bedside.solver.kernel.solver import CRAMPED, STALLED
 from bedside.solver.kernel.state import State, with_hessian, with_history
 
@@ -15,7 +15,7 @@ _LARGEST_HESSIAN = 3000  # to go back to after a stall
 
 @dataclass
 class Room:
-    columns: Columns
+    columns: PackedColumns
     concave: bool
     curvature: float  # the null model's
     has_stalled: bool = False

@@ -6,12 +6,14 @@ from numba import types
 from bedside.core.arrays import Floats, Ints
 from bedside.core.compiling import MATRIX, VECTOR, entry
 from bedside.core.vectors import copy
-from bedside.families.contract import EVALUATE, RESPONSE, Evaluate, Response
+from bedside.families.kernel_contract import EVALUATE, RESPONSE, Evaluate, PackedOutcome
 from bedside.families.likelihood import Likelihood
-from bedside.solver.kernel.columns import COLUMNS, POSITIONS, Columns, combine
+from bedside.solver.kernel.columns import COLUMNS, POSITIONS, PackedColumns, combine
 
 
-def score_fits(likelihood: Likelihood, columns: Columns, offset: Floats, own: Floats, coef: Floats) -> Floats:
+def score_fits(
+    likelihood: Likelihood, columns: PackedColumns, offset: Floats, own: Floats, coef: Floats
+) -> Floats:
     """Two rows: each fit's loss and, which has a meaning for a binary outcome, its share of wrong calls."""
     out, family = np.empty((2, len(own))), (likelihood.evaluate.run, likelihood.response)
     scratch = np.empty_like(offset), np.empty_like(offset), np.empty(own.shape[1])
@@ -22,8 +24,8 @@ def score_fits(likelihood: Likelihood, columns: Columns, offset: Floats, own: Fl
 @entry(types.void(types.FunctionType(EVALUATE), RESPONSE, COLUMNS, POSITIONS, *[VECTOR] * 4, *[MATRIX] * 3))
 def _score(
     evaluate: Evaluate,
-    response: Response,
-    columns: Columns,
+    response: PackedOutcome,
+    columns: PackedColumns,
     which: Ints,
     offset: Floats,
     eta: Floats,

@@ -10,7 +10,7 @@ from bedside.core.arrays import Floats, Ints
 from bedside.core.compiling import compiled
 from bedside.core.elementary import as_bits, as_float
 from bedside.core.vectors import total
-from bedside.solver.kernel.columns import LISTED, Columns, project_one
+from bedside.solver.kernel.columns import LISTED, PackedColumns, project_one
 
 _LARGEST = 127
 _BLOCK = 64  # rows; a whole number of blocks leaves vector instructions no remainder
@@ -21,7 +21,7 @@ def padded(rows: int) -> int:
 
 
 @compiled
-def draw(columns: Columns, j: int) -> None:
+def draw(columns: PackedColumns, j: int) -> None:
     place, centre = columns.place[j], columns.centre[j]
     column, out = columns.whole[place], columns.sketch[place]
     farthest = 0  # sizes are in the same order as their bits, and a maximum of integers is vectorized
@@ -35,7 +35,7 @@ def draw(columns: Columns, j: int) -> None:
 
 @compiled
 def project_roughly(
-    columns: Columns,
+    columns: PackedColumns,
     which: Ints,
     vector: Floats,
     rounded: NDArray[np.int16],

@@ -10,9 +10,9 @@ from numba import types
 from bedside.core.arrays import Floats
 from bedside.core.compiling import MATRIX, VECTOR, compiled, entry
 from bedside.core.vectors import copy
-from bedside.families.contract import CURVE, EVALUATE, RESPONSE, Curve, Evaluate, Response
+from bedside.families.kernel_contract import CURVE, EVALUATE, RESPONSE, Curve, Evaluate, PackedOutcome
 from bedside.solver.kernel import hessian, history
-from bedside.solver.kernel.columns import COLUMNS, Columns, combine, project
+from bedside.solver.kernel.columns import COLUMNS, PackedColumns, combine, project
 from bedside.solver.kernel.pieces import PIECES, Pieces, penalty_value
 from bedside.solver.kernel.quadratic import minimize_model
 from bedside.solver.kernel.state import GOAL, STATE, Goal, State, violation
@@ -34,8 +34,8 @@ _WORK_BETWEEN_PAUSES = 5e8
 def follow(
     evaluate: Evaluate,
     curve: Curve,
-    response: Response,
-    columns: Columns,
+    response: PackedOutcome,
+    columns: PackedColumns,
     pieces: Pieces,
     goal: Goal,
     state: State,
@@ -109,7 +109,12 @@ def follow(
 
 @compiled
 def _evaluate(
-    evaluate: Evaluate, response: Response, columns: Columns, state: State, point: Floats, gradient: Floats
+    evaluate: Evaluate,
+    response: PackedOutcome,
+    columns: PackedColumns,
+    state: State,
+    point: Floats,
+    gradient: Floats,
 ) -> float:
     """The loss at a point, and its gradient over the working set."""
     m, size = state.tally.own, state.tally.size

@@ -12,7 +12,7 @@ from bedside.solver.kernel.columns import (
     COLUMNS,
     LISTED,
     POSITIONS,
-    Columns,
+    PackedColumns,
     combination,
     combine,
     listing,
@@ -27,7 +27,7 @@ _FEWEST_SKETCHED = 500  # columns; fewer are read from the processor's cache as 
 
 @dataclass(frozen=True)
 class Standardized:
-    columns: Columns
+    columns: PackedColumns
     mean: Floats
     unit: Floats  # turns a standardized coefficient into the user's units; 0 for a constant column
 
@@ -70,13 +70,13 @@ class Standardized:
 
 
 @entry(types.void(COLUMNS, POSITIONS, VECTOR, MATRIX))
-def _write_out(columns: Columns, which: Ints, one: Floats, out: Floats) -> None:
+def _write_out(columns: PackedColumns, which: Ints, one: Floats, out: Floats) -> None:
     for k in range(len(which)):
         combine(columns, which[k : k + 1], one, out[k])
 
 
 @entry(types.void(COLUMNS, VECTOR, VECTOR))
-def _standardize(columns: Columns, weights: Floats, origin: Floats) -> None:
+def _standardize(columns: PackedColumns, weights: Floats, origin: Floats) -> None:
     for j in range(len(columns.place)):
         if columns.place[j] == LISTED:
             mean, variance = _list_moments(columns, j, weights)
@@ -102,7 +102,7 @@ def _whole_moments(column: Any, weights: Floats) -> tuple[float, float]:
 
 
 @compiled
-def _list_moments(columns: Columns, j: int, weights: Floats) -> tuple[float, float]:
+def _list_moments(columns: PackedColumns, j: int, weights: Floats) -> tuple[float, float]:
     rows, values = listing(columns, j)
     share = mean = squares = 0.0
     for i in range(len(rows)):

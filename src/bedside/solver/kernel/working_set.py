@@ -1,13 +1,13 @@
 """Which columns the solver works on. The others rest at 0 for as long as their gradients allow."""
 
 from bedside.core.compiling import compiled
-from bedside.solver.kernel.columns import Columns, project
+from bedside.solver.kernel.columns import PackedColumns, project
 from bedside.solver.kernel.sketch import project_roughly
 from bedside.solver.kernel.state import State
 
 
 @compiled
-def look_outside(columns: Columns, state: State) -> None:
+def look_outside(columns: PackedColumns, state: State) -> None:
     """The resting columns' gradients: exact wherever they might violate the KKT conditions."""
     tally = state.tally
     resting, gradient = state.member[tally.size :], state.gradient[tally.size :]
@@ -20,7 +20,7 @@ def look_outside(columns: Columns, state: State) -> None:
 
 
 @compiled
-def admit(columns: Columns, state: State, threshold: float, tolerance: float) -> bool:
+def admit(columns: PackedColumns, state: State, threshold: float, tolerance: float) -> bool:
     """Bring columns whose gradient passes the threshold into the working set, the steepest first."""
     tally, first = state.tally, state.tally.size
     end = first

@@ -9,7 +9,7 @@ import numpy as np
 from bedside.core.arrays import Bools, Floats
 from bedside.core.errors import FitError
 from bedside.solver.kernel import solver
-from bedside.solver.kernel.columns import Columns
+from bedside.solver.kernel.columns import PackedColumns
 from bedside.solver.kernel.room import Room
 from bedside.solver.kernel.state import Goal, starting_at
 from bedside.solver.path.observations import Observations
@@ -142,7 +142,7 @@ class Problem:
 
     def _solve(
         self,
-        columns: Columns,
+        columns: PackedColumns,
         factor: Floats,
         shape: Shape,
         lambdas: Floats,

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from bedside.core.arrays import Floats, Ints
-from bedside.solver.kernel.columns import LISTED, Columns
+from bedside.solver.kernel.columns import LISTED, PackedColumns
 from bedside.solver.kernel.packing import frozen
 from bedside.solver.path.observations import Observations
 
@@ -64,14 +64,16 @@ class Rotation:
         return cls(sample, which, loadings, patterns / root, factor)
 
     @property
-    def columns(self) -> Columns:
+    def columns(self) -> PackedColumns:
         old, places = self.sample.design.columns, self._places
         place, centre, gain = old.place.copy(), old.centre.copy(), old.gain.copy()
         place[self.which], centre[self.which], gain[self.which] = LISTED, 0, 0
         unmoved = np.flatnonzero(place != LISTED)
         whole = frozen(np.vstack([old.whole[place[unmoved]], self.combinations]))
         place[np.r_[unmoved, places]], gain[places] = np.arange(len(whole)), 1
-        return Columns(place, whole, old.row_starts, old.rows, old.value_starts, old.values, centre, gain)
+        return PackedColumns(
+            place, whole, old.row_starts, old.rows, old.value_starts, old.values, centre, gain
+        )
 
     def forth(self, coef: Floats) -> Floats:
         out = coef.copy()

@@ -25,7 +25,7 @@ class Round(NamedTuple):
     """A problem to fit, and the parts on which to score it."""
 
     problem: Problem
-    parts: list["Part"]
+    parts: list["HeldOutPart"]
     whole: Observations | None = None  # the parts together, where their scores do not add up to its score
 
     def scores(self, path: PenaltyPath) -> Floats:
@@ -38,7 +38,7 @@ class Round(NamedTuple):
         return scores
 
 
-class Part(NamedTuple):
+class HeldOutPart(NamedTuple):
     """Held-out rows. Under a partial likelihood they score what they add to the other rows' score."""
 
     rows: Observations
@@ -70,9 +70,9 @@ def cross_validation(problem: Problem, folds: Any, groups: Any, seed: int) -> Ho
             except FitError:
                 continue
             if sample.family.kind.has_time:
-                yield Round(training, [Part(sample, train)])
+                yield Round(training, [HeldOutPart(sample, train)])
             elif (test := _scorable(sample.reweighted(held), train)) is not None:
-                yield Round(training, [Part(test)])
+                yield Round(training, [HeldOutPart(test)])
 
     return Holdout(rounds, sample.likelihood.total)
 
@@ -96,9 +96,9 @@ def validation_set(problem: Problem, given: Any, training: Data, seed: int) -> H
 
     fold, weight = fold_ids(sample, _PARTS, None, seed), everyone.likelihood.total
     if not sample.family.kind.has_time or len(sample) == 1:
-        parts = [Part(sample.take(np.flatnonzero(fold == k))) for k in np.unique(fold)]
+        parts = [HeldOutPart(sample.take(np.flatnonzero(fold == k))) for k in np.unique(fold)]
         return Holdout(lambda: [Round(problem, parts)], weight)
-    parts = [Part(sample, sample.take(np.flatnonzero(fold != k))) for k in np.unique(fold)]
+    parts = [HeldOutPart(sample, sample.take(np.flatnonzero(fold != k))) for k in np.unique(fold)]
     return Holdout(lambda: [Round(problem, parts, sample)], weight)
 
 

@@ -15,7 +15,7 @@ from bedside.solver.path.observations import Data, Observations
 from bedside.solver.path.problem import Problem
 from bedside.solver.path.result import PenaltyPath
 from bedside.solver.penalties import RIDGE, Shape, Values
-from bedside.solver.tuning.candidate import Candidate, Trial
+from bedside.solver.tuning.curve import Trial, TuningCurve
 from bedside.solver.tuning.holdout import cross_validation, validation_set
 from bedside.solver.tuning.result import Adaptation, Curve, Method, Tuned, adapt
 
@@ -97,9 +97,11 @@ def _adapted(trial: Trial) -> Trial:
     return replace(trial, problem=problem, adaptation=Adaptation(ridge_lambda, problem.largest_lasso))
 
 
-def _search(trial: Trial, shapes: list[Shape], span: Span, rule: Rule) -> tuple[list[Curve], Candidate, int]:
+def _search(
+    trial: Trial, shapes: list[Shape], span: Span, rule: Rule
+) -> tuple[list[Curve], TuningCurve, int]:
     """Every candidate's curve, the best candidate, and the index of its chosen λ."""
-    candidates = [Candidate(shape) for shape in shapes]
+    candidates = [TuningCurve(shape) for shape in shapes]
     trial.advance(
         [(each, np.sort(span.lambdas(trial.problem, each.shape))[::-1].copy()) for each in candidates]
     )
@@ -117,7 +119,7 @@ def _search(trial: Trial, shapes: list[Shape], span: Span, rule: Rule) -> tuple[
     return [each.curve for each in candidates], best, at
 
 
-def _best(problem: Problem, candidates: list[Candidate], rule: Rule) -> tuple[Candidate, int]:
+def _best(problem: Problem, candidates: list[TuningCurve], rule: Rule) -> tuple[TuningCurve, int]:
     merits = [_merit(problem.sample, candidate, rule) for candidate in candidates]
     if rule == "misclassification":  # the log-likelihood settles its many ties
         errors = [np.nan_to_num(np.asarray(each.curve.misclassification), nan=np.inf) for each in candidates]
@@ -134,7 +136,7 @@ def _best(problem: Problem, candidates: list[Candidate], rule: Rule) -> tuple[Ca
     )
 
 
-def _merit(sample: Observations, candidate: Candidate, rule: Rule) -> Floats:
+def _merit(sample: Observations, candidate: TuningCurve, rule: Rule) -> Floats:
     """For each λ, on the scale of one row's log-likelihood; −∞ for one that must not be chosen."""
     path = candidate.path
     merit = candidate.curve.loglik / sample.likelihood.total

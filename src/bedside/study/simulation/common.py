@@ -10,7 +10,7 @@ import numpy as np
 from bedside.core.arrays import Bools, Floats
 from bedside.core.choices import DEFAULT_SEED, Penalty
 from bedside.core.errors import InputError, require_choice
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 
 METHODS = (*get_args(Penalty), "oracle")
 

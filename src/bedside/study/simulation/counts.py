@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 from bedside import families
 from bedside.core.arrays import Floats
 from bedside.core.errors import InputError
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.solver import penalties
 from bedside.solver.tuning.search import cv_path
 from bedside.study.simulation.common import SimulatedStudy, equicorrelated, fitted_as, padded, selection

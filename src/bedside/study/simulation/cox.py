@@ -13,7 +13,7 @@ from scipy.special import exprel, ndtri
 
 from bedside.core.arrays import Floats
 from bedside.core.errors import InputError
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.evaluation import metrics
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome

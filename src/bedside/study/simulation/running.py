@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation
 
+from bedside.core.declaring import takes
 from bedside.core.errors import FitError, InputError
-from bedside.core.options import takes
 from bedside.core.parallel import run_tasks, workers
 from bedside.core.settings import SimulateSettings
 from bedside.study import store

@@ -10,9 +10,9 @@ import tomli_w
 
 from bedside import __version__
 from bedside.core.errors import InputError, require_choice
+from bedside.core.option_names import option
 from bedside.core.progress import log
 from bedside.core.settings import CompareSettings, Computing, FitSettings, Settings, ValidateSettings
-from bedside.core.spelling import option
 from bedside.study.store import format1
 
 FORMAT = 2

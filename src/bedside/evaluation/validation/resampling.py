@@ -13,8 +13,8 @@ import pandas as pd
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import FitError, InputError
 from bedside.core.findings import Check, FailedValidation, SharedPatients
+from bedside.core.option_names import option
 from bedside.core.parallel import run_tasks
-from bedside.core.spelling import option
 from bedside.core.sums import totals
 from bedside.design.cohort import Cohort
 from bedside.evaluation.metrics import Estimate, Sample, metrics_for

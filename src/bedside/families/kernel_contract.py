@@ -19,7 +19,7 @@ from bedside.core.arrays import Floats
 from bedside.core.compiling import MATRIX, VECTOR
 
 
-class Response(NamedTuple):
+class PackedOutcome(NamedTuple):
     """One type for all families, so that the solver is compiled once. Each lays out its own tables."""
 
     y: Floats
@@ -29,9 +29,9 @@ class Response(NamedTuple):
     memory: Floats  # what `evaluate` leaves for `curve`
 
 
-Evaluate: TypeAlias = Callable[[Response, Floats, Floats, Floats, Floats], float]
-Curve: TypeAlias = Callable[[Response, Floats, Floats, Floats, Floats], None]
+Evaluate: TypeAlias = Callable[[PackedOutcome, Floats, Floats, Floats, Floats], float]
+Curve: TypeAlias = Callable[[PackedOutcome, Floats, Floats, Floats, Floats], None]
 
-RESPONSE = types.NamedTuple([VECTOR, VECTOR, types.uint32[:, ::1], MATRIX, MATRIX], Response)
+RESPONSE = types.NamedTuple([VECTOR, VECTOR, types.uint32[:, ::1], MATRIX, MATRIX], PackedOutcome)
 EVALUATE = types.float64(RESPONSE, VECTOR, VECTOR, VECTOR, VECTOR)
 CURVE = types.void(RESPONSE, VECTOR, VECTOR, VECTOR, VECTOR)

@@ -14,7 +14,7 @@ from bedside.solver.tuning.result import Adaptation, Curve
 
 
 @dataclass
-class Candidate:
+class TuningCurve:
     """It grows a stretch of λ at a time."""
 
     shape: Shape
@@ -32,7 +32,7 @@ class Trial:
     holdout: Holdout
     adaptation: Adaptation | None = None
 
-    def advance(self, stretches: list[tuple[Candidate, Floats]]) -> None:
+    def advance(self, stretches: list[tuple[TuningCurve, Floats]]) -> None:
         """Take each candidate further, along these values of λ."""
         weights: list[float] = []
         scores: list[list[Floats]] = [[] for _ in stretches]
@@ -55,7 +55,7 @@ class Trial:
             candidate.path = self.problem.path(candidate.shape, np.concatenate(candidate.lambdas), solutions)
             candidate.curve = self._curve(candidate, np.array(weights))
 
-    def _curve(self, candidate: Candidate, weights: Floats) -> Curve:
+    def _curve(self, candidate: TuningCurve, weights: Floats) -> Curve:
         """Rows that could not be scored count as average ones, so that sums compare across models."""
         path, scores = candidate.path, np.concatenate(candidate.scores, 2)
         with np.errstate(invalid="ignore", over="ignore", divide="ignore"):

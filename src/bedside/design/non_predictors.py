@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.errors import InputError, Problems
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.data.checks import has_faulty_numbers, known_values, unusable_reason
 from bedside.data.identifiers import identified_by, is_named_as_quantity, numbers_the_rows
 from bedside.data.levels import Category, as_category

@@ -11,20 +11,20 @@ import pandas as pd
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.choices import Missing, WeightKind
 from bedside.core.errors import InputError, require_choice
+from bedside.core.option_names import option
 from bedside.core.phrases import some
 from bedside.core.resampling import canonical_order
-from bedside.core.spelling import option
 from bedside.data.levels import Category, as_category
 from bedside.data.origin import reading_notes
 from bedside.data.reading import read_table
-from bedside.design.census import exclude, outcome_faults, reasons, take_census
+from bedside.design.census import MISSING_PREDICTOR, exclude, outcome_faults, reasons, take_census
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
 from bedside.design.family_choice import choose_family
 from bedside.design.formula import Formula, parse_formula
 from bedside.design.predictors import Predictors, kept_terms
 from bedside.design.response import non_event_notes, outcome_notes, require_variation, without_empty_levels
-from bedside.design.vetting import Roles, vet
+from bedside.design.table_checks import Roles, vet
 from bedside.families.outcomes import Outcome
 
 
@@ -110,7 +110,7 @@ def _choose_rows(
     faults |= {f"no {role}": group.codes < 0 for role, group in groups.items()}
     faults |= {f"no value for {name}": empty[name] for name in predictors.right.unfillable if name in gaps}
     if missing == "drop" and gaps:
-        faults["a missing predictor"] = np.any([empty[name] for name in gaps], axis=0)
+        faults[MISSING_PREDICTOR] = np.any([empty[name] for name in gaps], axis=0)
     return *exclude(faults, copies), gaps
 
 

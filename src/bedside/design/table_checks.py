@@ -9,15 +9,15 @@ import pandas as pd
 from bedside.core.arrays import Bools
 from bedside.core.choices import WeightKind
 from bedside.core.errors import InputError, Problems
-from bedside.core.spelling import option
+from bedside.core.option_names import option
 from bedside.data.declared import require_columns
 from bedside.data.names import quote_name
 from bedside.data.origin import refuse_rows
 from bedside.design.events import refuse_doubtful_status
 from bedside.design.formula import Formula
+from bedside.design.non_predictors import INDEPENDENT, Identity, screen_rows
 from bedside.design.predictors import Predictors, settle_predictors
 from bedside.design.response import Observed, column_of, read_outcome
-from bedside.design.screening import INDEPENDENT, Identity, screen_rows
 from bedside.design.terms import transform
 from bedside.design.weights import Weighting, settle_weighting
 from bedside.families.kinds import Kind

@@ -11,9 +11,9 @@ from bedside.data.checks import as_numbers
 from bedside.data.origin import reading_notes
 from bedside.design.events import refuse_doubtful_status
 from bedside.design.formula import parse_outcome
+from bedside.design.non_predictors import Identity, screen_rows
 from bedside.design.response import Observed, column_of, read_outcome
-from bedside.design.screening import Identity, screen_rows
-from bedside.design.vetting import Roles
+from bedside.design.table_checks import Roles
 from bedside.design.weights import Weighting, settle_weighting
 from bedside.families import usual_family
 from bedside.families.kinds import Kind

@@ -22,7 +22,7 @@ def test_the_examples_run(page, command, monkeypatch):  # noqa: F811
     monkeypatch.setattr("bedside.core.parallel.ALL_CORES", 1)
     monkeypatch.setattr("bedside.evaluation.validation.plan.EFFORT", [(float("inf"), 1, 5)])
     monkeypatch.setattr("bedside.study.resampling_plan._effort", lambda *_: 5)
-    monkeypatch.setattr("bedside.study.results.render_report", lambda _: {})
+    monkeypatch.setattr("bedside.report.page.render_report", lambda _: {})
     patients().to_csv("patients.csv", index=False)
     patients(seed=1).to_csv("new.csv", index=False)
     names = {}

@@ -13,7 +13,7 @@ SMALL = {"jobs": 1, "folds": 3}
 @pytest.fixture
 def example(tmp_path, monkeypatch):
     # The report has tests of its own, and drawing it would take most of the time.
-    monkeypatch.setattr("bedside.study.results.render_report", lambda _: {})
+    monkeypatch.setattr("bedside.report.page.render_report", lambda _: {})
     folder = Path(__file__).parents[1] / "examples"
     return lambda name, **options: runpy.run_path(folder / f"{name}.py")["main"](tmp_path, **SMALL, **options)
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from bedside.core.errors import InputError
 from bedside.design.build_cohort import build_cohort
 from bedside.models.portable.file import load_model
-from tests.models.patients import FORMULAS, made_up, new_patients, patients, save_model
+from tests.models.patients import FORMULAS, made_up, new_patients, patients
 
 FORMAT_1, FORMAT_2 = (Path(__file__).parent / f"format{number}" for number in (1, 2))
 FROZEN = [FORMAT_1 / f"{name}.json" for name in FORMULAS]
@@ -61,7 +61,7 @@ def test_saving_and_loading_changes_nothing(file, family, seed, missing):
 
 
 def test_an_infinite_theta_is_valid_json(file):
-    save_model(made_up(build_cohort(patients(), "stay ~ age", family="negbin"), theta=np.inf), file)
+    made_up(build_cohort(patients(), "stay ~ age", family="negbin"), theta=np.inf).save(file)
     assert (
         json.loads(file.read_text(), parse_constant=pytest.fail)["linear_predictors"][0]["theta"]
         == "infinity"

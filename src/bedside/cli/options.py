@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 
 from typer import Argument, Option
 
-from bedside.core import options
+from bedside.core import declaring
 from bedside.core.option_names import flag_of
 
 
@@ -22,7 +22,7 @@ Out: TypeAlias = Annotated[Path, option("The folder for the results.", "DIR")]
 Overwrite: TypeAlias = Annotated[bool, Option("--overwrite", help="Replace bedside's earlier results there.")]
 
 
-def flag(declared: options.Option) -> Any:
+def flag(declared: declaring.Option) -> Any:
     """Choices are checked with the other settings, where a misspelling gets a suggestion."""
     if declared.metavar == "ARGUMENT":
         return Argument(help=declared.help)
@@ -40,7 +40,7 @@ def flag(declared: options.Option) -> Any:
     return Option(name, help=text, metavar=declared.metavar or None, show_default=False)
 
 
-def _parameter(declared: options.Option) -> inspect.Parameter:
+def _parameter(declared: declaring.Option) -> inspect.Parameter:
     if declared.is_several:
         typed: Any = str if declared.takes_commas else list[str]
     else:

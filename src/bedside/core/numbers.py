@@ -25,10 +25,10 @@ def fixed(value: float, decimals: int = 2) -> str:
     return signed(f"{value:z.{decimals}f}")
 
 
-def percent(share: float) -> str:
+def percent(share: float, decimals: int = 0) -> str:
     if 0 < share < 0.1 or 0.99 < share < 1:
         return f"{fixed(100 * share, 1)}%"
-    return "" if math.isnan(share) else signed(f"{share:z.0%}")
+    return "" if math.isnan(share) else signed(f"{share:z.{decimals}%}")
 
 
 def p_value(p: float) -> str:

@@ -112,8 +112,9 @@ def _of_patients(check: found.PatientCheck) -> tuple[str, str]:
             return (
                 f"The status has another code in {count_of(check.rows, 'row')}, counted as censored, so the "
                 f"model gives the risk if that other event could not happen. By time {check.time:g} that "
-                f"risk is {percent(check.kaplan_meier)} overall (1 − Kaplan–Meier); allowing for the other "
-                f"event it is {percent(check.aalen_johansen)} (Aalen–Johansen).",
+                f"risk is {percent(check.kaplan_meier, 1)} overall (1 − Kaplan–Meier); allowing for the "
+                "other "
+                f"event it is {percent(check.aalen_johansen, 1)} (Aalen–Johansen).",
                 "If the other event rules this one out, as death does, the predictions are too high: "
                 "model the first of the two events, or use a model for competing risks.",
             )
@@ -244,9 +245,12 @@ def _fault(check: found.Calibration) -> str:
 def _gap(gap: found.Miscalibration) -> str:
     measure, observed, predicted, cut = gap
     if measure == "risk":
-        text = f"{percent(observed)} observed, {percent(predicted)} predicted"
+        text = f"{percent(observed, 1)} observed, {percent(predicted, 1)} predicted"
     elif measure == "early risk":
-        text = f"{percent(observed)} observed well before the horizon, {percent(predicted)} predicted by it"
+        text = (
+            f"{percent(observed, 1)} observed well before the horizon, {percent(predicted, 1)} predicted "
+            "by it"
+        )
     elif measure == "count":
         text = f"observed / expected {fixed(observed / predicted)}"
     elif measure == "mean":

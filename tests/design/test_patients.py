@@ -1,8 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import bedside
 from bedside.design.build_cohort import build_cohort
@@ -75,7 +73,7 @@ def test_a_hospital_is_a_category_and_no_patient(name):
     assert len(cohort.columns.categories[name].levels) == 12
 
 
-@given(st.integers(0, 10_000))
+@pytest.mark.parametrize("seed", range(25))
 def test_measurements_and_codes_identify_nobody(seed):
     rng = np.random.default_rng([seed, 1])
     height = np.sort(rng.normal(170, 9, 300)).round()

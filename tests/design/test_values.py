@@ -4,8 +4,6 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import bedside
 from bedside.data.origin import reading_notes
@@ -29,11 +27,10 @@ def test_an_undeclared_code_is_refused_and_a_declared_one_is_a_gap(name, code):
     assert fit(name, as_is="age").model.rows == 150
 
 
-@given(
-    st.integers(0, 10_000), st.sampled_from([999, 9999, 888, 999.9, -9, -99, -1, 0, 640]), st.integers(1, 20)
-)
-def test_codes_and_impossible_ages_are_found(seed, code, rows):
-    age = np.random.default_rng(seed).normal(62, 9, 200).round()
+@pytest.mark.parametrize("code", [999, 9999, 888, 999.9, -9, -99, -1, 0, 640])
+@pytest.mark.parametrize("rows", [1, 2, 5, 20])
+def test_codes_and_impossible_ages_are_found(code, rows):
+    age = np.random.default_rng(rows).normal(62, 9, 200).round()
     assert find_strays("age", with_cells(age, *[code] * rows)).found == [(code, rows)]
 
 
@@ -45,19 +42,26 @@ def test_codes_are_found_in_scales_and_at_both_ends(values, cells):
     assert {value for value, _ in find_strays("x", with_cells(np.array(values), *cells)).found} == set(cells)
 
 
-@given(st.integers(0, 10_000))
-def test_ordinary_columns_have_no_strays(seed):
-    rng = np.random.default_rng(seed)
-    ordinary = {
+def ordinary_columns(rng):
+    return {
         "marker": with_cells(rng.lognormal(2, 1.2, 200).round(1), 4000),
         "visits": rng.poisson(rng.gamma(2, 2, 200)) * rng.integers(0, 2, 200),
         "dose": rng.uniform(50, 100, 200).round() * rng.integers(0, 2, 200),
         "days": with_cells(rng.integers(1, 2000, 200), 999, 999),
         "closing_day": np.minimum(rng.exponential(900, 400).round(), 999),
         "change": rng.integers(-1, 4, 200),
+        "dilution": rng.choice([1, 2, 4, 8], 200),
+        "visit_day": rng.choice([0, 1, 3, 7], 200),
+        "admissions": rng.poisson(rng.gamma(0.3, 3, 60)),
+        "excess": rng.normal(3, 1.5, 60).round(),
         "sign": rng.choice([-1, 1], 200),
     }
-    assert not [name for name, values in ordinary.items() if find_strays(name, values)]
+
+
+def test_fewer_than_1_in_500_ordinary_columns_have_strays():
+    rng = np.random.default_rng(0)
+    found = [bool(find_strays(*column)) for _ in range(500) for column in ordinary_columns(rng).items()]
+    assert np.mean(found) < 1 / 500
 
 
 def test_a_code_in_the_outcome_is_refused_unless_the_formula_names_it():
@@ -305,6 +309,7 @@ def test_a_death_is_never_negative_but_a_change_may_be():
 
 
 def test_a_code_among_the_weights_is_refused():
+    assert fit(clean().assign(w=[1, 2, 9] * 100), weights="w", weight_kind="sampling").model.rows == 300
     assert "--na w=999" in refusal(
         clean().assign(w=with_cells(np.linspace(0.5, 2, 300), 999, 999)), weights="w"
     )

@@ -63,7 +63,9 @@ def vet(
     predictors = settle_predictors(columns, formula, [*reserved, identity.cluster or ""], screen, problems)
     numbers = [*predictors.numbers, *predictors.misread]
     with problems.gathered():
-        screen.refuse_strays([*numbers, weights] if weights and weight_kind != "counts" else numbers)
+        # A design has few weights, and any of them may stand apart. Counts may be anything.
+        is_varied = weights and weight_kind != "counts" and columns[weights].nunique() > 10
+        screen.refuse_strays([*numbers, weights] if weights and is_varied else numbers)
     _check_values(frame, predictors, observed.usable if observed else np.ones(len(frame), bool), problems)
     problems.refuse()
     assert observed is not None

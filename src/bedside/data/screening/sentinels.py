@@ -24,6 +24,7 @@ _DERIVED = re.compile(
     r"\b(change|diff|delta|gain|loss|z|sd|log|c|centered|centred|scaled|score|group|cat|sampling|survey)\b"
 )
 _MOST_STRAYS, _MOST_UNCODED = 12, 4  # different values at one end; more than that are a second hump
+_PILE = 5  # rows at one value, which the end of a true tail seldom has
 _TAIL = 10  # rows that show how quickly a column's values thin out
 
 
@@ -104,13 +105,14 @@ def _is_stray(
     evidence = surprise * np.log2(rows.mean())  # a true tail does not pile up on one value
     is_skewed = low <= 0 or high > 4 * rest[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]
     if are_codes and value < 0 <= low:
-        return bool(value <= -9 or is_repeated)
-    if are_codes and abs(value) < 10:  # 9 ends many a true count, but a scale of 1 to 5 stops short of it
-        is_apart = gap >= 3 or (suspects.tolist() == [7, 9] and counts[-1] >= _TAIL)
-        return bool(
-            is_apart and step == 1 and value > 0 and rows.sum() * counts[-1] >= 12 and gap * rows.sum() >= 6
-        )
-    if are_codes and is_repeated and surprise > 1.5 and evidence > (4 if spans > 0.3 else 12):
+        return bool(value <= -9 or rows.max() >= (2 if gap > 3 * step else _PILE))
+    if are_codes and abs(value) < 10:
+        return _ends_a_scale(rest, counts, suspects, rows)
+    if (
+        are_codes
+        and is_repeated
+        and (surprise > 1.5 and evidence > 4 if spans > 0.3 else surprise > 5 and evidence > 12)
+    ):
         return True
     if are_codes and (spans > 20 or (spans > 1 and surprise > (12 if is_skewed else 6))):
         return True
@@ -119,6 +121,21 @@ def _is_stray(
     if is_vital and low > 0:
         return bool(surprise > 4 and (value <= 0 or (spans > (0.5 if is_repeated else 1) and not is_skewed)))
     return bool(value != 0 and spans > 3 and (evidence > 12 or (spans > 10 and not is_skewed)))
+
+
+def _ends_a_scale(rest: Floats, counts: Ints, suspects: Floats, rows: Ints) -> bool:
+    """9 ends many a true count, which thins out toward it. A scale of 1 to 5 stops short."""
+    gap = suspects[0] - rest[-1]
+    is_scale = suspects[0] > 0 and np.all(np.diff(rest) == 1)  # as doses of 1, 2, 4 and 8 are not
+    is_apart = gap >= 3 or suspects.tolist() == [7, 9]
+    if not (is_scale and is_apart and all(map(is_code, suspects))):
+        return False
+    if rows.max() >= _PILE or (len(rest) > 2 and counts[0] >= 2 * counts[1:].mean()):
+        return bool(rows.max() >= _PILE)  # a count that mostly lies low can reach that far by chance
+    # The rows that the gap would hold, if the values went on thinning out as they do.
+    decay = np.clip(counts[-1] / counts[-2], 0.3, 1)
+    expected = counts[-1] * np.sum(decay ** np.arange(1, gap))
+    return bool(expected + rows.max() >= 9 and counts[-1] * rows.sum() >= _TAIL)
 
 
 def _surprise(rest: Floats, counts: Ints, value: float, step: float) -> float:

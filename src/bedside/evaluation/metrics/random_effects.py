@@ -12,6 +12,7 @@ from bedside.evaluation.metrics.estimates import quantile
 
 # From each site's effect to the mean of what is observed there, and that mean's derivative.
 InverseLink: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
+_MANY_SITES = 10
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,11 @@ class RandomEffects:
         """The mean's variance and degrees of freedom.
 
         Sites that agree by chance would give Hartung and Knapp's interval no width, so it is never narrower
-        than Wald's, whose variance is multiplied by `inflation`.
+        than Wald's, whose variance is multiplied by `inflation`. Many sites seldom agree so, and for them the
+        whole of that floor would make the interval too wide.
         """
-        options = [(self.hartung_knapp, len(self.effects) - 1.0), (self.wald * inflation, np.inf)]
+        floor = self.wald * inflation * (0.7 if len(self.effects) >= _MANY_SITES else 1)
+        options = [(self.hartung_knapp, len(self.effects) - 1.0), (floor, np.inf)]
         return max(options, key=lambda option: option[0] * quantile(option[1]) ** 2)
 
     def confidence(self, inflation: float = 1) -> Floats:

@@ -63,9 +63,12 @@ def _meaning(column: pd.Series, declared: Declared, reread: Callable[[pd.Series]
         levels = list(map(at_its_limit, given)) if name in declared.at_limit else given
         respelt = as_numerals(levels)
         if respelt and (notes or respelt.numerals != given):
-            if gaps := [f"'{level}'" for level in given if says_no_value(level)]:
-                rows = count_of(int(column.isin([gap[1:-1] for gap in gaps]).sum()), "row")
-                notes.append(f"Among the numbers in {name}, {some(gaps)} counts as missing ({rows}).")
+            if gaps := list(filter(says_no_value, given)):
+                words, rows = (
+                    some([f"'{gap}'" for gap in gaps]),
+                    count_of(int(column.isin(gaps).sum()), "row"),
+                )
+                notes.append(f"Among the numbers in {name}, {words} counts as missing ({rows}).")
             if limits := [level for level, read in zip(given, levels, strict=True) if level != read]:
                 notes.append(f"In {name}, {some(limits)} is read at its limit.")
             texts = np.array([*respelt.numerals, None], dtype=object)[column.array.codes]

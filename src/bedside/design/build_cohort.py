@@ -17,7 +17,14 @@ from bedside.core.resampling import canonical_order
 from bedside.data.levels import Category, as_category
 from bedside.data.origin import reading_notes
 from bedside.data.reading import read_table
-from bedside.design.census import MISSING_PREDICTOR, exclude, outcome_faults, reasons, take_census
+from bedside.design.census import (
+    MISSING_PREDICTOR,
+    exclude,
+    groups_among,
+    outcome_faults,
+    reasons,
+    take_census,
+)
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
 from bedside.design.family_choice import choose_family
@@ -62,7 +69,7 @@ def build_cohort(
     rows, outcome, listed = rows[order], outcome.take(order), response.levels
     if listed:
         response, outcome = without_empty_levels(response, outcome)
-    present = {role: _groups_of(role, group, rows) for role, group in present.items()}
+    present = {role: groups_among(role, group, rows) for role, group in present.items()}
 
     right = predictors.right
     notes = [
@@ -145,12 +152,3 @@ def _canonical_order(
     codes = chain(categories, last, (group.codes[rows] for group in groups.values()))
     numbers = (predictors.numbers[name][rows] for name in sorted(predictors.numbers))
     return canonical_order(chain(leading, numbers, [outcome.weights]), codes)
-
-
-def _groups_of(role: str, group: Category, rows: Ints) -> Category:
-    present, codes = np.unique(group.codes[rows], return_inverse=True)
-    if len(present) < 2:
-        raise InputError(
-            f"{option(role)} names a column with one value in all usable rows. It needs two or more."
-        )
-    return Category(codes, tuple(group.levels[k] for k in present))

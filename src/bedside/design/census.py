@@ -8,7 +8,10 @@ import pandas as pd
 
 from bedside.core.arrays import Bools, Ints
 from bedside.core.choices import WeightKind
+from bedside.core.errors import InputError
+from bedside.core.option_names import option
 from bedside.core.phrases import count_of, some
+from bedside.data.levels import Category
 from bedside.data.screening.groups import grouping
 from bedside.data.screening.patients import as_patients
 from bedside.design.non_predictors import Identity
@@ -68,6 +71,16 @@ def exclude(faults: Mapping[str, Bools], copies: Ints) -> tuple[Bools, dict[str,
             left_out[reason] = count
             used &= ~faulty
     return used, left_out
+
+
+def groups_among(role: str, group: Category, rows: Ints) -> Category:
+    """The clusters or sites of the rows that are used."""
+    present, codes = np.unique(group.codes[rows], return_inverse=True)
+    if len(present) < 2:
+        raise InputError(
+            f"{option(role)} names a column with one value in all usable rows. It needs two or more."
+        )
+    return Category(codes, tuple(group.levels[k] for k in present))
 
 
 def reasons(left_out: Mapping[str, int]) -> str:

@@ -28,10 +28,8 @@ class Weighting(NamedTuple):
         is_even = self.kind == "counts" or np.ptp(weights) == 0
         return np.ones(len(weights)) if is_even else weights / weights.mean()
 
-    def applied(self, frame: pd.DataFrame, name: str | None) -> pd.DataFrame:
+    def applied(self, frame: pd.DataFrame, name: str) -> pd.DataFrame:
         """The same for a whole table, in which rows without a weight above 0 stay to be counted out."""
-        if name is None:
-            return frame
         frame = frame.iloc[self.expanded(np.arange(len(frame)))]
         weights = read_weights(frame[name]).copy()
         if (positive := weights > 0).any():

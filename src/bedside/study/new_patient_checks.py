@@ -66,8 +66,11 @@ def screen_new_patients(frame: pd.DataFrame, model: Model | None, settings: Vali
 
     notes = [*screen.identity.notes, *weighting.notes(settings.weights)]
     notes += reading_notes(frame, [*expression.columns, *used])
-    frame = weighting.applied(frame, settings.weights)
-    return Screened(frame, _observe(frame, model, settings), screen.identity, weighting, notes)
+    if settings.weights is not None:
+        frame = weighting.applied(frame, settings.weights)
+        observed = _observe(frame, model, settings)
+    assert observed is not None
+    return Screened(frame, observed, screen.identity, weighting, notes)
 
 
 def _observe(frame: pd.DataFrame, model: Model | None, settings: ValidateSettings) -> Observed:

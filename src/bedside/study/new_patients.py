@@ -14,7 +14,7 @@ from bedside.core.settings import ValidateSettings
 from bedside.data.checks import as_numbers
 from bedside.data.levels import Category, as_category
 from bedside.data.origin import refuse_rows, remembered
-from bedside.design.census import Census, exclude, outcome_faults, reasons, take_census
+from bedside.design.census import Census, exclude, groups_among, outcome_faults, reasons, take_census
 from bedside.design.response import Response, column_of, require_variation
 from bedside.evaluation.metrics import Sample
 from bedside.evaluation.metrics.from_arrays import require_horizon
@@ -59,11 +59,7 @@ def new_patients(screened: Screened, external: External | None, settings: Valida
     require_variation(response, outcome)
     if horizon is not None:
         require_horizon(outcome, horizon)
-    units = pd.factorize(clusters.codes[rows])[0] if clusters else None
-    if units is not None and units.max() == 0:
-        raise InputError(
-            f"{option('cluster')} names a column with one value in all usable rows. It needs two or more."
-        )
+    units = pd.factorize(groups_among("cluster", clusters, rows).codes)[0] if clusters else None
     samples = {
         name: Sample.of(outcome, own.take(rows), clusters=units, horizon=horizon, threshold=threshold)
         for name, own in predictions.items()

@@ -32,7 +32,13 @@ from bedside.design.family_choice import choose_family
 from bedside.design.formula import Formula, parse_formula
 from bedside.design.non_predictors import INDEPENDENT, Identity
 from bedside.design.predictors import Predictors, kept_terms
-from bedside.design.response import non_event_notes, outcome_notes, require_variation, without_empty_levels
+from bedside.design.response import (
+    non_event_notes,
+    outcome_notes,
+    refuse_rare_classes,
+    require_variation,
+    without_empty_levels,
+)
 from bedside.design.table_checks import Roles, vet
 from bedside.families.outcomes import Outcome
 
@@ -75,6 +81,9 @@ def build_cohort(
     rows, outcome, listed = rows[order], outcome.take(order), response.levels
     if listed:
         response, outcome = without_empty_levels(response, outcome)
+    patients = _patients(frame, rows, None if cluster == INDEPENDENT else identity.patient)
+    if outcome.kind.has_classes:
+        refuse_rare_classes(frame[formula.outcome.column], outcome, patients, min_cell)
     present = {role: groups_among(role, group, rows) for role, group in present.items()}
 
     right = predictors.right
@@ -101,7 +110,7 @@ def build_cohort(
         # Numbered as they appear, so that the clusters' names change no fold.
         units=pd.factorize(present["cluster"].codes)[0] if identity.cluster else np.arange(len(rows)),
         clustered=identity.cluster is not None,
-        patients=_patients(frame, rows, None if cluster == INDEPENDENT else identity.patient),
+        patients=patients,
         sites=present.get("site"),
         rows=rows,
         census=take_census(frame, rows, identity, weighting, left_out),
@@ -164,6 +173,9 @@ def _canonical_order(
         # With neither class the rarer, only the other columns can tell them apart whatever the coding.
         leading = [np.zeros(len(outcome))]
         last = [outcome.values.astype(np.int64)]
+    if outcome.kind.has_classes:  # likewise for classes of one size
+        last = [outcome.values.astype(np.int64)]
+        leading = [np.bincount(last[0])[last[0]].astype(float)]
     if outcome.status is not None:
         leading.append(outcome.values)
     # Generators, since a few columns usually settle the order.

@@ -49,14 +49,16 @@ def _suggestion(column: pd.Series) -> str:
     if is_category(column):
         return (
             f"If they are ordered, list them from lowest to highest, as in {ordered_example(column)}, which "
-            f"means {option('family', 'ordinal')}. To predict one of them, write "
-            f"{likely_events(column)[0]} instead."
+            f"means {option('family', 'ordinal')}. If they are classes with no order, add "
+            f"{option('family', 'multinomial')}. To predict one of them, write {likely_events(column)[0]} "
+            "instead."
         )
     values = column.dropna().to_numpy()
     if np.any(values % 1 != 0) or values.min() < 0:
         return f"Say how to model it: for a measurement, add {option('family', 'gaussian')}."
     graded = (
-        f"{option('family', 'ordinal')} for a grade, or {name} >= {levels[len(levels) // 2]} for an event"
+        f"{option('family', 'ordinal')} for a grade, {option('family', 'multinomial')} for codes with no "
+        f"order, or {name} >= {levels[len(levels) // 2]} for an event"
     )
     counted = (
         f"{option('family', 'negbin')} or {option('family', 'poisson')} for a count, "

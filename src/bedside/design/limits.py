@@ -7,6 +7,7 @@ MAX_INTERACTION = 8  # predictors multiplied in one term
 MAX_KNOTS = 50
 MAX_LEVELS = 20_000  # in one category, after pooling
 MAX_ORDINAL_LEVELS = 200
+MAX_CLASSES = 30
 MAX_COLUMNS = 1_000_000
 MAX_ROWS = 50_000_000
 MAX_CELLS = 5_000_000_000  # rows times columns, of 8 bytes each

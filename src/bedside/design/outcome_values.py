@@ -1,4 +1,4 @@
-"""The values of an outcome that is no event: follow-up times, counts, measurements and ordered levels."""
+"""The values of an outcome that is no event: follow-up times, counts, measurements, levels and classes."""
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from bedside.data.names import quote_name
 from bedside.data.origin import example, refuse_rows, remembered
 from bedside.design.events import as_written
 from bedside.design.formula import OutcomeExpression
-from bedside.design.limits import MAX_ORDINAL_LEVELS
+from bedside.design.limits import MAX_CLASSES, MAX_ORDINAL_LEVELS
 from bedside.design.terms import Variable, spell_number, transform
 from bedside.families.kinds import Kind
 from bedside.families.ties import tied
@@ -67,23 +67,31 @@ def read_amounts(column: pd.Series, expression: OutcomeExpression, kind: Kind) -
     return values
 
 
-def read_levels(column: pd.Series, expression: OutcomeExpression) -> tuple[Floats, tuple[str, ...]]:
+def read_levels(
+    column: pd.Series, expression: OutcomeExpression, kind: Kind
+) -> tuple[Floats, tuple[str, ...]]:
     levels = expression.levels
     if not levels:
         require_readable(column)
         levels = as_category(column).levels
-        if is_category(column) and not has_stored_order(column):
+        if kind.is_ordered and is_category(column) and not has_stored_order(column):
             raise InputError(
                 f"Column '{column.name}' is text with no stored order, and the alphabet is no guide. "
                 f"List its levels from lowest to highest, as in {ordered_example(column)}."
             )
+    if kind.has_classes and len(levels) > MAX_CLASSES:
+        raise InputError(
+            f"Column '{column.name}' has {len(levels):,} different values, and the limit is {MAX_CLASSES} "
+            "classes. Group them."
+        )
     if len(levels) > MAX_ORDINAL_LEVELS:
         raise InputError(
             f"Column '{column.name}' has {len(levels):,} levels, and the limit for an ordinal outcome is "
             f"{MAX_ORDINAL_LEVELS}. Group them, or use {option('family', 'gaussian')}."
         )
     places = match_levels(column, levels)
-    remedy = f"The levels are {some(levels)}. Correct the cell, or list its value in ordered(…)."
+    otherwise = "list its value in ordered(…)" if kind.is_ordered else "empty it to leave the row out"
+    remedy = f"The levels are {some(levels)}. Correct the cell, or {otherwise}."
     refuse_rows(column, places == -2, "has a value that is not one of the outcome's levels", remedy)
     return np.where(places < 0, np.nan, places), levels
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from bedside.core.arrays import Bools
+from bedside.core.arrays import Bools, Ints
 from bedside.core.disclosure import Private
 from bedside.core.errors import InputError, Problems
 from bedside.core.option_names import option
@@ -35,7 +35,7 @@ class Response(Frozen):
     kind: Kind
     event: str | None = None  # in words, such as "status is 2"
     shift: float = 0.0  # c in `y - c`
-    levels: tuple[str, ...] = ()  # ordinal, lowest first
+    levels: tuple[str, ...] = ()  # an ordinal outcome's, lowest first, or the classes
     competing: tuple[str, ...] = ()  # statuses that are neither the event nor censoring
 
     @model_validator(mode="after")
@@ -47,7 +47,7 @@ class Response(Frozen):
             "a survival outcome, and no other, is written Surv(…)",
         )
         require(self.kind.has_mean or not self.shift, "this outcome cannot be shifted")
-        require(self.kind.has_levels == bool(self.levels), "levels go with an ordinal outcome")
+        require(self.kind.has_levels == bool(self.levels), "levels go with an ordinal or nominal outcome")
         require(len(set(self.levels)) == len(self.levels), "a level is listed twice")
         return self
 
@@ -112,6 +112,17 @@ def require_variation(response: Response, outcome: Outcome) -> None:
         )
 
 
+def refuse_rare_classes(column: pd.Series, outcome: Outcome, patients: Ints, least: int) -> None:
+    """Such a class is often a misspelling. It cannot be learned, and every shared file would name it."""
+    sizes = pd.Series(patients).groupby(outcome.values).nunique()
+    if rare := [f"'{outcome.levels[int(k)]}'" for k in sizes.index[sizes < least]]:
+        raise InputError(
+            f"Column '{column.name}' has fewer than {least} patients in the class {some(rare)}: too few to "
+            "learn from, or to name in a shared file. Correct any misspelling, join rare classes into one, "
+            f"or leave their rows out with {option('na', f'{column.name}={rare[0][1:-1]}')}."
+        )
+
+
 def without_empty_levels(response: Response, outcome: Outcome) -> tuple[Response, Outcome]:
     present, values = np.unique(outcome.values, return_inverse=True)
     levels = tuple(outcome.levels[int(k)] for k in present)
@@ -149,7 +160,7 @@ def _observe(
     span = None
     with problems.gathered():
         if kind.has_levels:
-            values, levels = read_levels(column, expression)
+            values, levels = read_levels(column, expression, kind)
         elif kind.has_event or expression.comparison:
             refuse_blank_for_no(frame[expression.column])
             values, event = read_event(column, expression)

@@ -46,6 +46,14 @@ _ORDINAL = Words(
     pair="at different levels, the model puts them in the right order",
     level="thresholds",
 )
+_NOMINAL = Words(
+    "probability",
+    "discrimination by the polytomous discrimination index (PDI) and each class's AUC against the rest; "
+    "overall accuracy by the Brier score and log loss; and each class's calibration by its intercept and "
+    "slope and a lowess curve",
+    outcome="one of several classes with no order",
+    level="intercepts",
+)
 
 
 class Kind(StrEnum):
@@ -54,29 +62,38 @@ class Kind(StrEnum):
     has_event: bool  # the prediction is a risk
     has_time: bool  # with censoring, a horizon and perhaps strata
     has_levels: bool  # the prediction is a chance for each
+    is_ordered: bool  # its levels are a scale, with a threshold at each cut
     is_whole: bool  # a count
     words: Words
 
     # fmt: off
-    #                          event  time   levels whole  words
-    BINARY     = "binary",     True,  False, False, False, _BINARY
-    SURVIVAL   = "survival",   True,  True,  False, False, _SURVIVAL
-    COUNT      = "count",      False, False, False, True,  _COUNT
-    CONTINUOUS = "continuous", False, False, False, False, _CONTINUOUS
-    ORDINAL    = "ordinal",    False, False, True,  False, _ORDINAL
+    #                          event  time   levels order  whole  words
+    BINARY     = "binary",     True,  False, False, False, False, _BINARY
+    SURVIVAL   = "survival",   True,  True,  False, False, False, _SURVIVAL
+    COUNT      = "count",      False, False, False, False, True,  _COUNT
+    CONTINUOUS = "continuous", False, False, False, False, False, _CONTINUOUS
+    ORDINAL    = "ordinal",    False, False, True,  True,  False, _ORDINAL
+    NOMINAL    = "nominal",    False, False, True,  False, False, _NOMINAL
     # fmt: on
 
-    def __new__(cls, name: str, event: bool, time: bool, levels: bool, whole: bool, words: Words) -> Self:
+    def __new__(
+        cls, name: str, event: bool, time: bool, levels: bool, order: bool, whole: bool, words: Words
+    ) -> Self:
         kind = str.__new__(cls, name)
         kind._value_ = name
         kind.has_event, kind.has_time, kind.has_levels, kind.is_whole = event, time, levels, whole
-        kind.words = words
+        kind.is_ordered, kind.words = order, words
         return kind
 
     @property
     def is_yes_or_no(self) -> bool:
         """Whether every patient either had the event or did not."""
         return self.has_event and not self.has_time
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether its levels have no order, as a diagnosis has none."""
+        return self.has_levels and not self.is_ordered
 
     @property
     def has_mean(self) -> bool:

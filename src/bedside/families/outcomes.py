@@ -22,7 +22,7 @@ class Outcome:
     values: Floats
     weights: Floats
     status: Ints | None = None  # survival only
-    levels: tuple[str, ...] = ()  # ordinal only, lowest first
+    levels: tuple[str, ...] = ()  # an ordinal outcome's, lowest first, or the classes
     # Under delayed entry, each row's entry and exit on the model's clock. Its value is the time between them.
     span: Floats | None = None
     censoring: Floats | None = None  # each row's log hazard of being censored, if a model of that is in use
@@ -65,7 +65,10 @@ class Outcome:
 
     @property
     def stratifier(self) -> Floats:
-        """What folds are balanced on. For two classes it marks the rarer, whichever is called the event."""
+        """What folds are balanced on. Classes go by their size, whatever their names and order."""
+        if self.kind.has_classes:
+            _, first, which, size = np.unique(self.values, True, True, True)
+            return np.argsort(np.lexsort((first, -size)))[which].astype(float)
         if self.kind.has_time:
             return self.event.astype(float)
         if self.kind.is_yes_or_no:

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench accuracy accuracy-peers package
+.PHONY: demo test lint bench bench-commands accuracy accuracy-peers package
 
 demo: .venv/.installed
 	$(BIN)/bedside demo
@@ -17,6 +17,9 @@ lint: .venv/.dev-installed
 
 bench: .venv/.dev-installed .venv-adelie/.installed
 	$(BIN)/python -m benchmarks.speed
+
+bench-commands: .venv/.dev-installed
+	$(BIN)/python -m benchmarks.commands $(ARGS)
 
 accuracy: .venv/.dev-installed
 	$(BIN)/python -m benchmarks.accuracy

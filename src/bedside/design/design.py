@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import product
+from math import prod
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 BATCH = 25_000  # rows imputed at a time, since each has a covariance matrix of its gaps
+CHANCES = 10_000_000  # and fewer if the chances of a category's levels, for all of them, could be more
 
 
 class Column(Frozen):
@@ -44,7 +46,7 @@ class Column(Frozen):
 
 
 class Encoded(NamedTuple):
-    X: Floats
+    X: Floats  # from `encode_compactly`, it may be sparse
     offset: Floats | None
     strata: Ints | None  # positions in the design's `stratum_levels`, or −1
     scorable: Bools
@@ -147,13 +149,12 @@ class Design(Frozen):
         """
         columns = rows.columns if isinstance(rows, Cohort) else rows
         X = np.empty((len(columns), len(self.columns)), order="F")
-        scorable = np.ones(len(columns), dtype=bool)
+        scorable = np.empty(len(columns), dtype=bool)
         with np.errstate(invalid="ignore", over="ignore"):
-            for batch, read in self._batches(columns):
+            for batch, read in self.batches(columns):
                 for values, column in zip(X[batch].T, self.columns, strict=True):
                     values[:] = read.product(column.parts)
-                    if np.count_nonzero(finite := np.isfinite(values)) < len(values):
-                        scorable[batch] &= finite
+                scorable[batch] = np.isfinite(X[batch]).all(axis=1)
             offset = np.zeros(len(columns))
             for part in self.offsets:
                 offset += measure(part.column, part.steps, columns.number)
@@ -171,14 +172,19 @@ class Design(Frozen):
         columns = rows.columns if isinstance(rows, Cohort) else rows
         terms = [(b, column.parts) for b, column in zip(coef.tolist(), self.columns, strict=True) if b]
         with np.errstate(invalid="ignore", over="ignore"):
-            return np.concatenate([read.variance(terms) for _, read in self._batches(columns)])
+            return np.concatenate([read.variance(terms) for _, read in self.batches(columns)])
 
-    def _batches(self, columns: Columns) -> Iterator[tuple[slice, PartReader]]:
-        if self.imputer is None or len(columns) <= BATCH:
+    @property
+    def batch_size(self) -> int:
+        return min([BATCH, *(CHANCES // len(category.levels) for category in self.categories.values())])
+
+    def batches(self, columns: Columns) -> Iterator[tuple[slice, PartReader]]:
+        size = self.batch_size
+        if self.imputer is None or len(columns) <= size:
             yield slice(None), self.reader(columns)
             return
-        for start in range(0, len(columns), BATCH):
-            batch = slice(start, start + BATCH)
+        for start in range(0, len(columns), size):
+            batch = slice(start, start + size)
             yield batch, self.reader(columns.take(np.arange(*batch.indices(len(columns)))))
 
     def contrast(self) -> "csr_array":
@@ -192,11 +198,11 @@ class Design(Frozen):
         rows, sources, signs = [], [], []
         for j, column in enumerate(self.columns):
             for choice in product(*map(_difference, column.parts)):
-                source = position.get(":".join(name for name, _ in choice))
-                if source is not None:
+                names, own = zip(*choice, strict=True)
+                if (source := position.get(":".join(names))) is not None:
                     rows.append(j)
                     sources.append(source)
-                    signs.append(float(np.prod([sign for _, sign in choice])))
+                    signs.append(float(prod(own)))
         return csr_array((signs, (rows, sources)), shape=(len(position), len(position)))
 
 

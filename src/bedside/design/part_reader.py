@@ -6,6 +6,7 @@ from itertools import combinations, combinations_with_replacement
 from math import prod
 
 import numpy as np
+from scipy import sparse
 
 from bedside.core.arrays import Floats, Ints
 from bedside.design.columns import Columns
@@ -49,6 +50,8 @@ class PartReader:
         return find_gaps(self._imputer, lacking, self._observed)
 
     def __call__(self, part: Part) -> Floats:
+        if part.is_plain and part.column not in self._gappy:
+            return self._columns.number(part.column)
         if part.missing:
             return self._columns.were_gaps(part.column) - part.centre
         if part.level is None:
@@ -73,6 +76,22 @@ class PartReader:
             if j != k:
                 values = values + one.covariance(first, other, second) * _product_without(means, j, k)
         return values
+
+    def flags(self, name: str, levels: Ints) -> sparse.csr_array:
+        """The parts that flag some of a category's levels, given by their places, all at once."""
+        category, places = self._categories[name], self._observed(name)
+        known, lacking = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
+        shape = len(places), len(category.levels)
+        flags = sparse.csr_array((np.ones(len(known)), (known, places[known])), shape)[:, levels]
+        if category.random or not len(lacking):
+            return flags
+        chances = (
+            self.gaps[name].chances
+            if name in self.gaps
+            else np.array([category.shares or [np.nan] * shape[1]])
+        )
+        cells = sparse.coo_array(np.broadcast_to(chances[:, levels], (len(lacking), len(levels))))
+        return flags + sparse.csr_array((cells.data, (lacking[cells.row], cells.col)), flags.shape)
 
     def variance(self, terms: Iterable[tuple[float, Sequence[Part]]]) -> Floats:
         """That of a weighted sum of products, to first order in each gap's effect."""
@@ -110,7 +129,8 @@ class PartReader:
 
     def _at_states(self, part: Part, name: str) -> Floats:
         if part.level is not None:
-            return np.array([level == part.level for level in self._categories[name].levels], dtype=float)
+            levels = self._categories[name].levels
+            return np.eye(1, len(levels), levels.index(part.level))[0]
         if len(part.inputs) == 1:
             return part.at(self._states(name))
         # A ratio has a row for each gap: at the other column's value, or averaged over its states.

@@ -57,6 +57,12 @@ class Part(Frozen):
         return inputs_of(self.column, self.steps)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it is a number just as the table has it."""
+        is_changed = self.steps or self.knots or self.limits or self.band or self.centre or self.missing
+        return not is_changed and self.level is None
+
+    @property
     def name(self) -> str:
         if self.missing or self.level is not None:
             return f"{self.column}[{'missing' if self.missing else self.level}]"

@@ -52,6 +52,7 @@ def settle_predictors(
     categories: dict[str, Category] = {}
     factors: dict[str, Variable] = {}
     widths, as_codes = {}, []
+    random, unfillable = right.random, right.unfillable
 
     def settle(name: str, variables: list[Variable]) -> None:
         column = columns[name]
@@ -59,11 +60,11 @@ def settle_predictors(
             raise InputError(f"Column '{name}' is part of the outcome, so it cannot also be a predictor.")
         asked = name in right.strata or any(variable.factor for variable in variables)
         computed = [v for v in variables if v.steps or v.spline or v in right.offsets]
-        if name in right.random and (len(variables) > 1 or name in right.strata):
+        if name in random and (len(variables) > 1 or name in right.strata):
             raise InputError(f"The formula has (1 | {quote_name(name)}), so it cannot use '{name}' again.")
         if name in named and (reason := screen.objection(name, named=True)):
             raise unusable(column, reason)
-        if name not in named and name in right.unfillable and name not in screen.as_is:
+        if name not in named and name in unfillable and name not in screen.as_is:
             require_usable(column, as_category=asked)
         require_readable(column, as_category=asked)
         if asked and (computed or (name in written_plain and not is_category(column))):

@@ -87,7 +87,7 @@ def knot_quantiles(count: int) -> tuple[float, ...]:
 
 def inputs_of(column: str, steps: tuple[Step, ...]) -> tuple[str, ...]:
     """The table's columns that a quantity reads: one, or two for a ratio."""
-    return (column, *(by.column for _, by in steps if isinstance(by, Divisor)))
+    return (column, *(by.column for _, by in steps if isinstance(by, Divisor))) if steps else (column,)
 
 
 def is_test(steps: tuple[Step, ...]) -> bool:

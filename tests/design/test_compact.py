@@ -1,0 +1,46 @@
+"""The sparse matrix of a design with many codes is the dense one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from bedside.design import design as design_module
+from bedside.design.build_cohort import build_cohort
+from bedside.design.compact import encode_compactly
+from bedside.design.learn_design import learn_design
+
+
+def coded(rows: int, levels: int, seed: int) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    share = 1 / (np.arange(levels) + 2)
+    code, age = rng.choice(levels, rows, p=share / share.sum()), rng.normal(60, 10, rows)
+    table = pd.DataFrame(
+        {
+            "age": age + 5 * (code == 0),
+            "code": [f"c{k}" for k in code],
+            "sex": rng.choice(["f", "m"], rows),
+            "ward": rng.choice([f"w{k}" for k in range(40)], rows),
+            "y": rng.integers(2, size=rows),
+        }
+    )
+    return table.mask((rng.random(table.shape) < 0.05) & (table.columns != "y"))
+
+
+@pytest.mark.parametrize("missing", ["impute", "fill", "drop"])
+@pytest.mark.parametrize("formula", ["y ~ .", "y ~ code + rcs(age, 3) * sex + (1 | ward)"])
+@pytest.mark.parametrize("min_cell", [1, 5])
+def test_held_out_rows_get_the_same_matrix(formula, missing, min_cell, monkeypatch):
+    monkeypatch.setattr(design_module, "BATCH", 700)
+    cohort = build_cohort(coded(3000, 300, min_cell), formula, missing=missing, min_cell=min_cell)
+    design = learn_design(cohort.take(np.arange(0, len(cohort), 2)), penalized=True)
+    for own in (design, design.without(design.names[::7])):
+        compact, whole = encode_compactly(own, cohort), own.encode(cohort)
+        assert sparse.issparse(compact.X)
+        np.testing.assert_allclose(compact.X.toarray(), whole.X, rtol=1e-14)
+        np.testing.assert_array_equal(compact.scorable, whole.scorable)
+
+
+def test_a_design_of_few_levels_stays_dense():
+    cohort = build_cohort(coded(500, 20, 0), "y ~ .")
+    assert isinstance(encode_compactly(learn_design(cohort, penalized=True), cohort).X, np.ndarray)

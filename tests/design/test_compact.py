@@ -31,8 +31,8 @@ def coded(rows: int, levels: int, seed: int) -> pd.DataFrame:
 @pytest.mark.parametrize("formula", ["y ~ .", "y ~ code + rcs(age, 3) * sex + (1 | ward)"])
 @pytest.mark.parametrize("min_cell", [1, 5])
 def test_held_out_rows_get_the_same_matrix(formula, missing, min_cell, monkeypatch):
-    monkeypatch.setattr(design_module, "BATCH", 700)
-    cohort = build_cohort(coded(3000, 300, min_cell), formula, missing=missing, min_cell=min_cell)
+    monkeypatch.setattr(design_module, "BATCH", 4000)
+    cohort = build_cohort(coded(9000, 300, min_cell), formula, missing=missing, min_cell=min_cell)
     design = learn_design(cohort.take(np.arange(0, len(cohort), 2)), penalized=True)
     for own in (design, design.without(design.names[::7])):
         compact, whole = encode_compactly(own, cohort), own.encode(cohort)

@@ -130,7 +130,7 @@ class PartReader:
     def _at_states(self, part: Part, name: str) -> Floats:
         if part.level is not None:
             levels = self._categories[name].levels
-            return np.eye(1, len(levels), levels.index(part.level))[0]
+            return np.eye(1, len(levels), levels.index(part.level)).ravel()
         if len(part.inputs) == 1:
             return part.at(self._states(name))
         # A ratio has a row for each gap: at the other column's value, or averaged over its states.

@@ -38,7 +38,7 @@ def cluster(tmp_path):
     try:
         with Client(address, timeout=120, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-            yield address, client, processes[1]
+            yield address, client, processes
     finally:
         for process in processes:
             process.kill()
@@ -64,7 +64,7 @@ class Counted:
 
 
 def test_a_cluster_gives_the_local_numbers_even_if_a_worker_dies(cluster):
-    address, client, victim = cluster
+    address, client, (_, victim, _) = cluster
     with client.as_current(), workers():
         data = Counted()
         seen = {each for _ in range(2) for each in run_tasks(where_and_which, data, range(40), "Probing")}
@@ -82,6 +82,29 @@ def test_a_cluster_gives_the_local_numbers_even_if_a_worker_dies(cluster):
     assert victim.poll() is not None
     for name, table in local.tables.items():
         assert_frame_equal(table, remote.tables[name], check_exact=True)
+
+
+def test_the_loss_of_the_last_worker_and_then_of_the_scheduler_is_told(cluster, monkeypatch, caplog):
+    address, client, (scheduler, *both) = cluster
+    monkeypatch.setattr("bedside.core.scheduler.WATCH_SECONDS", 0.1)
+
+    def kill_once_at_work(victims, earlier):
+        while not set(client.who_has()) - earlier:
+            time.sleep(0.01)
+        for victim in victims:
+            victim.kill()
+
+    for victims, patience, message in [
+        (both, 0.3, "No worker joined"),
+        ([scheduler], 60, "stopped answering"),
+    ]:
+        monkeypatch.setattr("bedside.core.scheduler.WORKER_SECONDS", patience)
+        with pytest.raises(bedside.InputError, match=message), workers(scheduler=address):
+            threading.Thread(
+                target=kill_once_at_work, args=(victims, set(client.who_has())), daemon=True
+            ).start()
+            run_tasks(where_and_which, Counted(), range(400), "Probing")
+    assert "The cluster has no worker" in caplog.text
 
 
 def test_an_unreachable_scheduler_is_named(monkeypatch):

@@ -1,18 +1,23 @@
 """A Dask cluster as a place to run tasks. Only this module needs the `cluster` extra."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from distributed import Client, WorkerPlugin, get_worker
+from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
+from distributed.comm import CommClosedError
 from threadpoolctl import threadpool_limits
 
 from bedside.core.errors import InputError
 from bedside.core.progress import log
 
 CONNECT_SECONDS = 5
+WATCH_SECONDS = 2  # between looks at whether any worker is left
+WORKER_SECONDS = 600  # the wait for one, which a queue on a shared cluster can need
+_REMEDY = "Mend the cluster and run the study again, or leave the scheduler out to use this machine."
 
 
 class Held(WorkerPlugin):  # type: ignore[misc]
@@ -28,15 +33,45 @@ class Cluster:
         self._held: dict[int, Held] = {}
 
     def run(self, work: Callable[[Any, Any], Any], data: object, tasks: Sequence[object]) -> Iterator[Any]:
-        if not self._client.nthreads():
-            log.warning("Waiting for a worker to join the cluster. Start one with `dask worker`.")
-        if id(data) not in self._held:
-            held = self._held[id(data)] = Held(data)
-            self._client.register_plugin(held)
-            self._cleanup.callback(self._client.unregister_worker_plugin, held.name)
-        name = self._held[id(data)].name
-        futures = [self._client.submit(partial(_run, work, name, task), pure=False) for task in tasks]
-        return (future.result() for future in futures)
+        with self._explained():
+            if id(data) not in self._held:
+                held = self._held[id(data)] = Held(data)
+                self._client.register_plugin(held)
+                self._cleanup.callback(self._take_back, held.name)
+            name = self._held[id(data)].name
+            futures = [self._client.submit(partial(_run, work, name, task), pure=False) for task in tasks]
+            yield from map(self._result, futures)
+
+    def _result(self, future: Future) -> Any:
+        while True:
+            try:
+                return future.result(WATCH_SECONDS)
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+            if not self._client.nthreads():
+                log.warning("The cluster has no worker. Waiting for one: start it with `dask worker`.")
+                try:
+                    self._client.wait_for_workers(1, WORKER_SECONDS)
+                except TimeoutError:
+                    raise InputError(
+                        f"No worker joined the cluster in {WORKER_SECONDS} s. {_REMEDY}"
+                    ) from None
+
+    def _take_back(self, name: str) -> None:
+        if self._client.status == "running":  # workers that lose their scheduler stop by themselves
+            self._client.unregister_worker_plugin(name)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except KilledWorker:
+            raise InputError(f"A task killed its workers, perhaps for lack of memory. {_REMEDY}") from None
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, (CancelledError, CommClosedError)):
+                raise
+            raise InputError(f"The Dask cluster stopped answering. {_REMEDY}") from None
 
 
 def join(address: str | None, cleanup: ExitStack) -> Cluster | None:

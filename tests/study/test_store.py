@@ -1,5 +1,8 @@
 import errno
 import io
+import os
+import sys
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
@@ -7,7 +10,7 @@ import pytest
 
 from bedside import InputError
 from bedside.core.settings import FitSettings
-from bedside.study.store import check_folder, publish, read_study, study_text, to_csv, write_file
+from bedside.study.store import check_folder, csv_file, publish, read_study, study_text, to_csv, write_file
 
 FIRST = {"report.html": b"first", "tables/fit.csv": b"a", "figures/old.svg": b"old"}
 SECOND = {"report.html": b"second", "tables/fit.csv": b"b"}
@@ -53,23 +56,76 @@ def test_an_edited_manifest_reaches_nothing_outside_the_folder(tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
-@pytest.mark.parametrize(("method", "calls"), [("write_bytes", 3), ("rename", 7)])
+@pytest.mark.parametrize(
+    ("method", "calls", "mine"),
+    [("write_bytes", 3, {}), ("rename", 2, {}), ("rename", 7, {"mine.txt": b"mine"})],
+)
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
-def test_a_fault_at_any_step_leaves_the_earlier_results_whole(tmp_path, monkeypatch, method, calls, fault):
+def test_a_fault_at_any_step_leaves_the_earlier_results_whole(
+    tmp_path, monkeypatch, method, calls, mine, fault
+):
     publish(tmp_path, FIRST, overwrite=False)
+    for name, content in mine.items():
+        (tmp_path / name).write_bytes(content)
     real = getattr(Path, method)
     for failing in range(calls):
-        count = iter(range(100))
+        made = count()
 
-        def flaky(*args, count=count, failing=failing):
-            if next(count) == failing:
+        def flaky(*args, made=made, failing=failing):
+            if next(made) == failing:
                 raise fault
             return real(*args)
 
         monkeypatch.setattr(Path, method, flaky)
         with pytest.raises((KeyboardInterrupt, InputError)):
             publish(tmp_path, SECOND, overwrite=True)
-        assert contents(tmp_path) == FIRST
+        assert contents(tmp_path) == FIRST | mine
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="the run that is killed is a fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("mine", [{}, {"tables/mine.csv": b"mine"}])
+def test_a_run_killed_at_any_step_mixes_nothing_and_a_rerun_clears_up(tmp_path, mine):
+    for step in count():
+        out = tmp_path / str(step) / "results"
+        publish(out, FIRST, overwrite=False)
+        for name, content in mine.items():
+            (out / name).write_bytes(content)
+        if (child := os.fork()) == 0:
+            steps, changes = count(), {"os.rename", "os.mkdir", "os.remove", "os.rmdir"}
+            sys.addaudithook(lambda event, _: event in changes and next(steps) == step and os._exit(9))  # noqa: B023
+            try:
+                publish(out, SECOND, overwrite=True)
+            finally:
+                os._exit(0)
+        killed = os.waitpid(child, 0)[1]
+        left = {name: content for name, content in contents(out).items() if not name.startswith(".")}
+        if mine:
+            assert any(mine.items() <= left.items() <= (each | mine).items() for each in (FIRST, SECOND))
+        else:
+            assert left in (FIRST, SECOND) or not out.exists()
+        publish(out, SECOND, overwrite=True)
+        assert contents(out.parent) == {f"results/{name}": each for name, each in (SECOND | mine).items()}
+        assert not list(out.parent.rglob(".results*"))
+        if not killed:
+            break
+    assert step > 8
+
+
+def test_a_private_folder_stays_private_and_the_current_one_stays_current(tmp_path, monkeypatch):
+    publish(out := tmp_path / "results", FIRST, overwrite=False)
+    out.chmod(0o700)
+    before = out.stat().st_mode
+    publish(out, SECOND, overwrite=True)
+    assert out.stat().st_mode == before
+    monkeypatch.chdir(out)
+    publish(Path(), FIRST, overwrite=True)
+    assert contents(Path()) == FIRST
+
+
+def test_excel_is_told_that_a_table_is_utf_8():
+    assert csv_file(pd.DataFrame({"test": ["χ²"]})) == b"\xef\xbb\xbftest\n\xcf\x87\xc2\xb2\n"
+    assert csv_file(pd.DataFrame({"test": ["t"]})) == b"test\nt\n"
 
 
 def test_a_folder_that_cannot_be_written_is_found_out_first(tmp_path):

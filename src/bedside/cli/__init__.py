@@ -1,9 +1,11 @@
 """The command line: arguments in, messages out. Heavy libraries load only once a command needs them."""
 
+import io
 import logging
 import signal
 import sys
 from collections import Counter
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -56,6 +58,7 @@ def start(version: Annotated[bool, typer.Option("--version", help="Show the vers
 
 
 def main() -> None:
+    _write_whole_text()
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
     # Being told to stop is treated as Ctrl-C, so that workers end and no partial results stay behind.
@@ -66,3 +69,17 @@ def main() -> None:
     except (InputError, FitError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
+    except OSError as error:  # such as a full disk under redirected output
+        typer.echo(f"Error: {error}. The output is incomplete.", err=True)
+        with suppress(OSError):
+            sys.stdout.close()  # or Python would try the same write again as it exits
+        sys.exit(2)
+
+
+def _write_whole_text() -> None:
+    """Windows redirects in cp1252, which has no χ or −. Unbuffered output drops what a full disk refuses."""
+    if isinstance(raw := sys.stdout.buffer, io.RawIOBase):
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -30,7 +30,7 @@ def predict(
     from bedside.data.origin import reading_notes
     from bedside.models.portable.predicting import meaning
     from bedside.models.portable.reading import read_for
-    from bedside.study.store import to_csv, write_file
+    from bedside.study.store import csv_file, to_csv, write_file
 
     saved = bedside.load_model(model)
     patients = read_for(saved, data, **reading.values())
@@ -47,7 +47,7 @@ def predict(
     if out is None:
         echo(to_csv(predictions).encode(), nl=False)
     else:
-        write_file(out, to_csv(predictions).encode(), overwrite, [data, model, model / "model.json"])
+        write_file(out, csv_file(predictions), overwrite, [data, model, model / "model.json"])
 
 
 def describe(
@@ -67,7 +67,7 @@ def describe(
 ) -> None:
     """Describe the patients, as in a paper's first table."""
     from bedside.data.table_one import format_table_one, table_one_notes
-    from bedside.study.store import to_csv, write_file
+    from bedside.study.store import csv_file, write_file
 
     described = bedside.describe(
         data, by, columns=column, means=means, min_cell=min_cell, **reading.values(), **screening.values()
@@ -76,7 +76,7 @@ def describe(
     if out is None:
         echo(_aligned(table))
     else:
-        write_file(out, to_csv(table).encode(), overwrite, [data])
+        write_file(out, csv_file(table), overwrite, [data])
     for note in table_one_notes(described):
         log.info(note)
 

@@ -59,14 +59,14 @@ class Study(Results):
         from bedside.report.page import render_report  # only a report needs Matplotlib
 
         texts = {"study.toml": store.study_text(self.settings, folder)}
-        texts |= {f"tables/{name}.csv": store.to_csv(table) for name, table in self.tables.items()}
+        tables = {f"tables/{name}.csv": store.csv_file(table) for name, table in self.tables.items()}
         shared = for_sharing(self)
         places = [("", name) for name in list(self.models)[:1]]
         places += [(model_folder(name), name) for name in self.models if len(self.models) > 1]
         for place, name in places:
             texts[f"{place}model.json"] = self.models[name].to_json()
             texts[f"{place}calculator.html"] = calculator_page(shared, name, place)
-        return {name: text.encode() for name, text in texts.items()} | render_report(self)
+        return {name: text.encode() for name, text in texts.items()} | tables | render_report(self)
 
     def _table(self, name: str) -> pd.DataFrame:
         if name not in self.tables:

@@ -66,7 +66,7 @@ class Simulation:
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         settings = self.study.settings
         tables = {"simulation": self.table.assign(**settings), "runs": self.runs}
-        files = {f"tables/{name}.csv": store.to_csv(table).encode() for name, table in tables.items()}
+        files = {f"tables/{name}.csv": store.csv_file(table) for name, table in tables.items()}
         figure = self.figure()
         for kind in ("svg", "png"):
             figure.savefig(image := io.BytesIO(), format=kind, dpi=300)

@@ -1,15 +1,18 @@
 """Write results whole or not at all, and never over a file that is not bedside's own."""
 
+import glob
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from uuid import uuid4
 
 from bedside.core.errors import InputError
 from bedside.core.option_names import option
 
 MANIFEST = ".bedside-files"
+PARTIAL = ".bedside-partial-"
 MAIN_FILES = (
     "report.html",
     "calculator.html",
@@ -27,7 +30,8 @@ def check_folder(
     """Refuse a folder that `publish` could not write. It is cheap, so call it before the long work."""
     with _explained(folder):
         for target in {folder, *((folder / name).parent for name in names)}:
-            TemporaryFile(dir=_nearest_existing(target)).close()
+            with _workspace(target):
+                pass
         own = _own_files(folder)
         taken = [name for name in names if os.path.lexists(folder / name)]
     if own and not overwrite:
@@ -47,20 +51,30 @@ def publish(folder: Path, files: Mapping[str, bytes], overwrite: bool, inputs: I
     """Write the files aside, then move them into place, replacing the earlier results."""
     inputs = list(inputs)
     check_folder(folder, overwrite, inputs, files)
-    files = {**files, MANIFEST: "\n".join(files).encode()}
-    with _explained(folder), TemporaryDirectory(prefix=".bedside-", dir=_nearest_existing(folder)) as aside:
-        new, old = Path(aside, "new"), Path(aside, "old")
-        for name, content in files.items():
+    # The manifest arrives first and leaves last, so that it lists whatever a killed run leaves.
+    files = {MANIFEST: "\n".join(files).encode(), **files}
+    folder = folder.resolve()
+    with _explained(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+    with _explained(folder), _workspace(folder) as aside:
+        new, old = aside / "new", aside / "old"
+        for name in files:
             (new / name).parent.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
             (new / name).write_bytes(content)
+        earlier = [name for name in _own_files(folder) if not _is_input(folder / name, inputs)]
         if not folder.exists():
             _move_all([(new, folder)])
-            return
-        earlier = [name for name in _own_files(folder) if not _is_input(folder / name, inputs)]
-        _move_all(
-            [(folder / name, old / name) for name in earlier]
-            + [(new / name, folder / name) for name in files]
-        )
+        elif _can_be_swapped(folder, earlier):
+            shutil.copymode(folder, new)
+            retired = folder.with_name(aside.name)
+            _move_all([(folder, retired), (retired / aside.name / "new", folder)])
+        else:
+            _move_all(
+                [(folder / name, old / name) for name in earlier]
+                + [(new / name, folder / name) for name in files]
+            )
+        _clear_leftovers(folder)
 
 
 def write_file(path: Path, content: bytes, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -70,9 +84,39 @@ def write_file(path: Path, content: bytes, overwrite: bool, inputs: Iterable[Pat
         raise InputError(
             f"{path} exists. Give {option('overwrite', True)} to replace it, or choose another file."
         )
-    with _explained(path), TemporaryDirectory(prefix=".bedside-", dir=path.parent) as aside:
-        Path(aside, "new").write_bytes(content)
-        Path(aside, "new").replace(path)
+    with _explained(path), _workspace(path, path.parent) as aside:
+        (aside / "new").write_bytes(content)
+        (aside / "new").replace(path)
+        _clear_leftovers(path)
+
+
+@contextmanager
+def _workspace(target: Path, place: Path | None = None) -> Iterator[Path]:
+    """Not `tempfile`'s, which on Windows only its owner can open, and which hangs where it cannot write."""
+    aside = (place or _nearest_existing(target)) / f".{target.name}{PARTIAL}{uuid4().hex[:8]}"
+    aside.mkdir()
+    try:
+        yield aside
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+
+
+def _clear_leftovers(target: Path) -> None:
+    """Of this run, and of any that was killed while writing to the same place."""
+    for place in (target, target.parent):
+        for leftover in place.glob(f".{glob.escape(target.name)}{PARTIAL}*"):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _can_be_swapped(folder: Path, earlier: list[str]) -> bool:
+    """Whether it holds earlier results and nothing else, and can be moved."""
+    if not earlier or Path.cwd().is_relative_to(folder) or os.path.ismount(folder):
+        return False
+    own = {folder / place for name in earlier for place in (name, *Path(name).parents)}
+    return os.access(folder.parent, os.W_OK) and all(
+        (path in own and not path.is_symlink()) or PARTIAL in str(path.relative_to(folder))
+        for path in folder.rglob("*")
+    )
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

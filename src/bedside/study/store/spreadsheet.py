@@ -15,6 +15,12 @@ def to_csv(table: pd.DataFrame) -> str:
     return str(safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n"))
 
 
+def csv_file(table: pd.DataFrame) -> bytes:
+    """Excel reads a file as UTF-8 only if it starts with a byte-order mark. Plain ASCII needs none."""
+    text = to_csv(table)
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
 def _as_text(cell: object) -> object:
     runs = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if runs else cell

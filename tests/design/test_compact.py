@@ -35,10 +35,19 @@ def test_held_out_rows_get_the_same_matrix(formula, missing, min_cell, monkeypat
     cohort = build_cohort(coded(9000, 300, min_cell), formula, missing=missing, min_cell=min_cell)
     design = learn_design(cohort.take(np.arange(0, len(cohort), 2)), penalized=True)
     for own in (design, design.without(design.names[::7])):
-        compact, whole = encode_compactly(own, cohort), own.encode(cohort)
+        compact, whole = encode_compactly(own, cohort, exact=True), own.encode(cohort)
         assert sparse.issparse(compact.X)
         np.testing.assert_allclose(compact.X.toarray(), whole.X, rtol=1e-14)
         np.testing.assert_array_equal(compact.scorable, whole.scorable)
+
+
+def test_gaps_among_very_many_levels_are_spread_over_a_sample_that_keeps_their_shares():
+    cohort = build_cohort(coded(20_000, 700, 0), "y ~ code", missing="impute")
+    design, gaps = learn_design(cohort, penalized=True), np.flatnonzero(cohort.columns.gaps("code"))
+    sampled, exact = (encode_compactly(design, cohort, exact).X[gaps] for exact in (False, True))
+    assert sampled.nnz <= 20 * len(gaps) < exact.nnz / 30
+    np.testing.assert_allclose(sampled.sum(axis=1), 1)
+    np.testing.assert_allclose(sampled.mean(axis=0), exact.mean(axis=0), atol=2e-4)
 
 
 def test_a_design_of_few_levels_stays_dense():

@@ -1,5 +1,6 @@
 """The columns that a formula reads, converted once from the table to arrays."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -40,6 +41,17 @@ class Columns:
         categories = {name: category.take(rows) for name, category in self.categories.items()}
         imputed = {name: gaps[rows] for name, gaps in self.imputed.items()}
         return type(self)(self.matrix.take(rows, axis=1), self.numbers, categories, imputed)
+
+    def only(self, names: Iterable[str]) -> Self:
+        """Some of the columns."""
+        wanted = set(names)
+        numbers = {name: row for name, row in self.numbers.items() if name in wanted}
+        return replace(
+            self,
+            matrix=self.matrix[list(numbers.values())],
+            numbers={name: row for row, name in enumerate(numbers)},
+            categories={name: category for name, category in self.categories.items() if name in wanted},
+        )
 
     def reordered(self, name: str, order: Ints) -> Self:
         """The same columns, but for one whose rows are in another order."""

@@ -57,7 +57,8 @@ def find_gaps(
             gaps |= _in_group(imputer, group, lacking, observed)
     for name in lacking.keys() - gaps.keys():
         shares = np.array(imputer.margins[name].shares)
-        gaps[name] = Gap(lacking[name], np.tile(shares / shares.sum(), (int(lacking[name].sum()), 1)))
+        shape = np.count_nonzero(lacking[name]), len(shares)
+        gaps[name] = Gap(lacking[name], np.broadcast_to(shares / shares.sum(), shape))
     return gaps
 
 

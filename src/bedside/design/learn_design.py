@@ -1,8 +1,9 @@
 """From a cohort's terms to a frozen design. Everything here is learned again in each resample."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -13,6 +14,7 @@ from bedside.core.phrases import some
 from bedside.data.names import quote_name
 from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design
+from bedside.design.inputs import NumberInput
 from bedside.design.learn_imputer import learn_imputer
 from bedside.design.learn_levels import pooling_note, summarize_category
 from bedside.design.learn_numbers import place_knots, scarce_numbers, summarize_numbers
@@ -23,13 +25,21 @@ from bedside.design.terms import Term, Variable, is_monotone, term_label, term_q
 MIN_GAPS_FOR_FLAG = 10
 
 
-def learn_design(cohort: Cohort, *, penalized: bool) -> Design:
-    """Learn the imputer or fills, knots, levels, centres and ranges from these rows, with their weights."""
-    return _Learner(cohort.as_observed, penalized).design()
+def learn_design(cohort: Cohort, *, penalized: bool, undescribed: Mapping[str, NumberInput] = {}) -> Design:
+    """Learn the imputer or fills, knots, levels, centres and ranges from these rows, with their weights.
+
+    Nothing is learned of the `undescribed` numbers, each of which is a term by itself and in no other.
+    """
+    return _Learner(cohort.as_observed, penalized, undescribed).design()
 
 
 class _Learner:
-    def __init__(self, cohort: Cohort, penalized: bool) -> None:
+    def __init__(self, cohort: Cohort, penalized: bool, undescribed: Mapping[str, NumberInput]) -> None:
+        self.terms, self.undescribed = cohort.terms, undescribed
+        if undescribed:
+            names = (cohort.columns.numbers | cohort.columns.categories).keys() - undescribed.keys()
+            terms = tuple(term for term in cohort.terms if term[0].column in names)
+            cohort = replace(cohort, terms=terms, columns=cohort.columns.only(names))
         self.cohort, self.penalized = cohort, penalized
         self.weights = cohort.outcome.weights
         self.variables = {k: v for term in cohort.terms for v in term if not v.gap for k in v.inputs}
@@ -76,7 +86,7 @@ class _Learner:
         self._note_constants()
         offsets = tuple(Part(column=offset.column, steps=offset.steps) for offset in self.cohort.offsets)
         return Design(
-            numbers=self.numbers,
+            numbers={**self.numbers, **self.undescribed},
             categories=self.categories,
             columns=tuple(columns),
             offsets=offsets,
@@ -93,7 +103,10 @@ class _Learner:
         # `rcs(a):b` and `a:b` share their straight-line columns.
         made: set[frozenset[str]] = set()
         interacting = any(len(term) > 1 for term in self.cohort.terms)
-        for term in self.cohort.terms:
+        for term in self.terms:
+            if term[0].column in self.undescribed:
+                yield _plain_column(term[0].column)
+                continue
             label, kept = term_label(term), self.cohort.keeps(term)
             for parts in self._products(term, free=kept or not self.penalized):
                 names = [part.name for part in parts]
@@ -206,6 +219,12 @@ class _Learner:
         for name, category in self.categories.items():
             if category.pool is not None:
                 self.notes.append(pooling_note(self._variable(name), category, self.cohort.min_cell))
+
+
+@lru_cache(maxsize=2**17)  # every resample has the same ones
+def _plain_column(name: str) -> Column:
+    part = Part(column=name)
+    return Column(name=part.name, term=part.name, parts=(part,))
 
 
 def _refuse_random_intercepts(variables: Iterable[Variable]) -> None:

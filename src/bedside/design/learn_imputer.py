@@ -16,6 +16,7 @@ from bedside.design.rounding import round_all, safe_ranges
 
 MOST_STATES, TAIL = 15, 0.005  # a number's values, and the share of its rows beyond each end
 OWN_SCORE = 0.04  # the share from which a level is told apart from the other rare ones
+MOST_LEVELS = 500  # a category with more is not conditioned on the others, so all its gaps are alike
 MOST_ROWS = 5000  # which give a correlation to about 0.01
 ONE_GROUP, LARGEST_GROUP, WINDOW = 80, 16, 1000  # scores
 CORRELATES, CLEAR = 3, 4.5  # how many of each input's are tried, and the z that one needs
@@ -111,7 +112,7 @@ def _category_states(category: CategoryInput, places: Ints, least: int) -> _Stat
     """Helmert's contrasts of the levels' flags, standardized. The rare levels count as one."""
     shares = np.array(category.shares)
     counts = np.bincount(places + 1, minlength=len(shares) + 1)[1:]
-    rare = (shares < OWN_SCORE) | (counts < least)
+    rare = (shares < OWN_SCORE) | (counts < least) | (len(shares) > MOST_LEVELS)
     # The commonest first, so that the levels' names change nothing.
     kind = np.where(rare, 0, np.argsort(np.argsort(-shares, kind="stable")))
     kind[rare] = kind.max() + (counts[rare].sum() >= least)

@@ -6,7 +6,6 @@ from itertools import combinations, combinations_with_replacement
 from math import prod
 
 import numpy as np
-from scipy import sparse
 
 from bedside.core.arrays import Floats, Ints
 from bedside.design.columns import Columns
@@ -77,21 +76,16 @@ class PartReader:
                 values = values + one.covariance(first, other, second) * _product_without(means, j, k)
         return values
 
-    def flags(self, name: str, levels: Ints) -> sparse.csr_array:
-        """The parts that flag some of a category's levels, given by their places, all at once."""
-        category, places = self._categories[name], self._observed(name)
-        known, lacking = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
-        shape = len(places), len(category.levels)
-        flags = sparse.csr_array((np.ones(len(known)), (known, places[known])), shape)[:, levels]
-        if category.random or not len(lacking):
-            return flags
-        chances = (
-            self.gaps[name].chances
-            if name in self.gaps
-            else np.array([category.shares or [np.nan] * shape[1]])
+    def levels(self, name: str) -> tuple[Ints, Floats]:
+        """The place of each row's level, or −1; and for each row that has none, every level's flag."""
+        category, places = (
+            self._categories[name],
+            self._places[name].take(self._columns.categories[name].codes),
         )
-        cells = sparse.coo_array(np.broadcast_to(chances[:, levels], (len(lacking), len(levels))))
-        return flags + sparse.csr_array((cells.data, (lacking[cells.row], cells.col)), flags.shape)
+        shape = np.count_nonzero(places < 0), len(category.levels)
+        if shape[0] and name in self.gaps:
+            return places, self.gaps[name].chances
+        return places, np.broadcast_to(0.0 if category.random else category.shares or np.nan, shape)
 
     def variance(self, terms: Iterable[tuple[float, Sequence[Part]]]) -> Floats:
         """That of a weighted sum of products, to first order in each gap's effect."""

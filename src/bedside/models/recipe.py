@@ -12,7 +12,9 @@ from bedside.core.choices import Fitting, Penalty, Rule, Ties
 from bedside.core.resampling import assign_folds
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
+from bedside.design.compact import encode_compactly
 from bedside.design.design import Design, Encoded
+from bedside.design.draft import draft_design, finished
 from bedside.design.learn_design import learn_design
 from bedside.families.likelihood import Likelihood
 from bedside.families.predictions import Predictions
@@ -114,8 +116,8 @@ class Regression:
         if self.penalty == "none":
             design, encoded, redundant = _full_rank(cohort)
         else:
-            design = learn_design(cohort, penalized=True)
-            encoded = design.encode(cohort)
+            design = draft_design(cohort)
+            encoded = encode_compactly(design, cohort)
 
         order = solver_order(design)
         tuned = cv_path(
@@ -131,11 +133,12 @@ class Regression:
                 cohort.outcome.stratifier, cohort.units, self.folds, np.random.default_rng(seed)
             ),
         )
+        coef = tuned.coef[np.argsort(order)]
         model = build_model(
             cohort,
-            design,
+            finished(design, cohort, coef),
             encoded,
-            tuned.coef[np.argsort(order)],
+            coef,
             tuned.intercept,
             theta=tuned.theta,
             variance=tuned.variance,

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from bedside.core.settings import ModelSettings
 from bedside.design.cohort import Cohort, count_columns
-from bedside.design.learn_design import learn_design
+from bedside.design.compact import without_rare_codes
+from bedside.design.draft import draft_design
 from bedside.evaluation.metrics.censoring_model import censoring_columns, with_censoring
 from bedside.evaluation.validation.plan import Plan, plan_for
 from bedside.study.candidates import Candidate
@@ -49,7 +50,7 @@ def settle_censoring(cohort: Cohort, settings: S) -> tuple[Cohort, S]:
     if not settings.horizon or settings.censoring == "km":
         return cohort, settings
     filled = replace(cohort, missing="fill")
-    X = censoring_columns(learn_design(filled, penalized=True).encode(filled))
+    X = censoring_columns(without_rare_codes(draft_design(filled)).encode(filled))
     outcome, choice = with_censoring(
         cohort.outcome, X, max(settings.horizon), settings.censoring, settings.seed
     )

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from bedside.core.arrays import Floats
+from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import FitError, InputError
 from bedside.core.parallel import run_tasks
 from bedside.core.resampling import bootstrap_rows
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
+from bedside.design.compact import encode_compactly
 from bedside.design.design import Design
 from bedside.models.portable.model import Model
 from bedside.models.recipe import Recipe, solver_data, solver_order
@@ -72,15 +74,21 @@ def _refit(
     seeds: list[np.random.SeedSequence],
 ) -> list[Floats]:
     order = solver_order(design)
-    data, fits = solver_data(cohort, design.encode(cohort), order), []
+    data, fits = solver_data(cohort, encode_compactly(design, cohort), order), []
     for seed in seeds:
         if copies:  # the imputed copies take turns, which adds the variance between them
-            data = solver_data(cohort, design.encode(copies[seed.spawn_key[-1] % len(copies)]), order)
+            copy = copies[seed.spawn_key[-1] % len(copies)]
+            data = solver_data(cohort, encode_compactly(design, copy), order)
         rows = bootstrap_rows(cohort.units, np.random.default_rng(seed))
         with suppress(FitError, InputError):
-            coef, intercept = tuned.refit(**{name: a.T.take(rows, axis=-1).T for name, a in data.items()})
+            coef, intercept = tuned.refit(**{name: _take(array, rows) for name, array in data.items()})
             fits.append(np.r_[intercept, coef[np.argsort(order)]])
     return fits
+
+
+def _take(array: Any, rows: Ints) -> Any:
+    """A dense matrix stays stored by columns."""
+    return array[rows] if sparse.issparse(array) else array.T.take(rows, axis=-1).T
 
 
 def _retune(

@@ -10,6 +10,7 @@ from bedside.core.findings import Check, FailedBootstraps, LocalSolution, Overdi
 from bedside.core.phrases import some
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
+from bedside.design.compact import deviations, encode_compactly
 from bedside.design.design import Design, Encoded
 from bedside.models.analysis import bootstrap, coefficients, credible
 from bedside.models.analysis.bootstrap import Stability
@@ -17,8 +18,9 @@ from bedside.models.analysis.marginal import marginal_effects
 from bedside.models.analysis.wald import Wald
 from bedside.models.inference.checks import run_checks
 from bedside.models.inference.checks.clusters import confined_columns
+from bedside.models.inference.checks.condensing import condensed
 from bedside.models.inference.checks.giveaways import giveaways, near_giveaways
-from bedside.models.inference.fit import Fit, standardize
+from bedside.models.inference.fit import Fit
 from bedside.models.inference.informative_gaps import informative_gaps
 from bedside.models.inference.intervals import with_intervals
 from bedside.models.inference.profile import Profile
@@ -96,13 +98,17 @@ def analyse(
 ) -> Analysis:
     """`samples` bootstrap samples keep a penalty's tuning, and `retuned` ones gave the `stability`."""
     model, tuned, design = fitted.model, fitted.tuned, fitted.model.design
-    encoded, clusters = design.encode(cohort), cohort.units if cohort.clustered else None
+    encoded = encode_compactly(design, cohort) if tuned and fitted.penalized else design.encode(cohort)
+    clusters = cohort.units if cohort.clustered else None
     fit = _as_fit(model, cohort, encoded)
     separated = find_separation(fit, _unpulled(fitted, fit)).columns
     model = with_separation(model, [design.names[j] for j in np.flatnonzero(separated)], cohort)
 
     assumptions = run_checks(
-        fit, design.terms, parameters=_parameters(fitted), clusters=clusters, horizon=model.horizon
+        *condensed(fit, design.terms),
+        parameters=_parameters(fitted),
+        clusters=clusters,
+        horizon=model.horizon,
     )
     overdispersion = next((c for c in assumptions if isinstance(c, Overdispersion) and not c.ok), None)
     if overdispersion:
@@ -214,7 +220,7 @@ def _unpulled(fitted: FittedRegression, fit: Fit) -> Bools:
     if not fitted.penalized:
         return np.full(len(kept), not fitted.is_firth)
     if tuned and tuned.alpha == 1 and tuned.path.shape.concavity:
-        scale = standardize(fit.X, fit.outcome.weights)[2]
+        scale = deviations(fit.X, fit.outcome.weights)
         return kept | (np.abs(fit.coef) * scale >= tuned.gamma * tuned.lambda_)
     return kept
 

@@ -9,6 +9,7 @@ import numpy as np
 from bedside import families
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.choices import Ties
+from bedside.design.compact import written_out
 from bedside.families.derivatives import Derivatives
 from bedside.families.likelihood import Likelihood
 from bedside.families.newton import maximize
@@ -23,7 +24,7 @@ class Fit:
     neighbouring levels that occur; Cox ignores it."""
 
     family: str
-    X: Floats
+    X: Floats  # sparse for a path among many codes
     outcome: Outcome
     coef: Floats
     intercept: float | Floats
@@ -66,7 +67,9 @@ class Fit:
         return replace(self, coef=coef, intercept=own[int(self.has_theta) :], theta=theta)
 
     def with_columns(self, columns: Bools) -> Self:
-        return self if columns.all() else replace(self, X=self.X[:, columns], coef=self.coef[columns])
+        """They are dense, whatever X is."""
+        X = written_out(self.X if columns.all() else self.X[:, columns])
+        return self if X is self.X else replace(self, X=X, coef=self.coef[columns])
 
     def standardized(self) -> tuple[Self, Floats]:
         """The same model on columns of mean 0 and variance 1, and the matrix that takes its intercepts

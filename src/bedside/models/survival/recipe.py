@@ -8,6 +8,7 @@ from bedside import families
 from bedside.core.choices import Ties
 from bedside.core.errors import FitError, InputError
 from bedside.design.cohort import Cohort
+from bedside.design.compact import encode_compactly
 from bedside.design.learn_design import learn_design
 from bedside.families.predictions import Predictions
 from bedside.families.weights import row_counts
@@ -75,7 +76,7 @@ class Hazards:
                 parts[cause] = self._fit(cohort, cause, {}, seed)
                 if dividing:
                     main = parts[cause].model.main.pruned()
-                    cut = time_of_change(own, main.linear(main.design.encode(own)), dividing, last)
+                    cut = time_of_change(own, main.linear(encode_compactly(main.design, own)), dividing, last)
             if cut is not None:
                 cuts[cause], times = cut, (cut,)  # a model has one cut, and the event chooses first
                 parts[cause] = self._fit(cohort, cause, cuts, seed)

@@ -9,6 +9,7 @@ import numpy as np
 from bedside.core.arrays import Floats
 from bedside.core.numbers import number, with_range
 from bedside.core.phrases import only_if
+from bedside.design.compact import deviations, encode_compactly
 from bedside.design.design import Design
 from bedside.design.parts import Part, spell_band
 from bedside.design.terms import is_monotone, is_test, transform
@@ -129,8 +130,7 @@ def spreads(results: Results, design: Design) -> Floats:
     assert results.cohort is not None
     size = min(len(results.cohort), max(2000, _SPREAD_CELLS // max(1, len(results.cohort.predictors))))
     rows = results.cohort.take(np.linspace(0, len(results.cohort) - 1, size).round().astype(np.int64))
-    X, weights = design.encode(rows).X, rows.outcome.weights / rows.outcome.weights.sum()
-    return np.asarray(np.sqrt(weights @ (X - weights @ X) ** 2))
+    return deviations(encode_compactly(design, rows).X, rows.outcome.weights)
 
 
 def _step(results: Results, design: Design, part: Part, selected: bool) -> tuple[str, float]:

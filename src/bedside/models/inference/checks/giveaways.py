@@ -7,6 +7,7 @@ from scipy.stats import norm, rankdata
 
 from bedside.core.arrays import Floats
 from bedside.core.findings import LEVEL, Check, Flag, Giveaways, NearGiveaways
+from bedside.design.compact import written_out
 from bedside.families.outcomes import Outcome
 from bedside.models.inference.checks.assumptions import Terms
 from bedside.models.inference.fit import Fit
@@ -24,7 +25,7 @@ def giveaways(fit: Fit, names: Sequence[str]) -> list[Check]:
         return []
     event, found = fit.outcome.event, []
     for j in np.flatnonzero(fit.coef).tolist():
-        x = fit.X[:, j]
+        x = written_out(fit.X[:, j : j + 1])[:, 0]
         sides = x == x.max(), x == x.min()
         if not np.all(sides[0] ^ sides[1]):
             continue
@@ -38,12 +39,12 @@ def giveaways(fit: Fit, names: Sequence[str]) -> list[Check]:
 
 def near_giveaways(fit: Fit, terms: Terms) -> list[Check]:
     """Terms that alone all but order the outcomes, as a length of follow-up or a copy of the outcome does."""
-    rows = np.arange(0, len(fit.X), len(fit.X) // _MOST_ROWS + 1)
+    rows = np.arange(0, len(fit.outcome), len(fit.outcome) // _MOST_ROWS + 1)
     outcome, found = fit.outcome.take(rows), []
     order = rankdata(outcome.values)
     for name, own in terms.items():
         if fit.coef[own := np.asarray(own, int)].any():
-            ranks = rankdata(fit.X[np.ix_(rows, own)] @ fit.coef[own])
+            ranks = rankdata(fit.X[:, own][rows] @ fit.coef[own])
             measure, value, correlation = _agreement(ranks, order, outcome)
             # In a small table, one of many predictors does as well by chance.
             beyond_chance = correlation * np.sqrt(len(rows) - len(own)) > norm.isf(0.001 / len(terms))

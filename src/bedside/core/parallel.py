@@ -2,8 +2,10 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
@@ -12,7 +14,9 @@ import pyarrow as pa
 import scipy.linalg  # noqa: F401  (its BLAS escapes the thread limit unless it is loaded first)
 from threadpoolctl import threadpool_limits
 
+from bedside.core import startup
 from bedside.core.errors import InputError
+from bedside.core.processes import Spawned, forked
 from bedside.core.progress import track
 
 if TYPE_CHECKING:
@@ -24,7 +28,15 @@ Result = TypeVar("Result")
 
 ALL_CORES = -1
 
-_workers: ContextVar["int | Cluster"] = ContextVar("workers", default=1)
+
+@dataclass
+class _Workers:
+    count: int = 1  # on this computer
+    spawned: Spawned | None = None
+    cluster: "Cluster | None" = None
+
+
+_workers: ContextVar[_Workers | None] = ContextVar("workers", default=None)
 
 
 @contextmanager
@@ -40,8 +52,20 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
         if jobs and jobs != ALL_CORES:
             stack.callback(pa.set_cpu_count, pa.cpu_count())
             pa.set_cpu_count(min(jobs, pa.cpu_count()))
-        stack.callback(_workers.reset, _workers.set(jobs or _cluster(scheduler, stack) or ALL_CORES))
+        cluster = None if jobs else _cluster(scheduler, stack)
+        chosen = _Workers(cluster=cluster) if cluster else _Workers(_cores(jobs), Spawned(stack))
+        stack.callback(_workers.reset, _workers.set(chosen))
         yield
+
+
+def count() -> int:
+    """How many tasks may run at once on this computer."""
+    return _chosen().count
+
+
+def at_most(most: int) -> None:
+    """Use no more workers on this computer, for the rest of the study."""
+    _chosen().count = max(1, min(count(), most))
 
 
 def run_tasks(
@@ -50,14 +74,37 @@ def run_tasks(
     """`work(data, task)` for each task, in order. A cluster gets the same `data` only once in a study."""
     if not tasks:
         return []
-    chosen = _workers.get()
-    if not isinstance(chosen, int):
-        return list(track(chosen.run(work, data, tasks), description, len(tasks)))
-    # Shared arrays are copy-on-write, since compiled code does not take read-only ones.
-    with joblib.parallel_config("loky", inner_max_num_threads=1, mmap_mode="c"):
-        parallel = joblib.Parallel(chosen if len(tasks) > 1 else 1, return_as="generator")
-        results = parallel(joblib.delayed(work)(data, task) for task in tasks)
+    chosen = _chosen()
+    running: AbstractContextManager[Iterator[Result]]
+    if chosen.cluster:
+        running = nullcontext(chosen.cluster.run(work, data, tasks))
+    elif chosen.spawned and chosen.count > 1 and not startup.may_fork:
+        running = closing(chosen.spawned.run(chosen.count, partial(work, data), tasks))
+    else:
+        running = _forked_or_here(chosen.count, partial(work, data), tasks)
+    with running as results:
         return list(track(results, description, len(tasks)))
+
+
+def run_quick_tasks(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int | None) -> list[Result]:
+    """For tasks that are not worth sending anywhere: side by side only where a fork makes that free."""
+    with _forked_or_here(_cores(jobs), work, tasks) as results:
+        return list(results)
+
+
+def _forked_or_here(
+    cores: int, work: Callable[[Task], Result], tasks: Sequence[Task]
+) -> AbstractContextManager[Iterator[Result]]:
+    cores = min(cores, len(tasks))
+    return forked(cores, work, tasks) if cores > 1 and startup.may_fork else nullcontext(map(work, tasks))
+
+
+def _chosen() -> _Workers:
+    return _workers.get() or _Workers()
+
+
+def _cores(jobs: int | None) -> int:
+    return jobs if jobs and jobs != ALL_CORES else int(joblib.cpu_count())
 
 
 def _cluster(address: str | None, cleanup: ExitStack) -> "Cluster | None":

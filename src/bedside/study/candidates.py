@@ -1,7 +1,6 @@
 """The models that a study is asked for: from their names to recipes, refusing any that does not suit."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple, cast, get_args
 
 from bedside import families
@@ -12,13 +11,7 @@ from bedside.core.settings import FitSettings, ModelSettings
 from bedside.design.cohort import Cohort
 from bedside.families.kinds import WITH_EVENT, WITH_MEAN, Kind
 from bedside.models.inference.firth import require_suitable
-from bedside.models.learners import custom
-from bedside.models.learners.boosting import train_boosting
 from bedside.models.learners.flexible import Flexible
-from bedside.models.learners.forest import train_forest, train_hazard_forest
-from bedside.models.learners.learner import Learner
-from bedside.models.learners.survival import DiscreteHazards, SurvivalCurves, SurvivalLearner
-from bedside.models.learners.svm import train_svm
 from bedside.models.multiple.recipe import Multiple
 from bedside.models.recipe import Firth, Recipe, Regression
 from bedside.models.smooth.recipe import MOST_PARAMETERS, Smooth, suits
@@ -27,10 +20,10 @@ from bedside.solver import penalties
 from bedside.study.points import points_recipe
 from bedside.study.survival_settings import require_suitable_family, settle_ties
 
-LEARNERS: dict[str, tuple[Any, tuple[Kind, ...]]] = {
-    "svm": (train_svm, (Kind.BINARY,)),
-    "forest": (train_forest, (*WITH_EVENT, *WITH_MEAN)),
-    "boosting": (train_boosting, (*WITH_EVENT, *WITH_MEAN)),
+LEARNERS: dict[str, tuple[Kind, ...]] = {
+    "svm": (Kind.BINARY,),
+    "forest": (*WITH_EVENT, *WITH_MEAN),
+    "boosting": (*WITH_EVENT, *WITH_MEAN),
 }
 REGRESSIONS = ("simple", "flexible", "points", *get_args(Method))
 
@@ -128,28 +121,10 @@ class Candidate(NamedTuple):
         )
 
     def _learner(self, cohort: Cohort, settings: ModelSettings) -> Recipe:
-        own = partial(custom.train_custom, self.estimator), custom.kinds_of(self.estimator)
-        train, kinds = LEARNERS.get(self.method, own)
-        self._require_kind(cohort, kinds)
-        if cohort.offsets:
-            raise InputError(
-                f"'{self.name}' cannot use an offset. Make it a predictor, or compare regressions only."
-            )
-        if not cohort.terms:
-            raise InputError(f"'{self.name}' needs at least one predictor.")
-        if settings.weights and not self.method and not custom.takes_weights(self.estimator):
-            raise InputError(
-                f"'{self.name}' cannot use weights. Leave them out, or choose another estimator."
-            )
-        if cohort.outcome.kind.has_time:
-            hazards = partial(
-                DiscreteHazards.trained, train_hazard_forest if train is train_forest else train
-            )
-            train = hazards if self.method else partial(SurvivalCurves.trained, self.estimator)
-            return SurvivalLearner(self.name, train, settings.horizon, settings.folds, not self.method)
-        return Learner(
-            self.name, train, settings.folds, settings.rule == "misclassification", not self.method
-        )
+        from bedside.study.learners import learner_recipe
+
+        self._require_kind(cohort, LEARNERS.get(self.method) or _kinds_of(self.estimator))
+        return learner_recipe(self.name, self.method, self.estimator, cohort, settings)
 
     def _require_kind(self, cohort: Cohort, kinds: tuple[Kind, ...]) -> None:
         if cohort.outcome.kind not in kinds:
@@ -204,12 +179,18 @@ def _named(name: str) -> Candidate:
 
 def _estimator(model: Any) -> Candidate:
     name, estimator = model if isinstance(model, tuple) and len(model) == 2 else (type(model).__name__, model)
-    if not custom.kinds_of(estimator):
+    if not _kinds_of(estimator):
         raise InputError(
             f"{estimator!r} is not a scikit-learn classifier or regressor, or a scikit-survival "
             "estimator that has predict_survival_function."
         )
     return Candidate(str(name), estimator=estimator)
+
+
+def _kinds_of(estimator: Any) -> tuple[Kind, ...]:
+    from bedside.models.learners.custom import kinds_of
+
+    return kinds_of(estimator)
 
 
 def refuse_unused_options(settings: ModelSettings, candidates: Sequence[Candidate]) -> None:

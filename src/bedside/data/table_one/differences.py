@@ -1,11 +1,15 @@
-"""How far groups differ in one variable: tests and standardized differences."""
+"""How far groups differ in one variable: tests and standardized differences.
+
+Every study runs the large-sample tests, which are written out since `scipy.stats` is slow to import.
+"""
 
 from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy import stats
-from scipy.special import gammaln
+import pandas as pd
+import scipy
+from scipy.special import chdtrc, gammaln
 
 from bedside.core.arrays import Floats, Ints
 
@@ -16,13 +20,15 @@ _TIE = 1e-7  # tables whose log probabilities differ by less are equally likely
 
 def rank_test(samples: Sequence[Floats]) -> tuple[str, float]:
     """Wilcoxon's test for two samples, exact where R's is; Kruskal and Wallis's for more."""
+    ranks, sizes = pd.Series(np.concatenate(samples)).rank().to_numpy(), np.array(list(map(len, samples)))
+    # The ranks' own variance allows for ties.
+    n, variance = len(ranks), ranks.var(ddof=1) or np.nan
+    surplus = np.add.reduceat(ranks - ranks.mean(), sizes.cumsum() - sizes)
     if len(samples) > 2:
-        statistic = max(stats.kruskal(*samples).statistic, 0)  # for identical groups it can round below 0
-        return "Kruskal–Wallis", float(stats.chi2.sf(statistic, len(samples) - 1))
-    pooled = np.concatenate(samples)
-    is_exact = max(map(len, samples)) < 50 and len(np.unique(pooled)) == len(pooled)
-    method = "exact" if is_exact else "asymptotic"
-    return "Wilcoxon", float(stats.mannwhitneyu(*samples, method=method).pvalue)
+        return "Kruskal–Wallis", float(chdtrc(len(samples) - 1, surplus**2 @ (1 / sizes) / variance))
+    if sizes.max() < 50 and len(np.unique(ranks)) == n:
+        return "Wilcoxon", float(scipy.stats.mannwhitneyu(*samples, method="exact").pvalue)
+    return "Wilcoxon", float(chdtrc(1, max(abs(surplus[0]) - 0.5, 0) ** 2 / (variance * sizes.prod() / n)))
 
 
 def mean_test(samples: Sequence[Floats]) -> tuple[str, float]:
@@ -30,7 +36,7 @@ def mean_test(samples: Sequence[Floats]) -> tuple[str, float]:
     if any(len(sample) < 2 or np.ptp(sample) == 0 for sample in samples):
         return rank_test(samples)
     name = "Welch's t" if len(samples) == 2 else "Welch's ANOVA"
-    return name, float(stats.f_oneway(*samples, equal_var=False).pvalue)
+    return name, float(scipy.stats.f_oneway(*samples, equal_var=False).pvalue)
 
 
 def compare_counts(counts: Ints) -> dict[str, object]:
@@ -44,10 +50,11 @@ def compare_counts(counts: Ints) -> dict[str, object]:
 
 def count_test(counts: Ints) -> tuple[str, float]:
     """χ², with Yates's correction for 2 × 2; Fisher's test where a cell expects fewer than five."""
-    if stats.contingency.expected_freq(counts).min() >= 5:
-        return "χ²", float(stats.chi2_contingency(counts).pvalue)
-    if counts.shape == (2, 2):
-        return FISHER, float(stats.fisher_exact(counts).pvalue)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
+    if expected.min() >= 5:
+        df = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+        gaps = np.maximum(np.abs(counts - expected) - 0.5 * (df == 1), 0)
+        return "χ²", float(chdtrc(df, np.sum(gaps**2 / expected)))
     # Given the margins, a table's probability falls as the sum of its cells' log factorials rises.
     observed = gammaln(counts + 1).sum()
     short, long = sorted((np.sort(counts.sum(axis=0)), np.sort(counts.sum(axis=1))), key=len)
@@ -57,7 +64,7 @@ def count_test(counts: Ints) -> tuple[str, float]:
         return FISHER, float(weights[sums >= observed - _TIE].sum() / weights.sum())
     batch = max(200_000 // counts.size, 20)
     rng = np.random.default_rng(0)
-    draws = (stats.random_table.rvs(long, short, size=batch, random_state=rng) for _ in range(20))
+    draws = (scipy.stats.random_table.rvs(long, short, size=batch, random_state=rng) for _ in range(20))
     extreme = sum((gammaln(drawn + 1).sum(axis=(1, 2)) >= observed - _TIE).sum() for drawn in draws)
     return FISHER_SIMULATED, float((extreme + 1) / (20 * batch + 1))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self, TypeAlias
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from bedside.core.arrays import Floats
 from bedside.evaluation.metrics.estimates import quantile
@@ -95,4 +95,4 @@ def _reml(values: Floats, variances: Floats) -> float:
     low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
     if score(low) <= 0 or score(high) >= 0:
         return float(low if score(low) <= 0 else high)
-    return float(brentq(score, low, high, xtol=1e-12 * high))
+    return float(scipy.optimize.brentq(score, low, high, xtol=1e-12 * high))

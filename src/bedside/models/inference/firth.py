@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from bedside.core.arrays import Floats
 from bedside.core.errors import FitError, InputError
@@ -95,7 +95,7 @@ def climb(fit: Fit, start: Floats, directions: Floats, tolerance: float = 1e-4) 
     if not len(steps):
         return penalized(fit, start)
     with np.errstate(all="ignore"):
-        found = optimize.minimize(depth, steps, jac=True, method="BFGS", options={"gtol": tolerance})
+        found = scipy.optimize.minimize(depth, steps, jac=True, method="BFGS", options={"gtol": tolerance})
     if not (np.isfinite(found.fun) and np.abs(found.jac).max() < 1e-3):
         raise FitError("Firth's fit does not converge.")
     return seen[found.x.tobytes()]

@@ -1,7 +1,7 @@
 """From the covariance of a fit to what a model needs for each patient's interval."""
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from bedside.core.arrays import Floats
 from bedside.design.cohort import Cohort
@@ -44,7 +44,7 @@ def with_intervals(
         columns=None if columns == pruned.columns else columns,
         root=rounded(np.vstack([sign * (average - centre @ root), root]), step / sizes),
         variance=leftover,
-        multiplier=stats.t.ppf(0.975, df),
+        multiplier=stdtrit(df, 0.975),
         baselines=baseline_errors(model, cohort, X @ root, step),
     )
     return model.with_main(uncertainty=uncertainty)

@@ -7,8 +7,7 @@ from math import ceil, exp, inf, log, sqrt
 from numbers import Real
 
 import numpy as np
-from scipy import stats
-from scipy.special import entr, expit, logit
+from scipy.special import entr, expit, logit, ndtri, stdtrit
 
 from bedside.core.errors import InputError, require_choice
 from bedside.core.option_names import option
@@ -154,7 +153,7 @@ def _assume_r2(
 def _r2_of_c_statistic(c: float, prevalence: float) -> float:
     """For a score that is normal with equal variance in both classes (Riley, Van Calster and Collins,
     2021). Quadrature gives what their simulation estimates."""
-    distance = sqrt(2) * stats.norm.ppf(c)
+    distance = sqrt(2) * ndtri(c)
     nodes, weights = np.polynomial.hermite_e.hermegauss(100)
     remaining = 0.0
     for centre, share in ((distance / 2, prevalence), (-distance / 2, 1 - prevalence)):
@@ -195,7 +194,7 @@ def _linear_criteria(
     }
     if mean is not None and sd is not None:
         criteria["know the mean outcome to within 10%"] = first_where(
-            p + 2, lambda n: stats.t.ppf(0.975, float(n - p - 1)) * sd * sqrt((1 - r2) / n) <= 0.1 * abs(mean)
+            p + 2, lambda n: stdtrit(float(n - p - 1), 0.975) * sd * sqrt((1 - r2) / n) <= 0.1 * abs(mean)
         )
     return criteria
 

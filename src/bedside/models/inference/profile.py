@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import linalg
+from scipy.special import stdtrit
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import FitError
@@ -34,7 +35,7 @@ class Profile:
         k, df = len(self._fit.intercepts), self.covariance.df
         lower, upper, p = wald(self._fit.parameters, self.covariance.se, df)
         for j in range(k, len(p)):
-            reach = stats.t.ppf(0.975, df) * np.sqrt(self._design_effect([j]))
+            reach = stdtrit(df, 0.975) * np.sqrt(self._design_effect([j]))
             lower[j], upper[j], p[j] = self._end(j, -reach), self._end(j, reach), self.test([j - k]).p
         return lower, upper, p
 

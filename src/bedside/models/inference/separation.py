@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.optimize import lsq_linear, nnls
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.models.inference.fit import Fit, moved
@@ -173,8 +173,8 @@ def _projection_weights(rows: Floats, total: Floats, rounding: float) -> Floats:
 
 def _nonnegative_least_squares(A: Floats, b: Floats) -> Floats:
     """SciPy's `nnls` is quick, but among linearly dependent columns it now and then misses the minimum."""
-    x = nnls(A, b, maxiter=100 * A.shape[1])[0]
+    x = scipy.optimize.nnls(A, b, maxiter=100 * A.shape[1])[0]
     slope = A.T @ (A @ x - b)
     if np.where(x > 0, np.abs(slope), -slope).max() > 1e-6 * np.linalg.norm(b) + 1e-12 * x.sum():
-        x = lsq_linear(A, b, (0, np.inf), method="bvls").x
+        x = scipy.optimize.lsq_linear(A, b, (0, np.inf), method="bvls").x
     return np.asarray(x)

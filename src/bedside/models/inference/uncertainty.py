@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import stats
+from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
 
 from bedside import families
 from bedside.core.arrays import Bools, Floats, Ints
@@ -45,7 +45,8 @@ class Test:
     @classmethod
     def of(cls, statistic: float, df: int, error_df: float) -> Self:
         """By χ², or by F where one column would get t."""
-        p = stats.chi2.sf(statistic, df) if np.isinf(error_df) else stats.f.sf(statistic / df, df, error_df)
+        size = np.maximum(statistic, 0) if df else np.float64(np.nan)
+        p = chdtrc(df, size) if np.isinf(error_df) else fdtrc(df, error_df, size / df)
         return cls(statistic, df, float(p))
 
 
@@ -164,9 +165,9 @@ def _satterthwaite(fit: Fit, at: Derivatives, pull: Floats) -> Floats:
 
 def wald(estimate: Floats, se: Floats, df: float | Floats = np.inf) -> tuple[Floats, Floats, Floats]:
     """The ends of the 95% interval, and the two-sided p-value."""
-    reach = stats.t.ppf(0.975, df) * se
+    reach = stdtrit(df, 0.975) * se
     with np.errstate(divide="ignore", invalid="ignore"):  # a perfect linear fit has no error
-        return estimate - reach, estimate + reach, 2 * stats.t.sf(np.abs(estimate / se), df)
+        return estimate - reach, estimate + reach, 2 * stdtr(df, -np.abs(estimate / se))
 
 
 def joint_test(fit: Fit, covariance: Covariance, columns: Sequence[int] | Ints) -> Test:

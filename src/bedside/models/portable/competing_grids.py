@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy
 
 from bedside.core.arrays import Floats
 from bedside.core.sums import totals
@@ -53,7 +53,7 @@ def matched(
     target = risks(exact)
     if not np.abs(risks(grids) - target).max() > AIM:
         return dict(grids)
-    return moved(least_squares(misfit, np.zeros(sum(sizes)), max_nfev=4, ftol=0.01).x)
+    return moved(scipy.optimize.least_squares(misfit, np.zeros(sum(sizes)), max_nfev=4, ftol=0.01).x)
 
 
 def _shifted(grid: Baseline, shifts: Floats, fixed: Sequence[float]) -> Baseline:

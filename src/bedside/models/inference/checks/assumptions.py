@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
-from scipy import stats
+import scipy
+from scipy.special import ndtr
 
 from bedside import families
 from bedside.core.arrays import Floats, Ints
@@ -71,7 +72,7 @@ def _overdispersion(name: str, fit: Fit, units: Ints | None) -> Overdispersion:
     used = len(fit.parameters) / row_counts(fit.outcome.weights).sum()  # the share that fitting absorbs
     excess = w * ((y - mu) ** 2 - y + used * mu)
     if units is None:
-        p = stats.norm.sf(excess.sum() / np.sqrt(2 * w @ mu**2))
+        p = ndtr(-excess.sum() / np.sqrt(2 * w @ mu**2))
     else:
         p = _robust_excess(excess / np.maximum(mu, 1e-12), units)
     return Overdispersion(name, bool(p >= LEVEL), pearson_dispersion(fit), p=float(p))
@@ -81,7 +82,7 @@ def _robust_excess(excess: Floats, units: Ints) -> float:
     sums = sum_by_unit(excess, units)
     if len(sums) < 5:
         raise FitError("there are too few clusters")
-    return float(stats.ttest_1samp(sums, 0, alternative="greater").pvalue)
+    return float(scipy.stats.ttest_1samp(sums, 0, alternative="greater").pvalue)
 
 
 def _unpenalized(fit: Fit, terms: Terms) -> tuple[Fit, Ints]:

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
 from bedside.metrics import Sample
 
-KINDS = ["binary", "weighted", "clustered", "survival", "count", "continuous", "ordinal"]
+KINDS = ["binary", "weighted", "clustered", "survival", "count", "continuous", "ordinal", "nominal"]
 
 
 def true_model(kind, sizes, rng, shift=0.0, slope=1.0):
@@ -33,6 +33,10 @@ def true_model(kind, sizes, rng, shift=0.0, slope=1.0):
             Outcome(Kind(kind), 10 + eta + noise, weights),
             Predictions.of(10 + x, dispersion=3),
         )
+    elif kind == "nominal":
+        drawn = (np.outer(eta, [0, 1, -0.5]) + rng.gumbel(size=(n, 3))).argmax(axis=1)
+        outcome = Outcome(Kind(kind), drawn * 1.0, weights, levels=("a", "b", "c"))
+        predictions = Predictions.of(softmax(np.outer(x, [0, 1, -0.5]), axis=1), 0 * x)
     elif kind == "ordinal":
         outcome = Outcome(
             Kind(kind), np.digitize(eta + noise, [0, 1.5]) * 1.0, weights, levels=("a", "b", "c")

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn import metrics as sklearn
 
 from bedside import metrics
 from bedside.evaluation.metrics.estimates import Sampling
 from bedside.metrics import METRICS
 
-KINDS = ["binary", "survival", "competing", "count", "continuous", "ordinal"]
+KINDS = ["binary", "survival", "competing", "count", "continuous", "ordinal", "nominal"]
 seeds = st.integers(0, 10**6)
 
 
@@ -39,6 +39,9 @@ def simulate(kind, seed, n=60, **options):
         return metrics.counts(rng.negative_binomial(2, 2 / (2 + np.exp(x))), np.exp(x), theta=2, **options)
     if kind == "continuous":
         return metrics.continuous(5 + x + rng.normal(size=n), 5 + x, variance=1, **options)
+    if kind == "nominal":
+        chances = softmax(np.column_stack([0 * x, x, rng.normal(size=n).round() / 2]), axis=1)
+        return metrics.nominal((rng.random((n, 1)) > chances.cumsum(axis=1)).sum(axis=1), chances, **options)
     at_most = expit(np.array([-np.inf, -0.7, 0.7, np.inf]) - x[:, None])
     return metrics.ordinal((rng.random((n, 1)) > at_most[:, 1:]).sum(axis=1), np.diff(at_most), **options)
 
@@ -174,7 +177,7 @@ def test_true_predictions_are_calibrated_and_curves_stay_small(kind):
     assert (abs(curve.observed - curve.predicted) < 3.5 * standard_error).all()
     assert (standard_error / curve.predicted).median() < 0.03
     assert ((curve.lower < curve.observed) & (curve.observed < curve.upper)).all()
-    assert len(curve) <= 100
+    assert curve.groupby("cut").size().max() <= 50
 
 
 def test_roc_curve_is_thinned_and_encloses_the_auc():

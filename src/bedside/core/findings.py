@@ -165,7 +165,8 @@ class Miscalibration(NamedTuple):
     measure: Literal["risk", "early risk", "count", "mean", "slope"]
     observed: float
     predicted: float = float("nan")
-    cut: str = ""  # of an ordinal outcome: this level or higher
+    cut: str = ""  # a class, or a level of a scale
+    or_higher: bool = True
 
 
 class CalibrationByGroup(Check):

@@ -102,6 +102,10 @@ def _require_suitable(predictors: Predictors, kind: Kind, site: str | None) -> N
         raise InputError(f"The formula leaves no predictors.{why} Name at least one after the ~.")
     if predictors.right.strata and not kind.has_time:
         raise InputError("strata(…) belongs to survival models. For this outcome use factor(…) instead.")
+    if predictors.right.offsets and kind.has_classes:
+        raise InputError(
+            "An offset would add the same to every class, and so do nothing. Make it a predictor."
+        )
     is_used = site in predictors.numbers or site in predictors.categories
     if is_used and site not in predictors.right.random:
         raise InputError(

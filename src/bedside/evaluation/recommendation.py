@@ -12,6 +12,7 @@ from bedside.evaluation.validation.groups import is_far
 from bedside.evaluation.validation.horizons import at_horizon
 from bedside.evaluation.validation.resampling import Validation
 from bedside.families.kinds import Kind
+from bedside.families.outcomes import Outcome
 
 # With enough patients any difference is clear, so a smaller one than these counts as none.
 SMALL_SCORE = 0.005  # as a share of a loss, or in log-likelihood per patient
@@ -43,9 +44,9 @@ def recommend(
 
 def proper_score(kind: Kind) -> Metric:
     """Families for counts can predict the same means and differ in their spread, which a likelihood sees."""
-    return METRICS[
-        "brier" if kind.has_event else "rps" if kind.has_levels else "loglik" if kind.is_whole else "rmse"
-    ]
+    if kind.has_mean:
+        return METRICS["loglik" if kind.is_whole else "rmse"]
+    return METRICS["rps" if kind.is_ordered else "brier"]
 
 
 def _choose(
@@ -55,7 +56,7 @@ def _choose(
     score, headline = proper_score(outcome.kind), metrics_for(outcome)[0]
     values = pd.Series({name: own[score.name].estimate for name, own in figures.items()})
     ranked = list(values.sort_values(ascending=score.better == "lower", kind="stable").index)
-    faults: dict[str, Fault] = {k: "uninformative" for k in ranked if not _informs(figures[k], headline)}
+    faults: dict[str, Fault] = {k: "uninformative" for k in ranked if not _informs(figures[k], outcome)}
     if len(faults) == len(ranked):
         return Recommendation(None, None, score.name, ranked[0], faults)
 
@@ -75,9 +76,11 @@ def _choose(
     return Recommendation(min(equals, key=complexity.__getitem__), None, score.name, best, faults)
 
 
-def _informs(figures: Figures, headline: Metric) -> bool:
+def _informs(figures: Figures, outcome: Outcome) -> bool:
     """Whether it tells patients apart by more than chance, and errs less than their mean outcome would."""
-    telling, chance = (figures[headline.name], 0.5) if headline.is_rank else (figures["calibration_slope"], 0)
+    headline = metrics_for(outcome)[0]
+    telling = figures[headline.name if headline.is_rank else "calibration_slope"]
+    chance = headline.by_chance(outcome) * headline.is_rank
     explained = figures.get("scaled_brier") or figures.get("r2")
     return (
         telling.estimate > chance

@@ -57,6 +57,16 @@ class Outcome:
         return replace(self, status=np.array([codes.get(k, k) for k in range(DISREGARDED + 1)])[self.status])
 
     @property
+    def indicators(self) -> Bools:
+        """A column for each level."""
+        return np.equal.outer(self.values, np.arange(len(self.levels)))
+
+    @property
+    def dichotomies(self) -> dict[str, int]:
+        """The levels that are scored as events, with their positions: each class, or each cut's upper one."""
+        return {level: k for k, level in enumerate(self.levels) if k or self.kind.has_classes}
+
+    @property
     def y(self) -> Floats:
         """The outcome as `fit_path` takes it."""
         if not self.kind.has_time:

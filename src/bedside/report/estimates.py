@@ -40,7 +40,7 @@ def shown_metrics(results: Results) -> list[str]:
         return [name for name in measured if metric(name).is_rank]
     if outcome.levels:
         cuts = [None, *(outcome.levels[cut] for cut in shown_cuts(results))]
-        return [name for name in measured if metric(name).cut in cuts]
+        return [name for name in measured if metric(name).level in cuts]
     if results.settings.threshold or not outcome.kind.has_event:
         return measured
     events = outcome.event & (outcome.values <= (results.horizon or np.inf))

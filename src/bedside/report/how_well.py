@@ -42,7 +42,7 @@ def conclusions(results: Results) -> list[str]:
 def is_like_chance(results: Results, name: str) -> bool:
     main = headline(results)
     honest = estimate_of(results, name, main.name)
-    return bool(honest.lower <= (0.5 if main.is_rank else 0))
+    return bool(honest.lower <= main.by_chance(results.outcome) * main.is_rank)
 
 
 def _side_by_side(results: Results, models: list[str]) -> Table:

@@ -1,6 +1,6 @@
 """How good predictions are: metrics with intervals, curves and paired tests.
 
-    sample = metrics.binary(died, risk)     # or survival, counts, continuous, ordinal
+    sample = metrics.binary(died, risk)     # or survival, counts, continuous, ordinal, nominal
     metrics.evaluate(sample)                # every metric, with its interval
     metrics.calibration_curve(sample)
     metrics.paired_tests(sample, metrics.binary(died, other_risk))
@@ -19,7 +19,16 @@ from bedside.evaluation.metrics.curves import (
     survival_curve,
 )
 from bedside.evaluation.metrics.estimates import Estimate
-from bedside.evaluation.metrics.from_arrays import auc, binary, c_index, continuous, counts, ordinal, survival
+from bedside.evaluation.metrics.from_arrays import (
+    auc,
+    binary,
+    c_index,
+    continuous,
+    counts,
+    nominal,
+    ordinal,
+    survival,
+)
 from bedside.evaluation.metrics.paired import calibration_tests, paired_tests
 from bedside.evaluation.metrics.registry import METRICS, Metric, evaluate, metric, metrics_for
 from bedside.evaluation.metrics.sample import Sample
@@ -42,6 +51,7 @@ __all__ = [
     "kaplan_meier",
     "metric",
     "metrics_for",
+    "nominal",
     "ordinal",
     "paired_tests",
     "risk_group",

@@ -8,6 +8,7 @@ from scipy.special import logit
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.errors import FitError
 from bedside.core.sums import centred, group_max
+from bedside.evaluation.metrics.classes import class_slope
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean
 from bedside.evaluation.metrics.sample import Sample
 from bedside.families import Family, slopes
@@ -69,6 +70,11 @@ def calibration_slope(sample: Sample) -> Statistic:
     Follow-up counts as far as the horizon.
     """
     outcome = sample.outcome
+    if outcome.kind.has_classes:
+        try:
+            return class_slope(outcome, np.log(sample.bounded_value), sample.folds)
+        except FitError:
+            raise NotEstimable(NO_SOLUTION) from None
     if outcome.kind.has_event:
         sample.require_cases()
     if outcome.kind.is_yes_or_no:
@@ -119,7 +125,7 @@ def _implied(sample: Sample) -> Eta:
     """Predictions that come from no regression, on the scale that one would have."""
     family = sample.family
     if sample.outcome.kind.has_levels:  # under proportional odds, each cut's logit is η less a constant
-        cuts = [sample.at_least(k).bounded_risk for k in range(1, len(sample.outcome.levels))]
+        cuts = [sample.dichotomized(k).bounded_risk for k in range(1, len(sample.outcome.levels))]
         eta = family.link.link(np.array(cuts)).mean(axis=0)
     else:
         eta = family.link.link(sample.bounded_value)

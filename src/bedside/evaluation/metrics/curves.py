@@ -22,10 +22,10 @@ POINTS = 300
 def calibration_curve(sample: Sample, at: ArrayLike | None = None) -> pd.DataFrame:
     """Lowess of the outcome on the prediction, with a pointwise 95% band, perhaps `at` given predictions.
 
-    Columns: cut (for an ordinal outcome, the level that is reached), predicted, observed, lower, upper.
+    Columns: cut (the class, or the ordinal level that is reached), predicted, observed, lower, upper.
     Empty if the curve cannot be estimated.
     """
-    cuts = {level: sample.at_least(k) for k, level in enumerate(sample.outcome.levels) if k} or {"": sample}
+    cuts = {level: sample.dichotomized(k) for level, k in sample.outcome.dichotomies.items()} or {"": sample}
     centres = None if at is None else np.asarray(at, dtype=float)
     try:
         rows = [

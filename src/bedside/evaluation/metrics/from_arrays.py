@@ -1,5 +1,6 @@
 """The metrics on plain arrays, for predictions from anywhere. Bad input is refused."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -98,14 +99,41 @@ def ordinal(
     y: ArrayLike, chances: ArrayLike, *, weights: ArrayLike | None = None, clusters: ArrayLike | None = None
 ) -> Sample:
     """Levels numbered from 0, beside a column of probabilities for each level."""
-    values = _numbers("y", y)
+    return _with_levels(Kind.ORDINAL, _numbers("y", y), chances, weights, clusters)
+
+
+def nominal(
+    y: ArrayLike,
+    chances: ArrayLike,
+    *,
+    classes: Sequence[object] | None = None,
+    weights: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
+) -> Sample:
+    """Classes beside a column of probabilities for each, which are 0, 1, … unless `classes` names them."""
+    if classes is None:
+        return _with_levels(Kind.NOMINAL, _numbers("y", y), chances, weights, clusters)
+    names, given = pd.Index(classes), _vector("y", np.asarray(y, dtype=object), None)
+    if not names.is_unique or np.shape(chances)[1:] != names.shape:
+        raise InputError("classes must name each column of chances, and each differently.")
+    if (values := names.get_indexer(pd.Index(given))).min() < 0:
+        raise InputError(
+            f"y is {given[values.argmin()]!r} at position {values.argmin()}. List it in classes."
+        )
+    sample = _with_levels(Kind.NOMINAL, values.astype(float), chances, weights, clusters)
+    return replace(sample, outcome=replace(sample.outcome, levels=tuple(map(str, classes))))
+
+
+def _with_levels(
+    kind: Kind, values: Floats, chances: ArrayLike, weights: ArrayLike | None, clusters: ArrayLike | None
+) -> Sample:
     if np.ndim(chances) != 2 or np.shape(chances)[1] < 2:
         raise InputError("chances needs a row for each patient and a column for each level.")
     table = np.column_stack([_risks("chances", column, len(values)) for column in np.asarray(chances).T])
     totals, levels = table.sum(axis=1), np.arange(table.shape[1])
     _refuse("The sum of chances", totals, abs(totals - 1) > 1e-4, "Each row must add up to 1.")
     _refuse("y", values, ~np.isin(values, levels), f"Number the levels from 0 to {levels[-1]}.")
-    outcome = Outcome(Kind.ORDINAL, values, _weights(weights, len(values)), levels=tuple(map(str, levels)))
+    outcome = Outcome(kind, values, _weights(weights, len(values)), levels=tuple(map(str, levels)))
     # Summed row by row, as a matrix product can round equal rows differently and so break their tie.
     return _sample(outcome, Predictions.of(table, (table * levels).sum(axis=1)), clusters)
 

@@ -2,17 +2,23 @@
 
 import numpy as np
 
+from bedside.core.arrays import Floats
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean, ratio
 from bedside.evaluation.metrics.sample import Sample
 
 
 def brier(sample: Sample) -> Statistic:
+    """For classes it is the sum over them all, from 0 to 2."""
+    if sample.outcome.kind.has_classes:
+        return _squared_distance(sample, sample.risk)
     known, risk = sample.known, sample.risk
     return known.correct(ratio(known.cases * (1 - risk) ** 2 + known.controls * risk**2, known.weights))
 
 
 def scaled_brier(sample: Sample) -> Statistic:
     """The share of the Brier score that is saved, against giving these patients their own observed risk."""
+    if sample.outcome.kind.has_classes:
+        return r2(sample)
     sample.require_cases()
     sample.require_controls()
     return _explained(sample)
@@ -20,6 +26,8 @@ def scaled_brier(sample: Sample) -> Statistic:
 
 def log_loss(sample: Sample) -> Statistic:
     risk = sample.bounded_risk
+    if sample.outcome.kind.has_classes:
+        return mean(-np.log(risk[sample.outcome.indicators]), sample.outcome.weights)
     return mean(-np.where(sample.outcome.event, np.log(risk), np.log1p(-risk)), sample.outcome.weights)
 
 
@@ -64,7 +72,7 @@ def r2(sample: Sample) -> Statistic:
 
 
 def squared_error(sample: Sample) -> Statistic:
-    if sample.outcome.kind.has_event:
+    if not sample.outcome.kind.has_mean:
         return brier(sample)
     return mean((sample.outcome.values - sample.predictions.value) ** 2, sample.outcome.weights)
 
@@ -75,7 +83,13 @@ def outcome_variance(sample: Sample) -> Statistic:
         risk = sample.known.observed_risk
         return Statistic(risk.value * (1 - risk.value), (1 - 2 * risk.value) * risk.influence)
     y, weights = sample.outcome.values, sample.outcome.weights
+    if sample.outcome.kind.has_classes:
+        return _squared_distance(sample, np.average(sample.outcome.indicators, 0, weights))
     return mean((y - np.average(y, weights=weights)) ** 2, weights)
+
+
+def _squared_distance(sample: Sample, chances: Floats) -> Statistic:
+    return mean(np.square(sample.outcome.indicators - chances).sum(axis=1), sample.outcome.weights)
 
 
 def _explained(sample: Sample) -> Statistic:

@@ -95,7 +95,8 @@ def paired_method(metric: Metric, sample: Sample) -> str:
 
 
 def _classical(metric: Metric, sample: Sample) -> PairedTest | None:
-    is_plain = sample.outcome.kind.is_yes_or_no and sample.sampling.simple and not sample.imputations
+    is_binary = sample.outcome.kind.is_yes_or_no or metric.level is not None
+    is_plain = is_binary and sample.sampling.simple and not sample.imputations
     return metric.test if is_plain else None
 
 

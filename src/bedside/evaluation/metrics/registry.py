@@ -21,6 +21,7 @@ from bedside.evaluation.metrics.estimates import (
     interval,
     noted,
 )
+from bedside.evaluation.metrics.polytomous import pdi
 from bedside.evaluation.metrics.rubin import with_imputations
 from bedside.evaluation.metrics.sample import BOUND_NOTE, Sample
 from bedside.families.kinds import WITH_EVENT, WITH_MEAN, Kind
@@ -44,7 +45,7 @@ class Metric:
     takes_logs: bool = False  # of the predictions, which must then be moved off 0 and 1
     comparable: bool = True  # between models
     test: PairedTest | None = None
-    cut: str | None = None  # for an ordinal outcome, it scores the chance of this level or a higher
+    level: str | None = None  # it scores the chance of this class, or of this ordinal level or a higher
 
     @property
     def label(self) -> str:
@@ -56,8 +57,12 @@ class Metric:
 
     @property
     def is_rank(self) -> bool:
-        """Whether it is a share of pairs in the right order, so that chance gives 0.5."""
+        """Whether it is a share of pairs, or of sets with one of each class, in the right order."""
         return self.scale == "rank"
+
+    def by_chance(self, outcome: Outcome) -> float:
+        """What a rank is for predictions that know nothing."""
+        return 1 / len(outcome.levels) if outcome.kind.has_classes and self.level is None else 0.5
 
     def __call__(self, sample: Sample) -> Statistic:
         """Raises NotEstimable where these rows cannot give it."""
@@ -93,13 +98,21 @@ class Metric:
 
     def at_cut(self, level: str) -> "Metric":
         name, label = f"{self.name}[>={level}]", f"{self.in_sentence}, {level} or higher"
-        return replace(self, name=name, in_sentence=label, kinds=_LEVELS, cut=level)
+        return replace(self, name=name, in_sentence=label, kinds=_LEVELS, level=level)
+
+    def of_class(self, level: str) -> "Metric":
+        """A class whose name starts like a cut's is marked with =."""
+        name = f"{self.name}[{'=' * level.startswith(('>=', '='))}{level}]"
+        return replace(
+            self, name=name, in_sentence=f"{self.in_sentence}, {level}", kinds=_CLASSES, level=level
+        )
 
     def as_binary(self, sample: Sample) -> tuple["Metric", Sample]:
-        """An ordinal cut's metric and sample as binary ones. Any others are left as they are."""
-        if self.cut is None:
+        """A cut's or a class's metric and sample as binary ones. Any others are left as they are."""
+        if self.level is None:
             return self, sample
-        return replace(self, kinds=_BINARY, cut=None), sample.at_least(sample.outcome.levels.index(self.cut))
+        binary = sample.dichotomized(sample.outcome.levels.index(self.level))
+        return replace(self, kinds=_BINARY, level=None), binary
 
     def caution(self, sample: Sample) -> str:
         """A sentence, if this metric had to move any predictions, or lacked pairs across clusters."""
@@ -113,7 +126,8 @@ class Metric:
         return "Predictions of exactly 0 were read as 0.000001." if (value == 0).any() else ""
 
 
-_BINARY, _TIMES, _LEVELS = (Kind.BINARY,), (Kind.SURVIVAL,), (Kind.ORDINAL,)
+_BINARY, _TIMES, _LEVELS, _CLASSES = (Kind.BINARY,), (Kind.SURVIVAL,), (Kind.ORDINAL,), (Kind.NOMINAL,)
+OF_EACH_CLASS = ("auc", "observed_expected", "calibration_intercept", "calibration_slope", "ici")
 
 # For each kind of outcome, the first that suits it is its headline.
 METRICS = {
@@ -121,6 +135,7 @@ METRICS = {
     for metric in [
         Metric("c_index", "C-index", _TIMES + _LEVELS, "higher", "rank", concordance.c_index,
                needs_horizon=False),
+        Metric("pdi", "polytomous discrimination index", _CLASSES, "higher", "rank", pdi),
         Metric("uno_c", "Uno's C-index", _TIMES, "higher", "rank", concordance.uno_c),
         Metric("auc", "AUC", WITH_EVENT, "higher", "rank", concordance.auc, test=DELONG),
         Metric("average_precision", "average precision", WITH_EVENT, "higher", "proportion",
@@ -128,10 +143,10 @@ METRICS = {
         Metric("r2", "R²", WITH_MEAN, "higher", "real", losses.r2, "explained"),
         Metric("rmse", "root mean square error", WITH_MEAN, "lower", "ratio", losses.rmse, "root"),
         Metric("mae", "mean absolute error", WITH_MEAN, "lower", "ratio", losses.mae),
-        Metric("brier", "Brier score", WITH_EVENT, "lower", "loss", losses.brier),
-        Metric("scaled_brier", "scaled Brier score", WITH_EVENT, "higher", "real", losses.scaled_brier,
-               "explained"),
-        Metric("log_loss", "log loss", _BINARY, "lower", "loss", losses.log_loss, takes_logs=True),
+        Metric("brier", "Brier score", WITH_EVENT + _CLASSES, "lower", "loss", losses.brier),
+        Metric("scaled_brier", "scaled Brier score", WITH_EVENT + _CLASSES, "higher", "real",
+               losses.scaled_brier, "explained"),
+        Metric("log_loss", "log loss", _BINARY + _CLASSES, "lower", "loss", losses.log_loss, takes_logs=True),
         Metric("rps", "ranked probability score", _LEVELS, "lower", "loss", losses.rps),
         Metric("loglik", "log-likelihood per patient", WITH_MEAN + _LEVELS, "higher", "real", losses.loglik,
                takes_logs=True),
@@ -163,19 +178,23 @@ METRICS = {
 
 
 def metrics_for(outcome: Outcome, horizon: float | None = None) -> list[Metric]:
-    """The metrics that suit an outcome, the headline first, and then calibration at each ordinal cut."""
+    """The metrics that suit an outcome, the headline first, and then those of each cut or class."""
     suited = [m for m in METRICS.values() if outcome.kind in m.kinds]
     if outcome.kind.has_time and horizon is None:
         return [m for m in suited if not m.needs_horizon]
+    if outcome.kind.has_classes:
+        return suited + [METRICS[name].of_class(level) for level in outcome.levels for name in OF_EACH_CLASS]
     calibration = [m for m in METRICS.values() if m.better in (0, 1)]
     return suited + [m.at_cut(level) for level in outcome.levels[1:] for m in calibration]
 
 
 def metric(name: str) -> Metric:
-    """The metric behind a name in a table of results. An ordinal cut's reads `name[>=level]`."""
-    base, _, level = name.partition("[>=")
+    """The metric behind a name in a table. A cut's reads `name[>=level]`, and a class's `name[level]`."""
+    base, _, level = name.removesuffix("]").partition("[")
     require_choice("metric", base, METRICS)
-    return METRICS[base].at_cut(level.removesuffix("]")) if level else METRICS[base]
+    if level.startswith(">="):
+        return METRICS[base].at_cut(level[2:])
+    return METRICS[base].of_class(level.removeprefix("=")) if level else METRICS[base]
 
 
 def evaluate(sample: Sample) -> pd.DataFrame:

@@ -71,12 +71,19 @@ class Sample:
     def unclustered(self) -> Self:
         return replace(self, sampling=replace(self.sampling, clusters=None))
 
-    def at_least(self, level: int) -> Self:
-        """An ordinal outcome as a binary one: this level or a higher."""
-        outcome = Outcome(Kind.BINARY, (self.outcome.values >= level).astype(float), self.outcome.weights)
-        chances = self.predictions.value
-        above, below = chances[:, level:].sum(axis=1), chances[:, :level].sum(axis=1)
-        predictions = replace(Predictions.of(above / (above + below)), linear=self.predictions.linear)
+    def dichotomized(self, level: int) -> Self:
+        """As a binary outcome: this class against the rest, or on a scale this level or a higher."""
+        values, chances = self.outcome.values, self.predictions.value
+        if self.outcome.kind.has_classes:
+            event, predictions = values == level, Predictions.of(chances[:, level])
+        else:
+            event, above, below = (
+                values >= level,
+                chances[:, level:].sum(axis=1),
+                chances[:, :level].sum(axis=1),
+            )
+            predictions = replace(Predictions.of(above / (above + below)), linear=self.predictions.linear)
+        outcome = Outcome(Kind.BINARY, event.astype(float), self.outcome.weights)
         return replace(self, outcome=outcome, predictions=predictions, imputations=())
 
     @property
@@ -131,11 +138,13 @@ class Sample:
 
     @property
     def evidence(self) -> float:
-        """What limits precision: the events, the rarer class or the patients, and at most the clusters."""
+        """What limits precision: the events, the rarest class or the patients, and at most the clusters."""
         outcome, copies = self.outcome, self.sampling.copies
         count = copies.sum()
         if outcome.kind.is_yes_or_no:
             count = min(copies[outcome.event].sum(), copies[~outcome.event].sum())
+        elif outcome.kind.has_classes:
+            count = np.bincount(outcome.values.astype(int), copies, len(outcome.levels)).min()
         elif outcome.kind.has_time:
             count = copies[outcome.event & (outcome.values <= (self.horizon or np.inf))].sum()
         return float(min(count, self.sampling.df + 1))

@@ -59,11 +59,11 @@ def calibration_by_group(
 def _tests(
     sample: Sample, inflation: float, spread: float, level: float, common: float
 ) -> Iterator[GroupTest]:
-    """Of the mean prediction and of the slope: for an ordinal outcome, at each cut."""
+    """Of the mean prediction and of the slope: for an outcome with levels, at each cut or class."""
     kind = sample.outcome.kind
-    for position, name in enumerate(sample.outcome.levels[1:], start=1):
-        for test in _tests(sample.at_least(position), inflation, spread, level, common):
-            yield test._replace(gap=test.gap._replace(cut=name))
+    for name, position in sample.outcome.dichotomies.items():
+        for test in _tests(sample.dichotomized(position), inflation, spread, level, common):
+            yield test._replace(gap=test.gap._replace(cut=name, or_higher=kind.is_ordered))
     if kind.has_levels or sample.sampling.df == 0:
         return
     # Few clusters show their own likeness poorly, which Korn and Graubard charge to the sample's size.

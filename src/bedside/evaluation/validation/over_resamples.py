@@ -64,7 +64,8 @@ def bootstrap_632_plus(metric: Metric, validation: Validation, model: str) -> Es
     seen = validation.whole[model].original.get(metric.name, Estimate())
     value, gap = left_out.estimate, seen.estimate - left_out.estimate
     if gap > 0:
-        overfitting = min(1, gap / (seen.estimate - 0.5)) if seen.estimate > 0.5 else 1
+        skill = seen.estimate - metric.by_chance(validation.cohort.outcome)
+        overfitting = min(1, gap / skill) if skill > 0 else 1
         value = seen.estimate - gap * 0.632 / (1 - 0.368 * overfitting)
     if np.isnan(left_out.lower):
         return noted(Estimate(value), left_out.note, RULE_632)

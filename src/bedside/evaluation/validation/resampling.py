@@ -15,7 +15,7 @@ from bedside.core.errors import FitError, InputError
 from bedside.core.findings import Check, FailedValidation, SharedPatients
 from bedside.core.option_names import option
 from bedside.core.parallel import run_tasks
-from bedside.core.sums import totals
+from bedside.core.sums import standard_rows, totals
 from bedside.design.cohort import Cohort
 from bedside.evaluation.metrics import Estimate, Sample, metrics_for
 from bedside.evaluation.metrics.estimates import Sampling, effective_size
@@ -245,21 +245,32 @@ def _attempt(plan: Plan, inspect: Inspect | None, cohort: Cohort, task: tuple[Re
 
 
 def _scored(fitted: Fitted, cohort: Cohort, resample: Resample, plan: Plan) -> Attempt:
-    train, test = resample.train, resample.test
+    train, test, kind = resample.train, resample.test, cohort.outcome.kind
     probe = np.linspace(0, len(cohort) - 1, min(len(cohort), PROBE_ROWS)).astype(int)
     if plan.scheme in ("nested", "site"):
-        both = fitted.score(cohort.take(np.r_[test, probe]), plan.horizon)
-        both = _centred(both, len(test) + np.arange(len(probe)), cohort.outcome.kind)
-        return Attempt(both.take(np.arange(len(test))), probe=both.score[len(test) :])
-    everyone = _centred(fitted.score(cohort, plan.horizon), probe, cohort.outcome.kind)
+        last = len(test) + np.arange(len(probe))
+        both = _centred(fitted.score(cohort.take(np.r_[test, probe]), plan.horizon), last, kind)
+        return Attempt(both.take(np.arange(len(test))), probe=_probed(both, last, kind))
+    everyone = _centred(fitted.score(cohort, plan.horizon), probe, kind)
     training = _estimates(sample_of(cohort.take(train), everyone.take(train), plan))
     original = _estimates(sample_of(cohort, everyone, plan)) if plan.scheme == "bootstrap" else {}
-    return Attempt(everyone.take(test), training=training, original=original, probe=everyone.score[probe])
+    return Attempt(
+        everyone.take(test), training=training, original=original, probe=_probed(everyone, probe, kind)
+    )
+
+
+def _probed(predictions: Predictions, rows: Ints, kind: Kind) -> Floats:
+    """No one score orders the patients of several classes, so each class's chances stand for it."""
+    if not kind.has_classes:
+        return predictions.score[rows]
+    chances = predictions.value[rows]
+    # Measured from one row, so that chances which never differ are exactly 0.
+    return standard_rows((chances - chances[scored(predictions)[rows].argmax()]).T).ravel()
 
 
 def _centred(predictions: Predictions, rows: Ints, kind: Kind) -> Predictions:
     """A baseline or thresholds leave η's origin free. Fits whose predictions are pooled must share one."""
-    if not (linear := predictions.linear) or not (kind.has_time or kind.has_levels):
+    if not (linear := predictions.linear) or not (kind.has_time or kind.is_ordered):
         return predictions
     known = linear.fitted[rows][np.isfinite(linear.fitted[rows])]
     origin = known.mean() if len(known) else 0

@@ -118,7 +118,7 @@ def _by_scheme(validation: Validation, model: str, metrics: Sequence[Metric]) ->
     if len(attempts) == 1:
         return [metric.estimate(repeats[0].samples[0]) for metric in metrics]
     estimates = [over_repeats(metric, repeats, validation, model) for metric in metrics]
-    return _qualify_slopes(metrics, estimates) if scheme == "nested" else estimates
+    return _qualify_slopes(metrics, estimates, validation.cohort) if scheme == "nested" else estimates
 
 
 def losses_note(losses: FailedValidation) -> str:
@@ -155,12 +155,12 @@ def _rows(validation: Validation, model: str) -> Rows:
         yield from _each_site(metrics, validation, model)
 
 
-def _qualify_slopes(metrics: Sequence[Metric], estimates: list[Estimate]) -> list[Estimate]:
+def _qualify_slopes(metrics: Sequence[Metric], estimates: list[Estimate], cohort: Cohort) -> list[Estimate]:
     """A cross-validated slope is about the recipe, and is noise unless the model discriminates."""
-    headline = estimates[0]
-    chance = metrics[0].is_rank and headline.lower <= 0.5 <= headline.upper
+    headline, null = estimates[0], metrics[0].by_chance(cohort.outcome)
+    chance = metrics[0].is_rank and headline.lower <= null <= headline.upper
     withheld = Estimate(
-        note=f"Withheld: the {metrics[0].label}'s interval includes 0.5, so a slope means little."
+        note=f"Withheld: the {metrics[0].in_sentence}'s interval includes {null:.2g}, so slopes mean little."
     )
     about = "It describes the way of modelling; in small samples the final model's own slope can differ much."
     return [

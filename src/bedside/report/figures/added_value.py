@@ -23,7 +23,7 @@ def before_after(study: Results, ax: Axes | None = None) -> Axes:
         raise Undrawable("The two models did not score the same patients.")
     if levels := study.outcome.levels:
         cut = shown_cuts(study)[len(shown_cuts(study)) // 2]
-        samples, what = [each.at_least(cut) for each in samples], f"chance of {from_level(levels, cut)}"
+        samples, what = [each.dichotomized(cut) for each in samples], f"chance of {from_level(levels, cut)}"
     before, after = (each.predictions.value + study.response.shift for each in samples)
     cells, ends = small_rows(study), np.ravel([reach(each, small_rows(study)) for each in (before, after)])
     step = round_step((np.ptp(ends) or 1) / np.clip(np.sqrt(len(before) / 2), 6, 25))

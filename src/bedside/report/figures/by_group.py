@@ -64,7 +64,9 @@ def calibration_by_group(
     chosen, levels = _samples(study, model, among), study.outcome.levels
     if levels:
         cut = shown_cuts(study)[len(shown_cuts(study)) // 2]
-        chosen = {f"{group}, {from_level(levels, cut)}": own.at_least(cut) for group, own in chosen.items()}
+        chosen = {
+            f"{group}, {from_level(levels, cut)}": own.dichotomized(cut) for group, own in chosen.items()
+        }
     return draw_calibration(study, ax, chosen)
 
 

@@ -43,7 +43,7 @@ def calibration(study: Results, ax: Axes | None = None, *, model: str | None = N
     models, levels = list(chosen), study.outcome.levels
     if levels:
         models, sample = models[:1], chosen[models[0]]
-        chosen = {capital(from_level(levels, k)): sample.at_least(k) for k in shown_cuts(study)}
+        chosen = {capital(from_level(levels, k)): sample.dichotomized(k) for k in shown_cuts(study)}
     else:
         chosen = {_label(study, name, len(models) > 1): sample for name, sample in chosen.items()}
     ax = draw_calibration(study, ax, chosen)

@@ -51,7 +51,7 @@ def calibration_fault(check: found.Calibration) -> tuple[str, str]:
 
 
 def _gap(gap: found.Miscalibration) -> str:
-    measure, observed, predicted, cut = gap
+    measure, observed, predicted, cut, or_higher = gap
     if math.isnan(observed):
         text = f"{percent(predicted, 1)} predicted; the observed risk is withheld"
     elif measure == "risk":
@@ -69,4 +69,4 @@ def _gap(gap: found.Miscalibration) -> str:
         )
     else:
         text = f"calibration slope {fixed(observed)}"
-    return only_if(cut, f"{cut} or higher: ") + text
+    return only_if(cut, f"{cut}{only_if(or_higher, ' or higher')}: ") + text

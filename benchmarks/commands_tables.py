@@ -27,6 +27,23 @@ def clinical(family, rows, columns, seed, scale):
     return pd.DataFrame(table | outcome(family, (eta - eta.mean()) / eta.std(), rng))
 
 
+def coded(rows, codes, seed, scale):
+    """Five clinical columns and a procedure. The kth commonest has a share in proportion to 1 / (k + 50)."""
+    rng = np.random.default_rng([seed, 1])
+    table, shares = clinical("gaussian", rows, 5, seed, scale), 1 / (np.arange(codes) + 50)
+    code = rng.choice(codes, len(table), p=shares / shares.sum())
+    eta = (table.pop("y").to_numpy() - 50) / 7 + rng.normal(0, 0.5, codes)[code]
+    return table.assign(procedure=[f"P{k:04}" for k in code], **outcome("binomial", eta, rng))
+
+
+def genes(rows, columns, seed, scale):
+    """In modules of 50 that correlate at 0.3. Ten of them bear on the outcome."""
+    rng, n = np.random.default_rng(seed), round(rows * scale)
+    X = 0.55 * rng.normal(size=(n, columns // 50)).repeat(50, axis=1) + 0.84 * rng.normal(size=(n, columns))
+    eta = X[:, rng.choice(columns, 10, replace=False)] @ rng.choice([-0.6, 0.6], 10)
+    return pd.DataFrame(X.round(3)).add_prefix("g").assign(**outcome("binomial", eta + 1.5, rng))
+
+
 def outcome(family, eta, rng):
     n = len(eta)
     mean = np.exp(1 + eta / 2)

@@ -24,6 +24,10 @@ def simulate(family, seed=0, n=120, p=6, rho=0.3, signal=1.0, level=0.0, flags=0
         return X, eta + rng.standard_normal(n)
     if family == "ordinal":
         return X, np.digitize(eta - max(level, 0) + rng.logistic(size=n), [-1.5, 0, 1.5]).astype(float)
+    if family == "multinomial":
+        other = signal * (X[:, 0] - X[:, 0].mean())
+        y = np.argmax(np.c_[0 * eta, eta - max(level, 0), other] + rng.gumbel(size=(n, 3)), axis=1)
+        return X, np.r_[0, 1, 2, y[3:]].astype(float)
     if family in SURVIVAL:
         death, censoring = rng.exponential(np.exp(-eta)), rng.exponential(2, n)
         death[0] = 0
@@ -47,8 +51,8 @@ def assert_stationary(X, y, path, tol=1e-5, **options):
     check = objective(X, y, path, **options)
     rows = {name: value for name, value in options.items() if name != "penalty_factor"}
     null = fit_path(np.zeros_like(X[:, :1]), y, path.family, lambdas=[1], **rows)
-    score, _ = check.scores(np.zeros(X.shape[1]), null.intercept[0], null.theta[0])
-    assert check.worst_violation(path) <= tol * np.sqrt(check.share @ score**2) * (1 + 1e-6)
+    score, _ = check.scores(np.zeros_like(path.coef[0]), null.intercept[0], null.theta[0])
+    assert check.worst_violation(path) <= tol * np.sqrt(np.mean(score**2 @ check.share)) * (1 + 1e-6)
 
 
 def assert_finished(path):

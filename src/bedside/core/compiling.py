@@ -37,6 +37,11 @@ def ordered(function: Function) -> Function:
     return cast(Function, njit(**_INTERNAL | {"fastmath": {"contract"}})(function))
 
 
+def inlined(function: Function) -> Function:
+    """For one that returns part of an array, which without reference counts no real call can."""
+    return cast(Function, njit(inline="always", **_INTERNAL)(function))
+
+
 class Entry(Generic[Compiled]):
     """A function that Python calls. On first use it is read from the disk, or compiled and saved there."""
 

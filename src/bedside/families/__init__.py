@@ -7,6 +7,7 @@ from bedside.families.cox import Cox
 from bedside.families.fine_gray import FineGray
 from bedside.families.gaussian import Gaussian
 from bedside.families.kinds import Kind
+from bedside.families.multinomial import Multinomial
 from bedside.families.negbin import NegativeBinomial
 from bedside.families.ordinal import Ordinal
 from bedside.families.poisson import Poisson
@@ -14,11 +15,14 @@ from bedside.families.poisson import Poisson
 __all__ = ["FAMILIES", "Family", "family", "usual_family"]
 
 FAMILIES: dict[str, Family] = {
-    each.name: each() for each in (Gaussian, Binomial, Poisson, NegativeBinomial, Ordinal, Cox, FineGray)
+    each.name: each()
+    for each in (Gaussian, Binomial, Poisson, NegativeBinomial, Ordinal, Cox, FineGray, Multinomial)
 }
 
 
-def family(name: str) -> Family:
+def family(name: str | Family) -> Family:
+    if isinstance(name, Family):
+        return name
     require_choice("family", name, FAMILIES)
     return FAMILIES[name]
 

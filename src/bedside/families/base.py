@@ -1,15 +1,27 @@
 """What a family is: all that the solver, inference, prediction and the report need to know of one."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bedside.core.arrays import Floats
+from bedside.core.arrays import Floats, Ints
+from bedside.core.choices import Ties
 from bedside.families.kinds import Kind
 from bedside.families.likelihood import Likelihood
 from bedside.families.links import Link
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
+
+
+class Predictor(NamedTuple):
+    """One of a family's several linear predictors, as a model saves it."""
+
+    name: str
+    link: Link
+    measure: str
+    reading: str
+    has_offset: bool
 
 
 class Family:
@@ -29,19 +41,27 @@ class Family:
     may_overdisperse: bool = False  # its mean fixes its variance, which the data can exceed
     needs_sandwich: bool = False  # its likelihood is no true one, so the information is not the variance
     allows_for_competing: bool = False  # its one linear predictor gives the risk where other events compete
+    is_joint: bool = False  # it has several parts, which only together give a prediction
     assumption: str | None = None  # the one that is tested
     tuning_measures: tuple[str, ...] = ("deviance",)  # the held-out scores worth drawing, the usual one first
 
     @property
     def has_intercept(self) -> bool:
         """Otherwise it has thresholds, or a baseline hazard."""
-        return not (self.kind.has_levels or self.kind.has_time)
+        return not (self.kind.is_ordered or self.kind.has_time)
 
     @property
     def marginal_measure(self) -> str:
         """A marginal hazard ratio changes with time, and an ordinal odds ratio with the cut. For one number,
         those families average each patient's own log ratio."""
         return f"{'marginal' if self.has_intercept else 'average'} {self.measure}"
+
+    def parts(self, levels: Sequence[str]) -> tuple[Predictor, ...]:
+        """Empty for a family with one linear predictor."""
+        return ()
+
+    def likelihood_of(self, y: Floats, weights: Floats, strata: Ints | None, ties: Ties) -> Likelihood:
+        return self.likelihood(y, weights, strata, ties)
 
     def y(self, outcome: Outcome) -> Floats:
         """The outcome as this family's likelihood takes it."""
@@ -55,13 +75,18 @@ class Family:
     def predict(
         self, eta: Floats, dispersion: float = np.nan, thresholds: tuple[float, ...] = ()
     ) -> Predictions:
-        """η includes the intercept. For survival it is the log cumulative hazard at the horizon."""
+        """η includes the intercept. For survival it is the log cumulative hazard at the horizon.
+
+        In a family with several parts it has a row for each.
+        """
         if self.dispersion is None:
             dispersion = np.inf if self.kind.is_whole else np.nan
         return Predictions.of(self.link.inverse(eta), eta, dispersion)
 
     def log_density(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
         """Each row's full log-likelihood, given its prediction."""
+        if self.kind.has_levels:
+            return np.asarray(np.log(predicted[np.arange(len(y)), y.astype(int)]))
         raise NotImplementedError(f"A row has no likelihood of its own in {self.title}.")
 
     def deviance(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:

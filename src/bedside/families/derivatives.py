@@ -34,7 +34,7 @@ class Derivatives:
     curvature: Floats  # −∂²ℓ/∂η² for each row; for Cox an upper bound
     own: Sequence[Own] = ()
     diagonal: Floats = field(default_factory=lambda: np.empty(0))  # of the own parameters' information
-    beside: tuple[Ints, Ints, Floats] | None = None  # the rows, columns and values above that diagonal
+    beside: tuple[Ints, Ints, Floats] | None = None  # rows, columns and values, on one side of that diagonal
     shortfall: float = 0.0  # what its first value lacks, for Newton's step to lead uphill
 
     @cached_property
@@ -62,10 +62,25 @@ class Derivatives:
         return np.column_stack([self.own_scores, self.coefficient_scores(X)])
 
     def gradient(self, X: Floats) -> Floats:
-        return np.concatenate([self.own_scores.sum(0), self.score @ X])
+        return np.append(self.own_totals([each.score for each in self.own]), self.score @ X)
+
+    def own_cross_times(self, X: Floats) -> Floats:
+        """The information's block with a row for each own parameter and a column for each coefficient."""
+        count = len(self.diagonal)
+        sums = np.zeros((count, self.score.size // len(X), X.shape[1]))
+        for each in self.own:
+            rows = np.flatnonzero(each.which >= 0)
+            for part, cross in enumerate(np.atleast_2d(each.cross)):
+                if len(rows) and np.ptp(each.which) == 0:
+                    sums[each.which[0], part] += cross @ X
+                else:
+                    sums[:, part] += (
+                        sparse.coo_array((cross[rows], (each.which[rows], rows)), (count, len(X))) @ X
+                    )
+        return sums.reshape(count, sums.shape[1] * sums.shape[2])
 
     def information(self, X: Floats) -> Floats:
-        cross = self.own_cross.T @ X
+        cross = self.own_cross_times(X)
         return np.block([[self._own_information(self.diagonal), cross], [cross.T, self.gram(X)]])
 
     def own_totals(self, values: Sequence[Floats]) -> Floats:
@@ -91,11 +106,54 @@ class Derivatives:
         matrix = np.diag(diagonal)
         if self.beside is not None:
             i, j, values = self.beside
-            matrix[i, j] = matrix[j, i] = values
+            np.add.at(matrix, (np.r_[i, j], np.r_[j, i]), np.r_[values, values])
         return matrix
 
     def _columns(self, values: Sequence[Floats]) -> Floats:
-        columns = np.zeros((len(self.score), len(self.diagonal) + 1), order="F")
+        columns = np.zeros((self.score.shape[-1], len(self.diagonal) + 1), order="F")
         for each, column in zip(self.own, values, strict=True):
             columns[np.arange(len(column)), each.which] = column
         return columns[:, :-1]
+
+
+class PartDerivatives(Derivatives):
+    """For several linear predictors a row. `score` and each `cross` are part × row, and `curvature` is
+    part × part × row. Each part has its own coefficients for all of X, part after part."""
+
+    @cached_property
+    def own_cross(self) -> Floats:
+        """Part × row × own parameter."""
+        return np.array([self._columns([each.cross[k] for each in self.own]) for k in range(len(self.score))])
+
+    def curved(self, X: Floats) -> Floats:
+        """X has a part and a row as its first axes."""
+        return np.asarray(np.einsum("jki,ki...->ji...", self.curvature, X))
+
+    def gram(self, X: Floats) -> Floats:
+        parts, width = len(self.score), X.shape[1]
+        gram = np.zeros((parts, width, parts, width))
+        for j, k in zip(*np.triu_indices(parts), strict=True):
+            if self.curvature[j, k].any():
+                gram[j, :, k] = gram[k, :, j] = (X.T * self.curvature[j, k]) @ X
+        return gram.reshape(parts * width, parts * width)
+
+    def coefficient_scores(self, X: Floats) -> Floats:
+        return np.hstack([score[:, None] * X for score in self.score])
+
+    def along(self, x: Floats) -> Derivatives:
+        """In one number a row, which moves the row's parts by so much of x."""
+        own = [each._replace(cross=(each.cross * x).sum(axis=0)) for each in self.own]
+        score, curvature = (self.score * x).sum(axis=0), (self.curved(x) * x).sum(axis=0)
+        return _SignedDerivatives(
+            self.loglik, score, curvature, own, self.diagonal, self.beside, self.shortfall
+        )
+
+    def first_part(self) -> Derivatives:
+        return self.along(np.eye(len(self.score), 1) * np.ones_like(self.score))
+
+
+class _SignedDerivatives(Derivatives):
+    """Whose curvature can be negative in a row, and so has no root."""
+
+    def gram(self, X: Floats) -> Floats:
+        return X.T @ self.curved(X)

@@ -6,6 +6,8 @@ A family has its *own* unpenalized parameters (an intercept, thresholds, θ), an
   in η and in the own parameters. Where the parameters are impossible, the loss is infinite.
 - `curve(response, eta_step, own_step, out, own_out)` writes the product of a step with the loss's Hessian,
   or with a positive stand-in for it, at the point last evaluated.
+
+Where a row has several linear predictors, η holds all the rows of the first part, then those of the next.
 """
 
 from collections.abc import Callable

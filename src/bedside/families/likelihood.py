@@ -1,8 +1,9 @@
 """A family's likelihood on a set of rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -56,11 +57,17 @@ class Likelihood(ABC):
     weights: Floats
     strata: Ints | None = None  # numbered from 0
     ties: Ties = "efron"
-    levels: Floats | None = None  # the ordinal levels, where they are not simply those in y
+    levels: Floats | None = None  # the outcome's levels, where they are not simply those in y
 
     evaluate: ClassVar[Entry[Evaluate]]
     curve: ClassVar[Entry[Curve]] = _curve
     nuisance: ClassVar[int] = 0  # parameters that are estimated outside the solver
+    is_symmetric: ClassVar[bool] = False  # to add the same to every part changes nothing
+
+    @property
+    def parts(self) -> int:
+        """How many linear predictors the solver gives a row."""
+        return 1
 
     @staticmethod
     def invalid(y: Floats) -> tuple[Bools, str]:
@@ -118,6 +125,15 @@ class Likelihood(ABC):
 
     # The solver's side.
 
+    def stacked(self, eta: Floats) -> Floats:
+        """A row for each part, from an offset or an η that may hold only the first."""
+        given = np.atleast_2d(eta)
+        return np.vstack([given, np.zeros((self.parts - len(given), given.shape[1]))])
+
+    def factors(self, factor: Floats) -> Floats:
+        """Each part's penalty factors, from one for each column."""
+        return np.tile(factor, (self.parts, 1))
+
     def start(self, offset: Floats) -> Floats:
         return self.null_intercepts(offset)
 
@@ -164,7 +180,21 @@ class Likelihood(ABC):
         """The loss's second derivative in each row's η, at the point last evaluated."""
         return np.array(self.response.memory[0])
 
-    # These take and give a value, or a row, for each of several fits.
+    def curved(self, own: Floats) -> Callable[[Floats], Floats]:
+        """The same as a product with a step, in which each part of a row also bends the others."""
+
+        def times(step: Floats) -> Floats:
+            out = np.empty_like(step)
+            self.curve.run(self.response, step, np.zeros_like(own), out, np.empty_like(own))
+            return out
+
+        return partial(np.multiply, self.curvature()) if self.parts == 1 else times
+
+    def at_levels(self, levels: Floats, coef: Floats, intercept: Floats) -> tuple[Floats, Floats]:
+        """A fit to these rows as one for all the `levels`, which gives those that they lack no chance."""
+        return coef, intercept
+
+    # These take and give a value, or a row, for each of several fits. A `shift` has a value for each part.
 
     def intercept(self, own: Floats, shift: Floats) -> Floats:
         """The intercept, or thresholds, for a linear predictor that is larger by `shift`."""

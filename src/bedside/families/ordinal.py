@@ -155,6 +155,11 @@ class OrdinalLikelihood(Likelihood):
     def own(self, intercept: Floats, dispersion: Floats, shift: Floats) -> Floats:
         return intercept - shift[:, None]
 
+    def at_levels(self, levels: Floats, coef: Floats, intercept: Floats) -> tuple[Floats, Floats]:
+        """The thresholds beside a level that these rows lack are equal, or infinite at an end."""
+        seen = np.searchsorted(np.unique(self.y), levels[:-1], side="right")
+        return coef, np.r_[-np.inf, intercept, np.inf][seen]
+
 
 class Ordinal(Family):
     name, kind, link, likelihood = "ordinal", Kind.ORDINAL, LOGIT, OrdinalLikelihood
@@ -169,6 +174,3 @@ class Ordinal(Family):
         below, above = np.array([-np.inf, *thresholds]), np.array([*thresholds, np.inf])
         chances = expit(above - eta[:, None]) * expit(eta[:, None] - below) * -np.expm1(below - above)
         return Predictions.of(chances, eta)
-
-    def log_density(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
-        return np.asarray(np.log(predicted[np.arange(len(y)), y.astype(int)]))

@@ -10,7 +10,7 @@ import numpy as np
 
 from bedside.core.arrays import Floats
 from bedside.core.errors import FitError
-from bedside.families.derivatives import Derivatives
+from bedside.families.derivatives import Derivatives, PartDerivatives
 from bedside.families.likelihood import Likelihood
 from bedside.families.newton import maximize
 
@@ -48,18 +48,23 @@ def is_separated(likelihood: Likelihood, x: Floats) -> bool:
 
 
 def fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> Slope:
-    """x is centred in each stratum. Any θ is estimated anew, as by R's `glm.nb`."""
+    """x is centred in each stratum. Any θ is estimated anew, as by R's `glm.nb`.
+
+    Where x and the offset have a row for each part, the parts have one slope in common.
+    """
+    moved = x if x.ndim == 1 else np.ones(x.shape[1])
 
     def evaluate(point: Floats) -> Derivatives:
-        return likelihood.derivatives(point[0] * x + offset, point[1:])
+        at = likelihood.derivatives(point[0] * x + offset, point[1:])
+        return at.along(x) if isinstance(at, PartDerivatives) else at
 
     def profile(at: Derivatives) -> tuple[Floats, float, Floats, float]:
         """Newton's step and its gain; how the own parameters fall as the slope rises, and its information."""
         own_score = at.own_totals([each.score for each in at.own])
-        cross = at.own_totals([each.cross * x for each in at.own])
+        cross = at.own_totals([each.cross * moved for each in at.own])
         # Undamped, a small stratum's intercept can leap to where its likelihood is flat, and never come back.
         drift, with_x = at.solve_own(np.column_stack([own_score, cross]), np.abs(own_score) / _STRIDE).T
-        score, information = at.score @ x - own_score @ with_x, float(at.gram(x) - cross @ with_x)
+        score, information = at.score @ moved - own_score @ with_x, float(at.gram(moved) - cross @ with_x)
         step = score / abs(information)  # far from its maximum the likelihood need not be concave in θ
         return np.append(step, drift - with_x * step), score * step + own_score @ drift, with_x, information
 
@@ -75,5 +80,6 @@ def fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> Slope:
         raise FitError("the information is singular") from error
     if not (information > 0 and gain <= 1e-9 * max(1, abs(at.loglik))):
         raise FitError("the likelihood has no maximum")
-    scores = at.coefficient_scores(x) - sum(each.score * np.append(with_x, 0)[each.which] for each in at.own)
+    through_own = sum(each.score * np.append(with_x, 0)[each.which] for each in at.own)
+    scores = at.coefficient_scores(moved) - through_own
     return Slope(float(point[0]), scores / information, 1 / information)

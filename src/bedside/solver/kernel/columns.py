@@ -2,6 +2,9 @@
 
 A column is stored whole, or as a list of rows. A list with no values is a flag: 1 in those rows and 0 in the
 others. Columns are standardized on the fly, so that a list stays short.
+
+Where a row has several linear predictors, each *part* has all the p columns to itself. Column j of part k is
+numbered k·p + j, and a vector has all the rows of one part after another.
 """
 
 from typing import NamedTuple
@@ -52,9 +55,18 @@ def listing(columns: PackedColumns, j: int) -> tuple[NDArray[np.uint32], Floats]
 @compiled
 def combine(columns: PackedColumns, which: Ints, amounts: Floats, out: Floats) -> None:
     """Add these amounts of these standardized columns to `out`."""
+    n = columns.whole.shape[1]
+    for part in range(len(out) // n if n else 0):
+        _combine_part(columns, which, amounts, part * len(columns.place), out[part * n : (part + 1) * n])
+
+
+@compiled
+def _combine_part(columns: PackedColumns, which: Ints, amounts: Floats, first: int, out: Floats) -> None:
     shift = 0.0
     for k in range(len(which)):
-        j = which[k]
+        j = which[k] - first
+        if j < 0 or j >= len(columns.place):
+            continue
         amount, centre = amounts[k] * columns.gain[j], columns.centre[j]
         if amount == 0:
             continue
@@ -79,9 +91,14 @@ def combine(columns: PackedColumns, which: Ints, amounts: Floats, out: Floats) -
 @compiled
 def project(columns: PackedColumns, which: Ints, vector: Floats, out: Floats) -> None:
     """The inner product of each of these standardized columns with the vector."""
-    vector_total = total(vector)
-    for k in range(len(which)):
-        out[k] = project_one(columns, which[k], vector, vector_total)
+    n, p = columns.whole.shape[1], len(columns.place)
+    for part in range(len(vector) // n):
+        own = vector[part * n : (part + 1) * n]
+        own_total = total(own)
+        for k in range(len(which)):
+            j = which[k] - part * p
+            if j >= 0 and j < p:
+                out[k] = project_one(columns, j, own, own_total)
 
 
 @compiled

@@ -38,6 +38,6 @@ class Room:
             return False  # only a Hessian finds the maximum of a likelihood that is nearly flat
         working = slice(tally["own"], tally["size"])
         active = state.member[working][(state.coef[working] != 0) | (tally["lasso"] == 0)]
-        lengths = np.where(columns.place == LISTED, np.diff(columns.row_starts), len(state.eta))[active]
+        lengths = np.where(columns.place == LISTED, np.diff(columns.row_starts), columns.whole.shape[1])
         few = _FEW_IF_CONCAVE if self.concave else _FEW
-        return bool(len(active) > few and len(active) > lengths.mean())
+        return bool(len(active) > few and len(active) > lengths[active % len(lengths)].mean())

@@ -41,7 +41,7 @@ def _score(
         combine(columns, which, coef[at], eta)
         out[0, at] = evaluate(response, eta, own[at], score, own_score)
         wrong = 0.0
-        for i in range(len(score)):
+        for i in range(len(weights)):
             # The score is the weight times outcome minus risk. A risk of one half is half wrong.
             miss, weight = abs(score[i]), weights[i]
             wrong += weight if miss > 0.500001 * weight else 0.5 * weight if miss > 0.499999 * weight else 0.0

@@ -37,13 +37,15 @@ def draw(columns: PackedColumns, j: int) -> None:
 def project_roughly(
     columns: PackedColumns,
     which: Ints,
+    first: int,
     vector: Floats,
     rounded: NDArray[np.int16],
     limit: float,
     factor: Floats,
     out: Floats,
 ) -> None:
-    """As `project`, but a product that is surely below `limit` times its factor may be a little off."""
+    """As `project` for the part whose columns start at `first`, but a product that is surely below `limit`
+    times its factor may be a little off."""
     size, largest, vector_total = 0.0, 1e-300, total(vector)
     for i in range(len(vector)):
         size, largest = size + abs(vector[i]), max(largest, abs(vector[i]))
@@ -52,7 +54,9 @@ def project_roughly(
         rounded[i] = np.rint(vector[i] / step_size)
     doubt = 0.5 * size / step_size + 0.5 * _LARGEST * len(vector)  # from rounding the column, and the vector
     for k in range(len(which)):
-        j = which[k]
+        j = which[k] - first
+        if j < 0 or j >= len(columns.place):
+            continue
         place = columns.place[j]
         if place != LISTED:
             column, product = columns.sketch[place], np.int32(0)

@@ -1,5 +1,6 @@
 """Packed columns with mean 0 and variance 1, and the products that Python takes with them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -30,9 +31,10 @@ class Standardized:
     columns: PackedColumns
     mean: Floats
     unit: Floats  # turns a standardized coefficient into the user's units; 0 for a constant column
+    parts: int  # each has all the columns, as in `columns`
 
     @classmethod
-    def of(cls, packed: Packed, weights: Floats) -> Self:
+    def of(cls, packed: Packed, weights: Floats, parts: int = 1) -> Self:
         """With mean 0 and variance 1, under weights that sum to 1."""
         base, height, (count, n) = packed.base, packed.height, packed.columns.whole.shape
         columns = packed.columns._replace(centre=np.empty_like(base), gain=np.empty_like(base))
@@ -41,30 +43,33 @@ class Standardized:
                 sketch=np.zeros((count, padded(n)), np.int8), step_size=np.empty(count)
             )
         _standardize.run(columns, weights, base / height)
-        return cls(columns, base + height * columns.centre, columns.gain / height)
+        return cls(columns, base + height * columns.centre, columns.gain / height, parts)
 
     def times(self, coef: Floats) -> Floats:
-        out = np.zeros(self.columns.whole.shape[1])
+        """For the coefficients of one part, or of several."""
+        out = np.zeros(
+            (len(coef) // len(self.mean) if len(coef) else self.parts) * self.columns.whole.shape[1]
+        )
         combination.run(self.columns, np.arange(len(coef)), coef, out)
         return out
 
-    def written_out(self, which: Ints) -> Floats:
-        """These columns, as the rows of a matrix."""
-        out = np.zeros((len(which), self.columns.whole.shape[1]))
+    def written_out(self, which: Ints, parts: int = 1) -> Floats:
+        """These columns of so many parts, as the rows of a matrix."""
+        out = np.zeros((len(which), parts * self.columns.whole.shape[1]))
         _write_out.run(self.columns, which, np.ones(1), out)
         return out
 
-    def gram(self, which: Ints, weights: Floats) -> Floats:
-        """ZᵀWZ over these columns."""
+    def gram(self, which: Ints, weigh: Callable[[Floats], Floats]) -> Floats:
+        """ZᵀWZ over these columns, where `weigh` multiplies by W."""
         out = np.empty((len(which), len(which)))
         for k in range(len(which)):
-            weighted = weights * self.written_out(which[k : k + 1])[0]
+            weighted = weigh(self.written_out(which[k : k + 1], self.parts)[0])
             projection.run(self.columns, which[: k + 1], weighted, out[k, : k + 1])
             out[:k, k] = out[k, :k]
         return out
 
     def transpose_times(self, vector: Floats) -> Floats:
-        out = np.empty_like(self.mean)
+        out = np.empty(len(vector) // self.columns.whole.shape[1] * len(self.mean))
         projection.run(self.columns, np.arange(len(out)), vector, out)
         return out
 

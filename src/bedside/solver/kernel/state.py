@@ -62,12 +62,12 @@ class State(NamedTuple):
     a: Floats  # scratch
     b: Floats
     c: Floats
-    # A value for each row:
+    # A value for each row of each part:
     offset: Floats
     eta: Floats
     score: Floats
     curved: Floats
-    rounded: NDArray[np.int16]  # the score, for the sketch
+    rounded: NDArray[np.int16]  # one part's score, for the sketch
     # A row and a column for each working slot:
     hessian: Floats
     inverse: Floats
@@ -84,7 +84,9 @@ STATE = types.NamedTuple(
 _REMEMBERED = 8  # steps
 
 
-def starting_at(own: Floats, coef: Floats, floor: Floats | float, factor: Floats, offset: Floats) -> State:
+def starting_at(
+    own: Floats, coef: Floats, floor: Floats | float, factor: Floats, offset: Floats, rows: int
+) -> State:
     """The state at these parameters, with their nonzero and their unpenalized columns in the working set."""
     m, resting = len(own), (coef == 0) & (factor > 0)
     order = np.argsort(resting, kind="stable")
@@ -94,7 +96,7 @@ def starting_at(own: Floats, coef: Floats, floor: Floats | float, factor: Floats
     member = np.zeros(slots, np.int64)
     member[m:] = order
     by_slot = np.zeros((11, slots))
-    by_row = *np.empty((3, len(offset))), np.zeros(padded(len(offset)), np.int16)
+    by_row = *np.empty((3, len(offset))), np.zeros(padded(rows), np.int16)
     curvature = *_squares(min(slots, m + 128)), *np.empty((2, 0, 0))
     state = State._make((tally, member, *by_slot, offset, *by_row, *curvature))
     state.coef[:m], state.coef[m:] = own, coef[order]

@@ -9,14 +9,16 @@ from bedside.solver.kernel.state import State
 @compiled
 def look_outside(columns: PackedColumns, state: State) -> None:
     """The resting columns' gradients: exact wherever they might violate the KKT conditions."""
-    tally = state.tally
+    tally, n = state.tally, columns.whole.shape[1]
     resting, gradient = state.member[tally.size :], state.gradient[tally.size :]
     if len(columns.sketch):
         factor = state.factor[tally.size :]
-        project_roughly(columns, resting, state.score, state.rounded, tally.lasso, factor, gradient)
+        for part in range(len(state.score) // n):
+            first, score = part * len(columns.place), state.score[part * n : (part + 1) * n]
+            project_roughly(columns, resting, first, score, state.rounded, tally.lasso, factor, gradient)
     else:
         project(columns, resting, state.score, gradient)
-    tally.work += len(state.eta) * len(resting)
+    tally.work += n * len(resting)
 
 
 @compiled

@@ -64,6 +64,26 @@ def nonnegative(name: str, given: Any, length: int, of: str = "row") -> Floats:
     return values
 
 
+def offset(given: Any, length: int, parts: int) -> Floats:
+    """A value for each row, or for each row and part."""
+    if given is None:
+        return np.zeros(length)
+    values = numbers("offset", given)
+    if parts == 1 or values.shape != (length, parts):
+        return vector("offset", values, length)
+    require_finite("offset", values)
+    return values
+
+
+def factors(given: Any, width: int, parts: int) -> Floats:
+    """A penalty factor for each column, or for each part and column, where infinity leaves it out."""
+    values = None if given is None else numbers("penalty_factor", given)
+    if values is None or parts == 1 or values.shape != (parts, width):
+        return nonnegative("penalty_factor", values, width, "column").copy()
+    refuse(~(values >= 0).all(axis=0), values.T, "penalty_factor must be 0 or more", "column")
+    return values.copy()
+
+
 def time_and_event(given: Any, length: int) -> Floats:
     y = numbers("y", given)
     if y.shape not in ((length, 2), (length, 3)):

@@ -8,6 +8,7 @@ import numpy as np
 from bedside.core.arrays import Floats
 from bedside.core.choices import FamilyName, Penalty, Ties
 from bedside.core.errors import InputError
+from bedside.families import Family
 from bedside.solver import penalties
 from bedside.solver.path import checks
 from bedside.solver.path.observations import Data, Observations
@@ -19,7 +20,7 @@ from bedside.solver.penalties import USUAL_ALPHA, USUAL_GAMMA, PenaltyKind, Shap
 def fit_path(
     X: Any,
     y: Any,
-    family: FamilyName | str,
+    family: FamilyName | str | Family,
     penalty: Penalty = "lasso",
     *,
     alpha: float | None = None,
@@ -40,6 +41,9 @@ def fit_path(
     in their own units. For "cox", y has the columns time and event, or entry, exit and event; for
     "finegray", time and a status in which 2 is a competing event; for "ordinal", its distinct values are the
     levels. `lambdas`, if given, are solved from the largest down and returned in the order given.
+
+    In a family with several linear predictors, `offset` may have a column for each of these parts, and
+    `penalty_factor` a row for each, in which infinity leaves a column out of that part.
 
     α is 0.5 unless told. γ is 3.7 unless told, divided by the null model's mean curvature if that is below 1.
     A λ has converged when no KKT violation exceeds `tol` times the root mean square of the null scores.
@@ -64,11 +68,12 @@ def fit_path(
     return problem.path(shape, lambdas, solutions)
 
 
-def pose(data: Data, family: str, ties: Ties, penalty_factor: Any, tol: float) -> Problem:
+def pose(data: Data, family: str | Family, ties: Ties, penalty_factor: Any, tol: float) -> Problem:
     checks.fraction("tol", tol)
     sample = Observations.of(data, family, ties)
-    factor = checks.nonnegative("penalty_factor", penalty_factor, sample.width, "column")
-    return Problem.of(sample, factor.copy(), float(tol))
+    return Problem.of(
+        sample, checks.factors(penalty_factor, sample.width, sample.likelihood.parts), float(tol)
+    )
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ _UNPENALIZED_TOL = 1e-9  # Newton's last digits are cheap, and standard errors a
 
 
 class Point(NamedTuple):
-    """The family's own parameters and the coefficients, for standardized columns."""
+    """The family's own parameters and the coefficients, for standardized columns, part after part."""
 
     own: Floats
     coef: Floats
@@ -46,21 +46,26 @@ class Null(NamedTuple):
     own: Floats
     loss: float
     score_size: float  # the root mean square of its scores
-    curvature: float  # the mean of −∂²ℓ/∂η²
+    curvature: float  # the mean of −∂²ℓ/∂η², over rows and parts
 
 
 @dataclass(frozen=True)
 class Problem:
     sample: Observations
-    factor: Floats
+    given_factor: Floats  # for each column, or for each part and column
+    factor: Floats  # part after part
     tol: float
     null: Null
 
     @classmethod
-    def of(cls, sample: Observations, factor: Floats, tol: float) -> Self:
-        own = sample.likelihood.start(sample.offset)
+    def of(cls, sample: Observations, given_factor: Floats, tol: float) -> Self:
+        likelihood = sample.likelihood
+        own = likelihood.start(sample.by_part(sample.stacked_offset))
+        factor = sample.flattened(
+            likelihood.factors(given_factor) if given_factor.ndim == 1 else given_factor
+        )
         guess, imbalance = _null_at(sample, own)
-        problem = cls(sample, factor, tol, guess)
+        problem = cls(sample, given_factor, factor, tol, guess)
         if imbalance <= _UNPENALIZED_TOL * guess.score_size:
             return problem
         fit = problem._unpenalized(Point(own, np.empty(0)), np.empty(0))
@@ -69,19 +74,20 @@ class Problem:
     @cached_property
     def penalized(self) -> Bools:
         """The columns that vary and are penalized."""
-        return np.asarray((self.factor > 0) & (self.sample.design.unit != 0))
+        varies = np.resize(self.sample.design.unit != 0, len(self.factor))
+        return np.asarray((self.factor > 0) & np.isfinite(self.factor) & varies)
 
     @cached_property
     def origin(self) -> Point:
         """The fit with every penalized coefficient at 0."""
-        start = Point(self.null.own, np.zeros(self.sample.width))
+        start = Point(self.null.own, np.zeros(len(self.factor)))
         return start if self.factor.all() else self._unpenalized(start, np.where(self.factor > 0, np.inf, 0))
 
     @cached_property
     def largest_lasso(self) -> float:
         """The least λα that keeps every penalized coefficient at 0."""
         sample, (own, coef) = self.sample, self.origin
-        score = sample.likelihood.at(sample.offset + sample.design.times(coef), own).score
+        score = sample.likelihood.at(sample.stacked_offset + sample.design.times(coef), own).score
         slopes = np.abs(sample.design.transpose_times(score))[self.penalized]
         slopes = np.maximum(slopes, 1e-12 * self.null.score_size)
         return float((slopes / self.factor[self.penalized]).max()) if len(slopes) else self.null.score_size
@@ -119,7 +125,10 @@ class Problem:
     def path(self, shape: Shape, lambdas: Floats, solutions: Solutions) -> PenaltyPath:
         """In the user's units."""
         likelihood, design = self.sample.likelihood, self.sample.design
-        coef = solutions.coef * design.unit
+        coef, factor = self.sample.by_part(solutions.coef) * design.unit, self.sample.by_part(self.factor)
+        if likelihood.is_symmetric:  # where no penalty settles a column's level, its parts add up to 0
+            free = np.isfinite(factor).all(axis=0) & ((lambdas == 0)[:, None] | ~factor.any(axis=0))
+            coef -= (coef.mean(axis=1) * free)[:, None]
         coef += 0.0  # no negative zeros
         dispersion = likelihood.dispersion(solutions.own, solutions.loss)
         return PenaltyPath(
@@ -129,10 +138,10 @@ class Problem:
             dispersion=dispersion,
             converged=solutions.violation <= self.tol * self.null.score_size,
             loglik=likelihood.loglik(solutions.loss, dispersion),
-            family=self.sample.family.name,
+            family=self.sample.family_given,
             ties=likelihood.ties,
             shape=shape,
-            penalty_factor=self.factor,
+            penalty_factor=factor,
         )
 
     def _unpenalized(self, start: Point, factor: Floats) -> Point:
@@ -153,7 +162,8 @@ class Problem:
         likelihood, null, count = self.sample.likelihood, self.null, len(lambdas)
         rounding = 1e-13 * max(abs(null.loss), abs(likelihood.saturated_loss))
         goal = Goal(tol * null.score_size, rounding, 1e-13 * null.curvature, saturated)
-        state = starting_at(start.own, start.coef, likelihood.floor, factor, self.sample.offset)
+        offset = self.sample.stacked_offset
+        state = starting_at(*start, likelihood.floor, factor, offset, len(self.sample))
         out = Solutions(
             np.empty((count, len(start.own))),
             np.zeros((count, len(start.coef))),
@@ -176,10 +186,10 @@ class Problem:
 def _null_at(sample: Observations, own: Floats) -> tuple[Null, float]:
     """The null model's measures at these parameters, and the largest of their scores."""
     likelihood = sample.likelihood
-    loss, score, own_score = likelihood.at(sample.offset, own)
-    with np.errstate(over="ignore"):
-        size = float(np.sqrt(score @ (score / likelihood.shares)))
-    curvature = float(likelihood.curvature().sum())
+    loss, score, own_score = likelihood.at(sample.stacked_offset, own)
+    with np.errstate(over="ignore", invalid="ignore"):
+        size = float(np.sqrt(score @ (sample.by_part(score) / likelihood.shares).ravel() / likelihood.parts))
+        curvature = float(np.mean([abs(ones @ likelihood.curved(own)(ones)) for ones in sample.intercepts()]))
     if not np.isfinite([loss, size, curvature]).all():
         raise FitError(
             "The likelihood overflows before any predictor enters. Is the offset on the log scale?"

@@ -1,5 +1,6 @@
 """A fitted path, and what can be asked of it afterwards."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +11,20 @@ from bedside import families
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.choices import Ties
 from bedside.core.errors import InputError
+from bedside.families import Family
 from bedside.solver.kernel.columns import NO_COLUMNS
 from bedside.solver.kernel.scoring import score_fits
-from bedside.solver.kernel.standardizing import Standardized
 from bedside.solver.path.observations import Data, Observations
 from bedside.solver.penalties import Shape
 
 
 @dataclass(frozen=True)
 class PenaltyPath:
-    """Fits in the user's units. The first axis of each array, but for `penalty_factor`, is λ."""
+    """Fits in the user's units. The first axis of each array, but for `penalty_factor`, is λ.
+
+    In a family with several linear predictors, the next axis of `coef` and `intercept` is the part, as is the
+    first of `penalty_factor`.
+    """
 
     lambdas: Floats
     coef: Floats
@@ -27,7 +32,7 @@ class PenaltyPath:
     dispersion: Floats  # θ for negbin, σ² for gaussian, otherwise NaN
     converged: Bools
     loglik: Floats
-    family: str
+    family: str | Family
     ties: Ties
     shape: Shape
     penalty_factor: Floats
@@ -46,14 +51,15 @@ class PenaltyPath:
         if not self.shape.kind.is_concave:
             return convex
         sample = Observations.of(Data(X, y, weights, offset, strata), self.family, self.ties)
-        thresholds = len(np.unique(sample.likelihood.y)) - 1 if sample.family.kind.has_levels else 1
-        if sample.width != self.coef.shape[1] or thresholds != np.size(self.intercept[0]):
+        likelihood, is_ordered = sample.likelihood, sample.family.kind.is_ordered
+        intercepts = len(np.unique(likelihood.y)) - 1 if is_ordered else likelihood.parts
+        if sample.width != self.coef.shape[-1] or intercepts != np.size(self.intercept[0]):
             raise InputError("These are not the data that the path was fitted to.")
         for at, strength in enumerate(self.lambdas):
             active = np.flatnonzero(self.coef[at])
-            factor = self.penalty_factor[active]
+            factor = self.penalty_factor.flat[active]
             bend = strength * self.shape.ridge_share * factor - self.shape.concavity * (factor > 0)
-            hessian = sample.design.gram(active, self._curvature(sample, at)) + np.diag(bend)
+            hessian = sample.design.gram(active, self._curved(sample, at)) + np.diag(bend)
             convex[at] = not len(active) or linalg.eigvalsh(hessian, subset_by_index=(0, 0))[0] > 0
         return convex
 
@@ -62,7 +68,9 @@ class PenaltyPath:
         likelihood, packed = sample.likelihood, sample.packed
         own = likelihood.own(self.intercept, self.dispersion, self.coef @ packed.base)
         columns = packed.columns._replace(gain=packed.height)
-        loss, wrong = score_fits(likelihood, columns, sample.offset, own, self.coef)
+        loss, wrong = score_fits(
+            likelihood, columns, sample.stacked_offset, own, self.coef.reshape(len(own), -1)
+        )
         least: Floats | float = likelihood.saturated_loss
         if perfect := likelihood.perfect_fits(own):
             least = score_fits(likelihood, NO_COLUMNS, *perfect, np.empty((len(own), 0)))[0]
@@ -71,13 +79,15 @@ class PenaltyPath:
 
     def degrees_of_freedom(self, sample: Observations, at: int) -> float:
         """The nonzero coefficients, or ridge's trace of the hat matrix, and the unpenalized parameters."""
-        others = sample.likelihood.nuisance + self._own(sample, at).size
+        likelihood = sample.likelihood
+        others = likelihood.nuisance + self._own(sample, at).size - likelihood.is_symmetric
         active = np.flatnonzero(self.coef[at])
         if not self.shape.kind.is_ridge or not len(active):
-            return float(others + len(active))
-        ridge = self.lambdas[at] * self.penalty_factor[active]
-        trace = _hat_trace_by_rows if len(active) > len(sample) else _hat_trace
-        return others + trace(sample.design, active, self._curvature(sample, at), ridge)
+            redundant = np.count_nonzero(self.coef[at].all(axis=0)) if likelihood.is_symmetric else 0
+            return float(others + len(active) - redundant)
+        ridge = self.lambdas[at] * self.penalty_factor.flat[active]
+        trace = _hat_trace_by_rows if len(active) > len(sample.stacked_offset) else _hat_trace
+        return others + trace(sample, active, self._curved(sample, at), ridge)
 
     def _dispersion(self, name: str) -> Floats:
         return np.where(families.family(self.family).dispersion == name, self.dispersion, np.nan)
@@ -86,30 +96,39 @@ class PenaltyPath:
         shift = self.coef[[at]] @ sample.design.mean
         return np.array(sample.likelihood.own(self.intercept[[at]], self.dispersion[[at]], shift)[0])
 
-    def _curvature(self, sample: Observations, at: int) -> Floats:
-        unit = sample.design.unit
-        standardized = np.divide(self.coef[at], unit, out=np.zeros_like(unit), where=unit != 0)
-        sample.likelihood.at(sample.offset + sample.design.times(standardized), self._own(sample, at))
-        return sample.likelihood.curvature()
+    def _curved(self, sample: Observations, at: int) -> Callable[[Floats], Floats]:
+        """The product of the loss's curvature in η with a vector."""
+        unit, own = sample.design.unit, self._own(sample, at)
+        standardized = np.divide(self.coef[at], unit, out=np.zeros_like(self.coef[at]), where=unit != 0)
+        sample.likelihood.at(sample.stacked_offset + sample.design.times(standardized.ravel()), own)
+        return sample.likelihood.curved(own)
 
 
-def _hat_trace(design: Standardized, active: Ints, curvature: Floats, ridge: Floats) -> float:
-    """The columns' share of the trace, after the intercept has had its own."""
-    sums = design.transpose_times(curvature)[active]
-    gram = design.gram(active, curvature) - np.outer(sums, sums) / curvature.sum()
-    penalized = gram + np.diag(ridge + 1e-12 * curvature.sum())
+def _hat_trace(
+    sample: Observations, active: Ints, curved: Callable[[Floats], Floats], ridge: Floats
+) -> float:
+    """The columns' share of the trace, after the intercepts have had their own."""
+    ones = sample.intercepts()
+    bent = np.array([curved(each) for each in ones])
+    sums, own = np.array([sample.design.transpose_times(each)[active] for each in bent]), bent @ ones.T
+    gram = sample.design.gram(active, curved) - sums.T @ linalg.pinvh(own, rtol=1e-10) @ sums
+    penalized = gram + np.diag(ridge + 1e-12 * np.trace(own))
     return float(np.trace(np.linalg.solve(penalized, gram)))
 
 
-def _hat_trace_by_rows(design: Standardized, active: Ints, curvature: Floats, ridge: Floats) -> float:
-    """The same, from a matrix with a row and a column for each patient."""
-    root, n = np.sqrt(curvature), len(curvature)
-    free = linalg.orth((root * np.vstack([np.ones(n), design.written_out(active[ridge == 0])])).T)
-    kernel, penalized = np.zeros((n, n)), np.flatnonzero(ridge)
-    for start in range(0, len(penalized), n):
-        part = penalized[start : start + n]
-        block = root * design.written_out(active[part]) / np.sqrt(ridge[part, None])
-        block -= block @ free @ free.T
+def _hat_trace_by_rows(
+    sample: Observations, active: Ints, curved: Callable[[Floats], Floats], ridge: Floats
+) -> float:
+    """The same, from matrices with a row and a column for each patient in each part."""
+    design, size = sample.design, len(sample.stacked_offset)
+    W = np.array([curved(each) for each in np.eye(size)])
+    free = np.vstack([sample.intercepts(), design.written_out(active[ridge == 0], design.parts)])
+    inverse, rank = linalg.pinvh(free @ W @ free.T, rtol=1e-10, return_rank=True)
+    W -= (W @ free.T) @ inverse @ (free @ W)
+    kernel, penalized = np.zeros((size, size)), np.flatnonzero(ridge)
+    for start in range(0, len(penalized), size):
+        some = penalized[start : start + size]
+        block = design.written_out(active[some], design.parts) / np.sqrt(ridge[some, None])
         kernel += block.T @ block
-    eigenvalues = linalg.eigvalsh(kernel)
-    return float(free.shape[1] - 1 + np.sum(eigenvalues / (1 + eigenvalues)))
+    intercepts = design.parts - sample.likelihood.is_symmetric
+    return float(rank - intercepts + size - np.trace(np.linalg.inv(np.eye(size) + W @ kernel)))

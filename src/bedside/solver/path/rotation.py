@@ -2,6 +2,7 @@
 
 Without a penalty this finds the maximum for columns that differ only in their last digits, as the splines of
 a skewed marker do. Under ridge it leaves no more columns than rows. Flags stay as they are, and stay cheap.
+Every part has the same combinations.
 """
 
 from dataclasses import dataclass
@@ -31,8 +32,8 @@ class Rotation:
 
     @classmethod
     def for_no_penalty(cls, sample: Observations, factor: Floats) -> Self | None:
-        design = sample.design
-        which = np.flatnonzero((design.columns.place != LISTED) & (design.unit != 0))
+        design, in_every_part = sample.design, np.isfinite(np.atleast_2d(sample.by_part(factor))).all(axis=0)
+        which = np.flatnonzero((design.columns.place != LISTED) & (design.unit != 0) & in_every_part)
         if len(which) < 2:
             return None
         Z = design.written_out(which)
@@ -46,8 +47,9 @@ class Rotation:
 
     @classmethod
     def for_ridge(cls, sample: Observations, factor: Floats) -> Self | None:
-        design = sample.design
-        which = np.flatnonzero((design.columns.place != LISTED) & (design.unit != 0) & (factor > 0))
+        design, by_part = sample.design, np.array(sample.by_part(factor), ndmin=2)
+        alike = ((by_part > 0) & np.isfinite(by_part) & (by_part == by_part[0])).all(axis=0)
+        which = np.flatnonzero((design.columns.place != LISTED) & (design.unit != 0) & alike)
         if len(which) <= 2 * len(sample):
             return None
         root, ease = np.sqrt(sample.likelihood.shares), 1 / np.sqrt(factor[which])
@@ -59,9 +61,8 @@ class Rotation:
         variances, patterns = variances[real], patterns[:, real].T
         loadings = (patterns / variances[:, None]) @ rooted.T
         loadings *= ease
-        factor = factor.copy()
-        factor[which[: len(variances)]] = 1 / variances
-        return cls(sample, which, loadings, patterns / root, factor)
+        by_part[:, which[: len(variances)]] = 1 / variances
+        return cls(sample, which, loadings, patterns / root, by_part.ravel())
 
     @property
     def columns(self) -> PackedColumns:
@@ -76,17 +77,17 @@ class Rotation:
         )
 
     def forth(self, coef: Floats) -> Floats:
-        out = coef.copy()
-        out[self.which] = 0
-        eta = self.sample.design.times(coef - out)
-        out[self._places] = self.combinations @ (self.sample.likelihood.shares * eta)
-        return out
+        out = self.sample.by_part(coef).copy()
+        out[..., self.which] = 0
+        eta = self.sample.by_part(self.sample.design.times(coef - out.ravel()))
+        out[..., self._places] = (self.sample.likelihood.shares * eta) @ self.combinations.T
+        return out.ravel()
 
     def back(self, coef: Floats) -> Floats:
         """Rows of coefficients, for the columns themselves."""
-        out = coef.copy()
-        out[:, self.which] = coef[:, self._places] @ self.loadings
-        return out
+        out = coef.reshape(-1, self.sample.width).copy()
+        out[:, self.which] = out[:, self._places] @ self.loadings
+        return out.reshape(coef.shape)
 
     @property
     def _places(self) -> Ints:

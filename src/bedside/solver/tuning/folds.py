@@ -55,11 +55,16 @@ def fold_ids(sample: Observations, folds: Any, groups: Any, seed: int) -> Ints:
 
 
 def _stratifier(sample: Observations) -> Floats:
-    """What folds are balanced on: a measurement or count itself, who had the event, or the rarer class.
+    """What folds are balanced on: a measurement or count itself, who had the event, or the classes by size.
 
-    Where two classes are equally common, the predictors settle which one is marked.
+    Where classes are equally common, the predictors settle their order.
     """
     kind, y = sample.family.kind, sample.likelihood.y
+    if kind.has_classes:
+        _, which, size = np.unique(y, return_inverse=True, return_counts=True)
+        members = [1.0 * (which == k) for k in range(len(size))]
+        apart = _merge_near_ties(np.array([(each + 0.5) @ _echo(sample, each) for each in members]))
+        return np.argsort(np.lexsort((apart, size)))[which].astype(float)
     if not kind.is_yes_or_no:
         return sample.likelihood.informative.astype(float) if kind.has_time else y
     if y.mean() != 0.5:
@@ -72,7 +77,11 @@ def _order(sample: Observations, stratifier: Floats, units: Ints | None) -> Ints
     """The rows by their contents, whatever the order, the units and the signs of the columns."""
     likelihood = sample.likelihood
     labellings = [labels for labels in (likelihood.strata, units) if labels is not None]
-    keys: list[Floats | Ints] = [stratifier, likelihood.weights, sample.offset]
+    keys: list[Floats | Ints] = [
+        stratifier,
+        likelihood.weights,
+        *np.sort(np.atleast_2d(sample.offset.T), axis=0),
+    ]
     if likelihood.y.ndim == 2:
         keys += list(likelihood.y.T)
     rank = rank_rows(keys)

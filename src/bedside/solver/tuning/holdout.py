@@ -66,7 +66,7 @@ def cross_validation(problem: Problem, folds: Any, groups: Any, seed: int) -> Ho
             held = held_by_fold[[label]].toarray()[0]
             train = sample.reweighted(sample.likelihood.weights - held)
             try:
-                training = Problem.of(train, problem.factor, problem.tol)
+                training = Problem.of(train, problem.given_factor, problem.tol)
             except FitError:
                 continue
             if sample.family.kind.has_time:
@@ -85,7 +85,7 @@ def validation_set(problem: Problem, given: Any, training: Data, seed: int) -> H
         if (getattr(data, name) is None) != (getattr(training, name) is None):
             raise InputError(f"Give {name} for both the training and the validation rows, or for neither.")
     try:
-        everyone = Observations.of(data, train.family.name, train.likelihood.ties)
+        everyone = Observations.of(data, train.family, train.likelihood.ties)
     except InputError as error:
         raise InputError(f"In the validation set: {error}") from error
     if everyone.width != train.width:
@@ -103,7 +103,7 @@ def validation_set(problem: Problem, given: Any, training: Data, seed: int) -> H
 
 
 def _scorable(sample: Observations, train: Observations) -> Observations | None:
-    """These rows, without any at an ordinal level that training never saw: every λ gives that no chance."""
+    """These rows, without any at a level that training never saw: every λ gives that no chance."""
     if not sample.family.kind.has_levels:
         return sample
     levels = np.unique(train.likelihood.y)

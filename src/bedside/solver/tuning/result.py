@@ -49,7 +49,7 @@ class Method(NamedTuple):
 
     factor: Floats
     tol: float
-    levels: Floats | None  # ordinal only
+    levels: Floats | None  # of an outcome that has them
     adaptation: Adaptation | None = None
 
 
@@ -72,7 +72,7 @@ class Tuned:
 
     @property
     def intercept(self) -> float | Floats:
-        """The thresholds for ordinal, and 0 for Cox."""
+        """The thresholds for ordinal, 0 for Cox, and one for each part where there are several."""
         return _plain(self.path.intercept[self.index])
 
     @property
@@ -105,7 +105,7 @@ class Tuned:
     ) -> tuple[Floats, float | Floats]:
         """The coefficients and intercept on other rows, at the chosen tuning.
 
-        An ordinal level that these rows lack has no chance: its thresholds are equal, or infinite at an end.
+        A level that these rows lack has no chance.
         """
         path, method = self.path, self.method
         problem = pose(Data(X, y, weights, offset, strata), path.family, path.ties, method.factor, method.tol)
@@ -117,11 +117,10 @@ class Tuned:
         fit = problem.path(path.shape, lambdas, problem.follow(path.shape, lambdas, stop=False))
         if not fit.converged[-1]:
             raise FitError("The fit did not converge at the chosen λ.")
-        intercept = fit.intercept[-1]
+        coef, intercept = fit.coef[-1].copy(), fit.intercept[-1]
         if method.levels is not None:
-            seen = np.searchsorted(np.unique(problem.sample.likelihood.y), method.levels[:-1], side="right")
-            intercept = np.r_[-np.inf, intercept, np.inf][seen]
-        return fit.coef[-1].copy(), _plain(intercept)
+            coef, intercept = problem.sample.likelihood.at_levels(method.levels, coef, intercept)
+        return coef, _plain(intercept)
 
 
 def _plain(intercept: Any) -> float | Floats:

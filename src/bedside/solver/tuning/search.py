@@ -9,6 +9,7 @@ from bedside import families
 from bedside.core.arrays import Floats
 from bedside.core.choices import DEFAULT_SEED, FamilyName, Penalty, Rule, Ties
 from bedside.core.errors import FitError, InputError, require_choice
+from bedside.families import Family
 from bedside.solver import penalties
 from bedside.solver.path.fitting import Span, pose
 from bedside.solver.path.observations import Data, Observations
@@ -27,7 +28,7 @@ _TIE = 1e-8  # of log-likelihood a row; among ties the larger λ wins
 def cv_path(
     X: Any,
     y: Any,
-    family: FamilyName | str,
+    family: FamilyName | str | Family,
     penalty: Penalty = "lasso",
     *,
     alpha: Values = None,
@@ -66,7 +67,7 @@ def cv_path(
     problem = pose(data, family, ties, penalty_factor, tol)
     sample = problem.sample
     levels = np.unique(sample.likelihood.y) if sample.family.kind.has_levels else None
-    method = Method(problem.factor, tol, levels)
+    method = Method(problem.given_factor, tol, levels)
     unit = problem.null.score_size if sample.family.kind.is_measured else 1.0
     shapes = [shape.scaled(problem.null.curvature, unit) for shape in shapes]
 

@@ -23,6 +23,7 @@ EXAMPLES = [
     (found.ConstantEffects, [True, {"age": ChiSquared(9, 1, 0.003)}, ["age"]], "for age (p = 0.003)"),
     (found.Overdispersion, [2.5, True], "sandwich errors"),
     (found.FittedDispersion, [1.234], "θ = 1.23"),
+    (found.ExcessZeros, ["negbin", 0.4, 0.3, 40, 100], "40.0% are zero, and negative binomial"),
     (found.Untested, ["too few clusters"], "tested: too few clusters."),
     (found.Giveaways, [[found.Flag(40, False, True, "x[a]")]], "none of the 40 with x[a]"),
     (found.NearGiveaways, [[(0.97, "days", "AUC")]], "days (AUC 0.97)"),

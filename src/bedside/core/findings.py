@@ -100,6 +100,15 @@ class FittedDispersion(Check):
     theta: float
 
 
+class ExcessZeros(Check):
+    family: str
+    observed: float  # the share of the counts that are zero
+    expected: float
+    zeros: int
+    rows: int
+    is_external: bool = False
+
+
 class Untested(Check):
     error: str
 

@@ -62,7 +62,8 @@ def _suggestion(column: pd.Series) -> str:
     )
     counted = (
         f"{option('family', 'negbin')} or {option('family', 'poisson')} for a count, "
-        f"{option('family', 'gaussian')} for a measurement"
+        + f"{option('family', 'hurdle')} for one with many zeros, " * bool(np.mean(values == 0) > 0.2)
+        + f"{option('family', 'gaussian')} for a measurement"
     )
     first, second = (graded, counted) if len(levels) <= 7 else (counted, graded)
     return f"Say how to model it: {first}; or else {second}."

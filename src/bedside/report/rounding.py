@@ -87,6 +87,15 @@ def binned(steps: Floats, groups: list[Floats], cells: SmallCells) -> Bins:
     return Bins(steps, runs(np.column_stack(counts), cells))
 
 
+def count_steps(counts: Floats, cells: SmallCells) -> Floats:
+    """Zero has the first step to itself, which is as wide as the others so that areas compare."""
+    steps, zeros = histogram_steps(counts, cells), np.count_nonzero(counts == 0)
+    if steps[0] > steps[-1] / 2 and zeros < cells.least:  # far from zero, most of the axis would be empty
+        return steps
+    step = max(round_step((steps[-1] - 0.5) / (MOST_BARS + 5) or 1), steps[1] - steps[0])
+    return 0.5 + step * np.arange(-1, math.ceil((steps[-1] - 0.5) / step) + 1)
+
+
 def histogram_steps(values: Floats, cells: SmallCells) -> Floats:
     """Whole numbers fall in the middle of a bar. The furthest of a long tail are left to the end bars."""
     low, high = reach(values, cells)

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from bedside.core.findings import LEVEL, Calibration, Check, Events, FollowUp
 from bedside.evaluation.metrics import Sample, calibration_tests, metric
 from bedside.families.outcomes import Outcome
 from bedside.models.inference.checks.clusters import cluster_count
 from bedside.models.inference.checks.competing import competing_events
+from bedside.models.inference.checks.zeros import zeros_as_predicted
+from bedside.models.inference.uncertainty import independent_units
 
 ENOUGH_EVENTS = 100  # the usual rule of thumb for an external validation
 FEW_FOLLOWED = 20
@@ -50,9 +54,14 @@ def _censored_before(outcome: Outcome, horizon: float) -> int:
 
 
 def checks_on_predictions(sample: Sample) -> list[Check]:
-    """Tests of the calibration intercept against 0, and of the slope against 1, in any family."""
+    """Tests of the calibration intercept against 0, of the slope against 1, and of a count's zeros."""
     tests = [(metric(name), float(p)) for name, p in calibration_tests(sample).items()]
-    return [
+    checks: list[Check] = [
         Calibration(each.in_sentence, p >= LEVEL, each(sample).value, float(each.better), p=p)
         for each, p in tests
     ]
+    outcome, predictions = sample.outcome, sample.predictions
+    if outcome.kind.is_whole and predictions.linear and not np.isnan(predictions.dispersion).any():
+        units = independent_units(outcome, sample.sampling.clusters)
+        checks.append(zeros_as_predicted(sample.family.name, outcome, predictions, units))
+    return checks

@@ -15,8 +15,8 @@ const listed = (some) => (some.length > 3 ? `${some.length} fields` : some.map((
 function show({ measure, headline = "–", interval = "", points = "", detail = "", picture = [] }, status, numbers = {}) {
   const output = find("#prediction");
   output.textContent = headline;
-  for (const name of ["value", "lower", "upper", "competing", "points"]) {
-    const { shift } = saved.response;
+  for (const name of ["value", "lower", "upper", "competing", "points", "zero", "likely_low", "likely_high"]) {
+    const shift = ["value", "lower", "upper"].includes(name) && saved.response.shift;
     output.dataset[name] = name in numbers ? JSON.stringify(shift ? numbers[name] + shift : numbers[name]) : "";
   }
   find("#interval").textContent = interval;
@@ -109,7 +109,7 @@ function predict() {
   const interval = ends ? `${view.intervalName}: ${ends.map((end) => view.write(end)).join(" to ")}` : "";
   const earned = scores[0].predictor.points(scores[0].x);
   const total = earned && { points: sum([...earned.values()]) };
-  show({ ...view, headline: view.write(shown), interval, points: earned ? addition(earned) : "" }, status, { ...prediction, ...total });
+  show({ ...view, headline: view.write(shown), interval, points: earned ? addition(earned) : "" }, status, { ...prediction, ...total, ...view.numbers });
   inSlices(explain({ model, view, patient, horizon, scores, shown }, fields, find("#influences")));
 }
 

@@ -4,6 +4,7 @@
 const Z_95 = 1.6448536269514722;
 const MOST_BARS = 40;
 const MOST_COUNTS = 2e6;
+const UNDRAWN = 0.002; // the share of patients below the first bar
 
 // Null for a published model that gives no variance.
 function normalSpread(mean, variance) {
@@ -25,36 +26,38 @@ function thetaAt(mean, { theta, dispersion }) {
   return typeof theta === "number" ? theta : Infinity;
 }
 
-// Null where the counts are too many to add up, or a published model gives no θ.
-function countSpread(mean, saved, shift) {
-  if (saved.family === "negbin" && saved.theta === undefined) return null;
-  const theta = thetaAt(mean, saved);
-  const excess = 1 + mean / theta;
-  const sd = Math.sqrt(mean * excess);
-  const first = Math.max(0, Math.floor(mean - 8 * sd));
-  const size = Math.ceil(mean + 8 * sd + 20 * excess) - first;
+// The negative binomial's.
+const logChanceOfZero = (mu, theta) => (theta < Infinity ? -theta * Math.log1p(mu / theta) : -mu);
+
+// A count has a chance of `zero`, and above that the shape of a negative binomial with the mean `mu`.
+// Null where the counts are too many to add up.
+function countSpread({ mu, theta, zero }, shift) {
+  const excess = 1 + mu / theta;
+  const sd = Math.sqrt(mu * excess);
+  const first = zero >= UNDRAWN ? 1 : Math.max(1, Math.floor(mu - 8 * sd));
+  const size = Math.ceil(mu + 8 * sd + 20 * excess) - first;
   if (!(size <= MOST_COUNTS)) return null;
   // Each probability follows from the one before, so no gamma function is needed.
   const logs = new Float64Array(size);
   for (let k = 1; k < size; k++) {
     const count = first + k;
-    logs[k] = logs[k - 1] + Math.log(((mean / count) * (1 + (count - 1) / theta)) / excess);
+    logs[k] = logs[k - 1] + Math.log(((mu / count) * (1 + (count - 1) / theta)) / excess);
   }
   const peak = logs.reduce((most, log) => Math.max(most, log));
-  const chances = logs.map((log) => Math.exp(log - peak));
-  const total = sum(chances);
+  const shape = logs.map((log) => Math.exp(log - peak));
+  const total = sum(shape);
+  const chances = shape.map((each) => (each * (1 - zero)) / total);
   const quantile = (share) => {
-    let reached = 0;
-    return chances.findIndex((chance) => (reached += chance) >= share * total);
+    let reached = zero;
+    return reached >= share ? 0 : first + chances.findIndex((chance) => (reached += chance) >= share);
   };
-  const [start, end] = [quantile(0.002), Math.max(quantile(0.99), 3)];
+  const [start, end] = [quantile(UNDRAWN), Math.max(quantile(0.99), 3)];
   const width = Math.ceil((end - start + 1) / MOST_BARS);
-  const origin = first + shift;
-  const bars = [];
-  const every = Math.ceil(((end - start + 1) / width) * ((String(origin + end).length + 2) / 36));
-  for (let k = start; k <= end; k += width) {
-    const chance = sum(chances.subarray(k, k + width));
-    bars.push({ from: origin + k, to: origin + k + width - 1, chance, tick: bars.length % every === 0 });
+  const every = Math.ceil(((end - start + 1) / width) * ((String(shift + end).length + 2) / 36));
+  const bars = start ? [] : [{ from: shift, to: shift, chance: zero, tick: true }];
+  for (let count = Math.max(start, 1); count <= end; count += width) {
+    const chance = sum(chances.subarray(count - first, count - first + width));
+    bars.push({ from: shift + count, to: shift + count + width - 1, chance, tick: bars.length % every === 0 });
   }
-  return { low: origin + quantile(0.05), high: origin + quantile(0.95), bars, share: "at least 9 in 10" };
+  return { low: shift + quantile(0.05), high: shift + quantile(0.95), bars, share: "at least 9 in 10" };
 }

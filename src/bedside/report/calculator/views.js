@@ -1,5 +1,5 @@
 // What each kind of outcome shows. A view has the `measure` in words, its `headline` and a `picture`.
-// `ends` are those of the headline's interval, if it is not the prediction's own.
+// `ends` are those of the headline's interval, if it is not the prediction's own. `numbers` are further columns of `predict`.
 // `summary` takes a prediction to the one number that `write` spells; `scale` and `writeChange` are for its changes.
 
 const MOST_CUTS = 7;
@@ -88,8 +88,17 @@ function meanView(noun, shift, spread, precision) {
   };
 }
 
-function countView({ value }, { response: { shift = 0 }, linear_predictors: [main] }) {
-  return meanView("count", shift, countSpread(value, main, shift), 100);
+// A model with a zero part gives `mu` and `zero` itself. A published one may give no θ.
+function countView({ value, mu = value, zero }, { response: { shift = 0 }, linear_predictors: [main] }) {
+  if (main.family === "negbin" && main.theta === undefined) return meanView("count", shift, null);
+  const theta = thetaAt(mu, main);
+  zero ??= Math.exp(logChanceOfZero(mu, theta));
+  const spread = countSpread({ mu, theta, zero }, shift);
+  return {
+    ...meanView("count", shift, spread, 100),
+    detail: `Chance of ${shift ? `${brief(shift)}, the lowest count` : "zero"}: ${percent(zero)}.`,
+    numbers: { zero, ...(spread && { likely_low: spread.low, likely_high: spread.high }) },
+  };
 }
 
 function measurementView({ value }, { response: { shift = 0 }, linear_predictors: [main] }) {

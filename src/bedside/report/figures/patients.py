@@ -11,6 +11,7 @@ from bedside.core.disclosure import SmallCells
 from bedside.core.errors import require_choice
 from bedside.core.numbers import number, percent
 from bedside.core.phrases import only_if, some
+from bedside.families.outcomes import Outcome
 from bedside.report import names
 from bedside.report.cuts import run_of_levels
 from bedside.report.figures import lookup, style
@@ -18,7 +19,7 @@ from bedside.report.figures.dot_plots import MOST_ROWS, listing
 from bedside.report.figures.style import Undrawable, label_text, legend, line_style, panel, styled
 from bedside.report.figures.survival import all_patients
 from bedside.report.results import Results
-from bedside.report.rounding import Bins, binned, histogram_steps, runs, small_rows
+from bedside.report.rounding import Bins, binned, count_steps, histogram_steps, runs, small_rows
 
 MOST_LEVELS = 20
 MOST_GROUPS = 7
@@ -30,6 +31,14 @@ def outcome(study: Results, ax: Axes | None = None) -> Axes:
     observed, name = study.outcome, names.outcome_name(study)
     if observed.kind.has_time:
         return all_patients(study, ax)
+    if observed.kind.is_whole:
+        bins, shares = count_bins(study, observed)
+        low, high = (
+            number(end + study.response.shift) for end in (max(bins.edges[0] + 0.5, 0), bins.edges[-1] - 0.5)
+        )
+        ax = panel(ax, f"A histogram of {name}, from {low} to {high}.")
+        count_bars(study, ax, observed, bins, shares, style.ACCENT)
+        return ax
     if observed.kind.has_mean:
         return _histograms(study, ax, name, {"": (observed.values + study.response.shift, observed.weights)})
     levels, codes = observed.levels or ("No event", "Event"), observed.values.astype(int)
@@ -71,6 +80,27 @@ def distribution(study: Results, ax: Axes | None = None, *, column: str, by: str
     counts = [np.bincount(codes[rows], weights[rows], len(levels)) for rows in members.values()]
     prefixes = [f"{names.label(study, by)} {group}: " if by else "" for group in members]
     return _shares(ax, name, [prefix + level for prefix in prefixes for level in levels], np.array(counts))
+
+
+def count_bins(study: Results, observed: Outcome) -> tuple[Bins, Floats]:
+    """The same for every figure of a count: two sets of bins would give the small counts between them."""
+    lookup.require_enough(study, len(observed))
+    bins = binned(count_steps(observed.values, small_rows(study)), [observed.values], small_rows(study))
+    return bins, bins.shares(observed.values, observed.weights)
+
+
+def count_bars(study: Results, ax: Axes, observed: Outcome, bins: Bins, shares: Floats, colour: str) -> Any:
+    edges, shift = bins.edges, study.response.shift
+    drawn = bars(ax, bins, shares, colour, shift)
+    label = label_text(names.outcome_name(study)) + beyond(observed.values, edges)
+    style.number_ticks(ax.xaxis, whole=True)
+    style.percent_ticks(ax.yaxis)
+    if edges[1] == 0.5 and edges[0] < -0.5:  # zero's bar reaches below zero
+        ticks = [tick for tick in ax.get_xticks() if 1 < tick - shift <= edges[-1]]
+        ax.set_xticks([edges[:2].mean() + shift, *ticks], [number(tick, 7) for tick in (shift, *ticks)])
+        label += f"\n(the first bar is {number(shift, 7)} alone)"
+    ax.set(xlabel=label, ylabel=share_label(bins))
+    return drawn
 
 
 def beyond(values: Floats, edges: Floats) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from scipy import stats
 
 from bedside.core.arrays import Floats
 from bedside.core.disclosure import SmallCells
@@ -15,13 +14,14 @@ from bedside.core.numbers import fixed, number, percent
 from bedside.core.sums import from_the_end, totals
 from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Sample
+from bedside.families.counts import Counts
 from bedside.report import names
 from bedside.report.estimates import estimate_of
 from bedside.report.figures import lookup, style
-from bedside.report.figures.patients import bars, beyond, share_label
+from bedside.report.figures.patients import count_bars, count_bins
 from bedside.report.figures.style import Undrawable, label_text, legend, line_style, styled
 from bedside.report.results import Results
-from bedside.report.rounding import binned, histogram_steps, reach, small_rows
+from bedside.report.rounding import binned, reach, small_rows
 
 _NO_SKILL = {"auc": 0.5, "c_index": 0.5, "scaled_brier": 0.0}
 _MIXED = 2000  # patients whose distributions make up the expected counts
@@ -136,25 +136,21 @@ def counts(study: Results, ax: Axes | None = None, *, model: str | None = None) 
     lookup.require_kind(study, lambda kind: kind.is_whole)
     chosen, shift = lookup.samples(study, model), study.response.shift
     observed = next(iter(chosen.values())).outcome
-    lookup.require_enough(study, len(observed))
-    bins = binned(histogram_steps(observed.values, small_rows(study)), [observed.values], small_rows(study))
-    edges, seen = bins.edges, bins.shares(observed.values, observed.weights)
+    bins, seen = count_bins(study, observed)
+    edges = bins.edges
     expected = {
         lookup.model_label(study, name): _expected_shares(sample, edges) / bins.widths
         for name, sample in chosen.items()
     }
     told = ", ".join(f"{name}: {percent(shares[0])}" for name, shares in expected.items())
-    told = f"The lowest counts are {percent(seen[0])} of those observed. Expected: {told}."
+    lowest = f"Counts of {number(shift, 7)}" if edges[1] == 0.5 else "The lowest counts"
+    told = f"{lowest} are {percent(seen[0])} of those observed. Expected: {told}."
     ax = lookup.performance_panel(study, ax, told)
     middles = (edges[:-1] + edges[1:]) / 2 + shift
-    drawn = {"Observed": bars(ax, bins, seen, style.FAINT, shift)}
+    drawn = {"Observed": count_bars(study, ax, observed, bins, seen, style.FAINT)}
     for k, (name, shares) in enumerate(expected.items()):
         label = f"Expected: {name}" if study.has_several_models else "Expected"
         (drawn[label],) = ax.plot(middles, shares, marker="o", markersize=2.5, **line_style(k))
-    ax.set_xlabel(label_text(names.outcome_name(study)) + beyond(observed.values, edges))
-    ax.set_ylabel(share_label(bins))
-    style.number_ticks(ax.xaxis, whole=True)
-    style.percent_ticks(ax.yaxis)
     legend(ax, drawn)
     return ax
 
@@ -191,7 +187,6 @@ def _expected_shares(sample: Sample, edges: Floats) -> Floats:
     if len(order) > _MIXED:
         reach = np.cumsum(weights) / weights.sum()
         order, weights = order[np.searchsorted(reach, (np.arange(_MIXED) + 0.5) / _MIXED)], np.ones(_MIXED)
-    mean = sample.predictions.value[order, None]
-    theta = np.nan_to_num(sample.predictions.dispersion[order, None], nan=1e9).clip(max=1e9)  # Poisson's is ∞
-    below = np.average(stats.nbinom.cdf(np.floor(edges[1:-1]), theta, theta / (theta + mean)), 0, weights)
-    return np.asarray(np.diff(np.r_[0, below, 1]))
+    own = Counts.of(sample.predictions.take(order))
+    above = [np.average(own.above(np.floor(edge)), weights=weights) for edge in edges[1:-1]]
+    return np.asarray(-np.diff(np.r_[1, above, 0]))

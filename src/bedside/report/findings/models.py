@@ -10,6 +10,7 @@ from bedside.core.phrases import capital, count_of, only_if, some
 from bedside.data.names import quote_name
 from bedside.evaluation.validation.scoring import losses_note
 from bedside.report.findings.calibration import MOST_NAMED, by_group, calibration_fault
+from bedside.report.findings.counts import of_zeros
 
 _PARTS = {
     "competing": "the competing events",
@@ -87,6 +88,8 @@ def of_model(check: found.Check, cells: SmallCells) -> tuple[str, str]:
             return f"The negative binomial model allows for overdispersion, with θ = {number(theta)}.", ""
         case found.FittedDispersion():
             return "The counts show no overdispersion, so θ = ∞ and the fit is the same as Poisson's.", ""
+        case found.ExcessZeros():
+            return of_zeros(check, p, cells)
         case found.Untested():
             return f"{capital(check.name)} could not be tested: {check.error}.", ""
         case found.Giveaways():

@@ -8,6 +8,7 @@ from bedside.models.inference.checks.assumptions import Terms, assumption
 from bedside.models.inference.checks.clusters import cluster_count, confined_terms
 from bedside.models.inference.checks.competing import competing_events
 from bedside.models.inference.checks.sample_size import events_per_parameter, required_rows
+from bedside.models.inference.checks.zeros import zeros_as_fitted
 from bedside.models.inference.fit import Fit
 from bedside.models.inference.uncertainty import sandwich_units
 
@@ -30,8 +31,10 @@ def run_checks(
         checks += [events_per_parameter(outcome, parameters), required_rows(outcome, parameters, groups)]
     if groups is not None:
         checks.append(cluster_count(groups, confined_terms(fit, terms, clusters)))
+    units = sandwich_units(fit, clusters)
     checks += [
-        assumption(fit, terms, sandwich_units(fit, clusters)),
+        assumption(fit, terms, units),
+        zeros_as_fitted(fit, units) if outcome.kind.is_whole else None,
         competing_events(outcome, horizon),
     ]
     return [check for check in checks if check]

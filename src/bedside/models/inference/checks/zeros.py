@@ -1,0 +1,61 @@
+"""Whether a count model expects as many zeros as there are."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from bedside import families
+from bedside.core.arrays import Floats, Ints
+from bedside.core.findings import LEVEL, ExcessZeros
+from bedside.families.counts import Counts
+from bedside.families.outcomes import Outcome
+from bedside.families.predictions import Predictions
+from bedside.families.weights import row_counts
+from bedside.models.inference.fit import Fit, inverse_root
+from bedside.models.inference.uncertainty import sum_by_unit
+
+
+def zeros_as_fitted(fit: Fit, units: Ints | None) -> ExcessZeros:
+    """A score test for a shift in the log odds of zero.
+
+    A fit bends toward the zeros, so the test takes out what the intercept, θ and the scale of η account for.
+    That also forgives a penalty its shrinkage, with no need to fit again.
+    """
+    family, outcome = families.family(fit.family), fit.outcome
+    chance = Counts.of(family.predict(fit.eta + fit.intercepts[0], fit.theta)).zero
+    scaled = replace(fit, X=(fit.X @ fit.coef)[:, None], coef=np.ones(1)).standardized()[0]
+    at, none = scaled.derivatives(), replace(outcome, values=np.zeros(len(outcome)))
+    root = inverse_root(at.information(scaled.X))[0]
+    shared = chance @ replace(scaled, outcome=none).derivatives().row_scores(scaled.X) @ root
+    explained = at.row_scores(scaled.X) @ root @ shared
+    return _test(family.name, outcome, chance, units, explained, shared @ shared)
+
+
+def zeros_as_predicted(
+    family: str, outcome: Outcome, predictions: Predictions, units: Ints | None
+) -> ExcessZeros:
+    """In patients whom the model has not seen."""
+    return replace(_test(family, outcome, Counts.of(predictions).zero, units), is_external=True)
+
+
+def _test(
+    family: str,
+    outcome: Outcome,
+    chance: Floats,
+    units: Ints | None,
+    explained: Floats | float = 0.0,
+    explained_variance: float = 0.0,
+) -> ExcessZeros:
+    weights, is_zero, copies = outcome.weights, outcome.values == 0, row_counts(outcome.weights)
+    excess = weights * (is_zero - chance) - explained
+    if units is None:
+        scatter = np.sum(excess**2 / np.maximum(weights, 1))
+    else:
+        scatter = np.sum(sum_by_unit(excess, units) ** 2)
+    # Either can be far too small: the scatter where zeros are rare, and the model's where θ is vague.
+    variance = max(scatter, weights @ (chance * (1 - chance)) - explained_variance, 1e-12)
+    p = 2 * float(ndtr(-max(abs(excess.sum()) - 0.5, 0) / np.sqrt(variance)))
+    observed, expected = (float(np.average(each, weights=weights)) for each in (is_zero, chance))
+    zeros, rows = int(copies @ is_zero), int(copies.sum())
+    return ExcessZeros("excess zeros", p >= LEVEL, family, observed, expected, zeros, rows, p=p)

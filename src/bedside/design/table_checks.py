@@ -16,6 +16,7 @@ from bedside.data.origin import refuse_rows
 from bedside.design.events import refuse_doubtful_status
 from bedside.design.formula import Formula
 from bedside.design.non_predictors import INDEPENDENT, Identity, screen_rows
+from bedside.design.outcome_slips import refuse_slips
 from bedside.design.predictors import Predictors, settle_predictors
 from bedside.design.response import Observed, column_of, read_outcome
 from bedside.design.terms import is_monotone, measure
@@ -55,6 +56,8 @@ def vet(
         if formula.outcome.column not in as_is:
             refuse_doubtful_status(columns[formula.outcome.column], formula.outcome)
         observed = read_outcome(frame, formula.outcome, family, weights)
+        if formula.outcome.column not in as_is:
+            refuse_slips(columns[formula.outcome.column], observed.outcome)
     reserved = [name for name in (weights, site) if name]
     screen = screen_rows(
         columns, formula.outcome, observed, cluster, [*reserved, *formula.expand().strata], as_is, problems

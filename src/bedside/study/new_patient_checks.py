@@ -12,6 +12,7 @@ from bedside.data.origin import reading_notes
 from bedside.design.events import refuse_doubtful_status
 from bedside.design.formula import parse_outcome
 from bedside.design.non_predictors import Identity, screen_rows
+from bedside.design.outcome_slips import refuse_slips
 from bedside.design.response import Observed, column_of, read_outcome
 from bedside.design.statuses import require_plain_censoring
 from bedside.design.table_checks import Roles
@@ -44,6 +45,8 @@ def screen_new_patients(frame: pd.DataFrame, model: Model | None, settings: Vali
         if not model and expression.column not in settings.as_is:
             refuse_doubtful_status(frame[expression.column], expression)
         observed = _observe(frame, model, settings)
+        if expression.column not in settings.as_is:
+            refuse_slips(frame[expression.column], observed.outcome)
         is_censored = settings.competing == "censor" or (
             model and model.disregards_competing and not settings.competing
         )

@@ -2,22 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 import numpy as np
 
 from bedside.core.arrays import Bools, Floats
 from bedside.core.numbers import number as as_text
 from bedside.data.levels import Category
+from bedside.data.slips import meant_by
 from bedside.design.columns import Columns
 from bedside.design.design import Design
-from bedside.design.inputs import CategoryInput, NumberInput
+from bedside.design.inputs import POOL, CategoryInput, NumberInput
 from bedside.design.parts import Part
 from bedside.models.portable.row_notes import Reason, RowNotes
 
-SLIP = 0.8  # the likeness from which a level is taken for a misspelling
 _GRADE = re.compile(r"(\d+|\b(?:iv|i{1,3}))[a-d]?\b")
-_MARKS = re.compile(r"\d+|\b\w{1,3}\b")  # one letter's difference in these makes another level
 
 
 def note_rows(columns: Columns, design: Design, notes: RowNotes) -> None:
@@ -89,27 +87,12 @@ def _note_levels(name: str, column: Category, category: CategoryInput, notes: Ro
             notes.block(rows, Reason.UNSEEN_LEVEL, name, level)
         elif not category.unnamed:
             notes.add(rows, Reason.POOLED_LEVEL, name, level, category.pool)
-        elif meant := _misspelt(level, known):
+        elif meant := meant_by(level, (each for each in known if each != POOL)):
             notes.block(rows, Reason.MISSPELT_LEVEL, name, level, meant)
         elif category.joined and _is_grade(level, known):
             notes.block(rows, Reason.RARE_GRADE, name, level)
         else:
             notes.add(rows, Reason.UNNAMED_LEVEL, name, level, category.pool)
-
-
-def _misspelt(level: str, known: Sequence[str]) -> str | None:
-    """The level that it is a slip for. Ward 17 is no slip for Ward 7, nor Type AB for Type A."""
-    marks = _MARKS.findall(level.casefold())
-    alike = (each for each in known if _MARKS.findall(each.casefold()) == marks)
-    nearest = max(alike, key=lambda each: _likeness(level, each), default=None)
-    return nearest if nearest and _likeness(level, nearest) >= SLIP else None
-
-
-def _likeness(level: str, other: str) -> float:
-    """Of the words that differ, so that Mercy Hospital is not like Derby Hospital for its second word."""
-    ours, theirs = level.casefold().split(), other.casefold().split()
-    one, two = ("".join(word for word in a if word not in b) for a, b in ((ours, theirs), (theirs, ours)))
-    return SequenceMatcher(None, one, two).ratio()
 
 
 def _is_grade(level: str, known: Sequence[str]) -> bool:

@@ -35,11 +35,13 @@ def build_model(
     """`coef` follows the design's columns. Numbers that the family has no use for are passed over.
 
     For an ordinal outcome, `intercept` holds the thresholds between the levels that these rows have.
+    In a joint model it has a value for each part, and `coef` a row.
     """
     family = FAMILIES[cohort.family]
+    if family.is_joint:
+        return build_joint(cohort, [(design, own) for own in coef], np.asarray(intercept), theta)
     own = np.ravel(np.asarray([] if family.kind.has_time else intercept, dtype=float))
-    if not (np.isfinite(coef).all() and np.isfinite(own).all()):
-        raise FitError("The fit gave coefficients that are not finite.")
+    _require_finite(coef, own)
     fields: dict[str, Any]
     if family.kind.has_time:
         eta = encoded.X @ coef + (0 if encoded.offset is None else encoded.offset)
@@ -47,7 +49,7 @@ def build_model(
             "baselines": estimate_baselines(cohort.outcome, eta, encoded.strata, ties, family.name),
             "ties": ties,
         }
-    elif family.kind.has_levels:
+    elif family.kind.is_ordered:
         fields = {"thresholds": tuple(_all_thresholds(own, cohort.outcome).tolist())}
     else:
         fields = {"intercept": own.item()}
@@ -55,15 +57,42 @@ def build_model(
         fields[family.dispersion] = {"theta": theta, "variance": variance}[family.dispersion]
     fields["coefficients"] = dict(zip(design.names, (coef + 0.0).tolist(), strict=True))
     only = LinearPredictor(part="outcome", family=family.name, link=family.link.name, design=design, **fields)
-    return Model(
-        format=2,
-        formula=cohort.formula,
-        response=cohort.response,
-        rows=len(cohort),
-        horizon=horizon if family.kind.has_time else None,
-        rule="single",
-        linear_predictors=(only,),
+    return _model(
+        cohort, rule="single", linear_predictors=(only,), horizon=horizon if family.kind.has_time else None
     )
+
+
+def build_joint(
+    cohort: Cohort, equations: list[tuple[Design, Floats]], intercepts: Floats, theta: float | None
+) -> Model:
+    """A design and its coefficients for each part. Of classes, they are those that these rows have."""
+    family, predictors = FAMILIES[cohort.family], []
+    _require_finite(intercepts, *(coef for _, coef in equations))
+    if family.kind.has_classes:
+        equations, intercepts = _all_classes(equations, intercepts, cohort.outcome)
+    parts = family.parts(cohort.response.levels)
+    for part, (design, coef), intercept in zip(parts, equations, intercepts.tolist(), strict=True):
+        predictors.append(
+            LinearPredictor(
+                part=part.name,
+                family=family.name,
+                link=part.link.name,
+                intercept=intercept,
+                coefficients=dict(zip(design.names, (coef + 0.0).tolist(), strict=True)),
+                theta=theta if family.dispersion and not predictors else None,
+                design=design if part.has_offset else design.model_copy(update={"offsets": ()}).without(()),
+            )
+        )
+    return _model(cohort, rule="joint", linear_predictors=tuple(predictors))
+
+
+def _model(cohort: Cohort, **fields: Any) -> Model:
+    return Model(format=2, formula=cohort.formula, response=cohort.response, rows=len(cohort), **fields)
+
+
+def _require_finite(*estimates: Floats) -> None:
+    if not all(np.isfinite(each).all() for each in estimates):
+        raise FitError("The fit gave coefficients that are not finite.")
 
 
 def with_separation(model: Model, names: list[str], cohort: Cohort) -> Model:
@@ -94,6 +123,18 @@ def with_pooled_strata(model: Model, cohort: Cohort) -> Model:
 
 def with_dispersion(model: Model, dispersion: float) -> Model:
     return model.with_main(dispersion=dispersion if 1 < dispersion < math.inf else None)
+
+
+def _all_classes(
+    equations: list[tuple[Design, Floats]], intercepts: Floats, outcome: Outcome
+) -> tuple[list[tuple[Design, Floats]], Floats]:
+    """A class that a training fold lacks gets half a row's share of the first class that it has."""
+    totals = np.bincount(outcome.values.astype(np.int64), outcome.weights, len(outcome.levels))
+    first, *others = np.flatnonzero(totals).tolist()
+    fitted, flat = dict(zip(others, equations, strict=True)), (equations[0][0], 0 * equations[0][1])
+    every = np.full(len(totals), np.log(outcome.weights[outcome.weights > 0].min() / 2 / totals[first]))
+    every[first], every[others] = 0, intercepts
+    return [fitted.get(k, flat) for k in range(1, len(totals))], every[1:] - every[0]
 
 
 def _all_thresholds(fitted: Floats, outcome: Outcome) -> Floats:

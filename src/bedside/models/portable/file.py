@@ -3,14 +3,14 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 from pydantic_core import from_json
 
 from bedside.core.errors import InputError
 from bedside.models.portable.format1 import migrate
-from bedside.models.portable.model import Model
+from bedside.models.portable.model import Model, Rule
 
 _UPGRADE = "Upgrade bedside to use it."
 
@@ -46,9 +46,9 @@ def _current(fields: Any, file: Path) -> object:
             return migrate(fields)
         case {"format": int(later)} if later > 2:
             raise InputError(f"'{file}' has model format {later}, and this bedside reads 1 and 2. {_UPGRADE}")
-        case {"rule": str(rule)} if rule not in ("single", "hazards"):
+        case {"rule": str(rule)} if rule not in get_args(Rule):
             raise InputError(
                 f"'{file}' combines its linear predictors by the rule '{rule}', and this bedside knows "
-                f"only 'single' and 'hazards'. {_UPGRADE}"
+                f"only {', '.join(map(repr, get_args(Rule)))}. {_UPGRADE}"
             )
     return fields

@@ -33,11 +33,9 @@ class Part(NamedTuple):
     @classmethod
     def of(cls, predictor: LinearPredictor, rows: Columns, linear: Eta) -> "Part":
         """The predictor is pruned, and has an uncertainty."""
-        design, uncertainty = predictor.design, predictor.uncertainty
+        design, uncertainty = predictor.design_of_errors, predictor.uncertainty
         assert uncertainty
-        gaps = design.gap_variance(rows, predictor.coef)
-        if uncertainty.columns is not None:
-            design = design.with_columns(uncertainty.columns)
+        gaps = predictor.design.gap_variance(rows, predictor.coef)
         own, root = np.split(uncertainty.matrix, [len(uncertainty.root) - len(design.columns)])
         return cls(predictor, uncertainty, linear, own, design.encode(rows).X @ root, gaps)
 

@@ -1,6 +1,7 @@
 """One regression of a model: from design columns to η, and through its family's link to a prediction."""
 
 import math
+from collections.abc import Set
 from dataclasses import replace
 from typing import Annotated, Self
 
@@ -48,7 +49,7 @@ class LinearPredictor(Frozen):
     def _check(self) -> Self:
         require(self.family in FAMILIES, f"this bedside has no family '{self.family}'")
         family, this = FAMILIES[self.family], f"a {self.family} model"
-        require(self.link == family.link.name, f"{this} has the {family.link.name} link")
+        require(family.is_joint or self.link == family.link.name, f"{this} has the {family.link.name} link")
         names = set(self.design.names)
         require(names <= self.coefficients.keys(), "each column needs one coefficient")
         require(names >= {n for n, b in self.coefficients.items() if b}, "a coefficient needs its column")
@@ -66,8 +67,6 @@ class LinearPredictor(Frozen):
         require(family.kind.has_time or not self.design.strata, "only a survival model has strata")
         strata = max(1, len(self.design.stratum_levels)) if family.kind.has_time else 0
         require(len(self.baselines) == strata, f"this model needs {strata} baselines")
-        if self.uncertainty:
-            self._check_uncertainty(self.uncertainty)
         if self.points is not None:
             self._check_points(self.points)
         return self
@@ -96,24 +95,39 @@ class LinearPredictor(Frozen):
         """A score's points."""
         return np.asarray(encoded.X @ [(self.points or {}).get(name, 0) for name in self.design.names])
 
-    def _check_uncertainty(self, uncertainty: Uncertainty) -> None:
-        design = self.pruned().design
+    def check_uncertainty(self, asked: Set[str]) -> None:
+        if not (uncertainty := self.uncertainty):
+            return
+        design = self.pruned(asked).design
         if uncertainty.columns is not None:
             design = design.updated(columns=uncertainty.columns)
         rows = (self.intercept is not None) + len(self.thresholds) + len(design.columns)
         require(len(uncertainty.root) == rows, f"the uncertainty's root needs {rows} rows")
         require(len(uncertainty.baselines) == len(self.baselines), "each baseline needs its uncertainty")
+        require(not uncertainty.theta or (self.theta or math.inf) < math.inf, "only a finite θ has an error")
+
+    @property
+    def design_of_errors(self) -> Design:
+        """Once it is pruned, the columns that its uncertainty's root has rows for."""
+        columns = self.uncertainty.columns if self.uncertainty else None
+        return self.design if columns is None else self.design.with_columns(columns)
 
     @property
     def coef(self) -> Floats:
         """The coefficients in the order of the design's columns."""
         return np.array([self.coefficients[name] for name in self.design.names], dtype=float)
 
-    def pruned(self) -> Self:
-        """The same predictions from only the columns with a nonzero coefficient."""
+    def pruned(self, asked: Set[str] = frozenset()) -> Self:
+        """The same predictions from only the columns with a nonzero coefficient. Those stay too that read
+        further `asked` inputs, so that a gap is imputed from all of them."""
         kept = {name: value for name, value in self.coefficients.items() if value}
+        if asked and (further := asked - set(self.pruned().design.inputs)):
+            reading = (
+                c.name for c in self.design.columns if asked >= set(c.inputs) and further & set(c.inputs)
+            )
+            kept |= dict.fromkeys(reading, 0.0)
         design = self.design.without(self.coefficients.keys() - kept.keys())
-        separated = tuple(name for name in self.separated if name in kept)
+        separated = tuple(name for name in self.separated if kept.get(name))
         return self.model_copy(update={"coefficients": kept, "design": design, "separated": separated})
 
     def linear(self, encoded: Encoded) -> Eta:

@@ -13,12 +13,12 @@ import numpy as np
 from bedside.core.arrays import Floats, Ints
 from bedside.design.design import Column
 from bedside.models.portable.linear_predictor import LinearPredictor
-from bedside.models.portable.uncertainty import Uncertainty, rounded
+from bedside.models.portable.uncertainty import rounded
 
 ROUNDING = 1e-9  # of a row's length
 
 
-class _Rare(NamedTuple):
+class Rare(NamedTuple):
     """Columns whose sum has one `usual` value for all but a few patients."""
 
     members: Ints
@@ -27,35 +27,39 @@ class _Rare(NamedTuple):
 
 
 def with_lone_errors(
-    predictor: LinearPredictor, columns: Sequence[Column], X: Floats, identity: Ints, least: int
-) -> Uncertainty:
-    """`X` has the values of the uncertainty's `columns`, and `identity` each row's patient."""
-    uncertainty = predictor.uncertainty
-    assert uncertainty
-    if not (rare := list(_rare_sums(columns, X, identity, least))):
-        return uncertainty
-    first, baselines = len(uncertainty.root) - len(columns), uncertainty.baselines
-    rows = np.array([*uncertainty.root, *(row for baseline in baselines for row in baseline.root)])
-    rows = np.pad(rows, [(0, 0), (0, len(rare))])
-    # How the other rows take up an error that all the usual patients share.
-    own = np.full(first, -1 if predictor.thresholds else 1)
-    uptake = np.r_[own, np.zeros(len(columns)), [hazard for each in baselines for hazard in each.hazard]]
-    for source, (members, usual, against) in enumerate(rare, uncertainty.rank):
-        change = rows[first + members[0]] - (0 if against is None else rows[first + against])
-        change[source] = -np.linalg.norm(change)
-        rows[first + members] -= change
-        rows += np.outer(usual * uptake, change)
+    predictors: list[LinearPredictor], rare: Sequence[Sequence[Rare]]
+) -> list[LinearPredictor]:
+    """Predictors whose roots share their columns, and the rare sums of each."""
+    errors = [each.uncertainty for each in predictors if each.uncertainty]
+    if not (count := sum(map(len, rare))):
+        return predictors
+    sources, blocks = iter(range(errors[0].rank, errors[0].rank + count)), []
+    for predictor, uncertainty, sums in zip(predictors, errors, rare, strict=True):
+        rows = np.pad(np.array(uncertainty.rows), [(0, 0), (0, count)])
+        first = (predictor.intercept is not None) + len(predictor.thresholds)
+        # How the other rows take up an error that all the usual patients share.
+        uptake = np.zeros(len(rows))
+        hazards = [hazard for each in uncertainty.baselines for hazard in each.hazard]
+        uptake[:first], uptake[len(rows) - len(hazards) :] = -1 if predictor.thresholds else 1, hazards
+        for members, usual, against in sums:
+            change = rows[first + members[0]] - (0 if against is None else rows[first + against])
+            change[next(sources)] = -np.linalg.norm(change)
+            rows[first + members] -= change
+            rows += np.outer(usual * uptake, change)
+        blocks.append(rows)
     # A triangular root holds the covariance alone, where the old one would show what was taken out.
-    rows = np.linalg.qr(rows.T).R.T
+    rows = np.linalg.qr(np.vstack(blocks).T).R.T
     stored = iter(rounded(rows, ROUNDING * np.linalg.norm(rows, axis=1).clip(1e-12)))
-    return uncertainty.updated(
-        root=tuple(next(stored) for _ in uncertainty.root),
-        baselines=tuple(each.updated(root=tuple(next(stored) for _ in each.root)) for each in baselines),
-    )
+    return [
+        each.updated(uncertainty=own.with_rows(stored)) for each, own in zip(predictors, errors, strict=True)
+    ]
 
 
-def _rare_sums(columns: Sequence[Column], X: Floats, identity: Ints, least: int) -> Iterator[_Rare]:
-    """Most are single columns. The flags of one category are such a sum if its reference level is rare."""
+def rare_sums(columns: Sequence[Column], X: Floats, identity: Ints, least: int) -> Iterator[Rare]:
+    """Most are single columns. The flags of one category are such a sum if its reference level is rare.
+
+    `X` has the values of an uncertainty's `columns`, and `identity` each row's patient.
+    """
     X, flags = X.copy(), dict[str, list[int]]()
     for j, column in enumerate(columns):
         if all(part.level is not None and not part.centre for part in column.parts):
@@ -72,4 +76,4 @@ def _rare_sums(columns: Sequence[Column], X: Floats, identity: Ints, least: int)
         values = X[:, members].sum(axis=1)
         usual = float(np.median(values))
         if 0 < len(np.unique(identity[values != usual])) < least:
-            yield _Rare(np.array(members), usual, against.get(members[0]))
+            yield Rare(np.array(members), usual, against.get(members[0]))

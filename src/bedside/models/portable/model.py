@@ -28,6 +28,8 @@ from bedside.models.portable import predicting
 from bedside.models.portable.hazards import CAUSES, LATER, PARTS, chances
 from bedside.models.portable.linear_predictor import LinearPredictor
 
+Rule = Literal["single", "hazards", "joint"]
+
 _NUMBERS = re.compile(
     r"\[\n[-+.,\de\s]+\]"
 )  # a list of them, which goes on one line; no string holds a newline
@@ -59,14 +61,19 @@ class Model(Frozen):
     na: dict[str, tuple[str, ...]] = Field(default={})  # each column's codes for a missing value
     at_limit: tuple[str, ...] = ()  # the columns in which >89 is 89
     horizon: float | None = Field(default=None, ge=0)
-    rule: Literal["single", "hazards"]
+    rule: Rule
     cut: float | None = Field(default=None, gt=0)  # the time since entry at which the later parts take over
     linear_predictors: tuple[LinearPredictor, ...]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        require(self.linear_predictors, "a model needs a linear predictor")
         parts, kind = [each.part for each in self.linear_predictors], self.response.kind
-        if self.rule == "single":
+        require(FAMILIES[self.family].kind == kind, "the family does not suit the response")
+        require(FAMILIES[self.family].is_joint == self.is_joint, "the rule does not suit the family")
+        if self.is_joint:
+            self._check_joint()
+        elif self.rule == "single":
             require(
                 parts == ["outcome"], "the rule 'single' takes one linear predictor, whose part is 'outcome'"
             )
@@ -78,13 +85,30 @@ class Model(Frozen):
                 "a later part needs its first",
             )
         require((self.cut is None) == set(parts).isdisjoint(LATER.values()), "a cut goes with later parts")
-        require(FAMILIES[self.family].kind == kind, "the family does not suit the response")
         require(
             all(each.family == self.family for each in self.linear_predictors), "the parts share one family"
         )
-        require(len(self.main.thresholds) == len(self.response.levels[1:]), "each cut needs one threshold")
+        cuts = len(self.response.levels[1:]) * kind.is_ordered
+        require(len(self.main.thresholds) == cuts, "each cut needs one threshold")
         require(kind.has_time or self.horizon is None, "only a survival model has a horizon")
+        asked = self.shared_inputs
+        for each in self.linear_predictors:
+            each.check_uncertainty(asked)
         return self
+
+    def _check_joint(self) -> None:
+        predictors, family = self.linear_predictors, FAMILIES[self.family]
+        wanted = [(each.name, each.link.name) for each in family.parts(self.response.levels)]
+        require(
+            [(each.part, each.link) for each in predictors] == wanted, f"the parts and links are {wanted}"
+        )
+        thetas = [each.part for each in predictors if each.theta]
+        require(thetas == [self.main.part] * bool(family.dispersion), "the first part has θ, and no other")
+        require(not any(each.points for each in predictors), "a score has one linear predictor")
+        ranks = {each.uncertainty and each.uncertainty.rank for each in predictors}
+        require(len(ranks) == 1, "the parts' roots must have the same columns")
+        spare = any(each.uncertainty and each.uncertainty.variance for each in predictors)
+        require(not spare, "the parts' roots hold all of their variance")
 
     def __repr__(self) -> str:
         selected = f"{np.count_nonzero(self.coef)} of {len(self.coefficients)} columns"
@@ -118,6 +142,9 @@ class Model(Frozen):
         exact: bool = True,
     ) -> Predictions:
         """Apply the rule to the rows, as each of `parts_until(horizon)` encodes them."""
+        if self.is_joint:
+            with np.errstate(all="ignore"):
+                return FAMILIES[self.family].predict(self.etas(encoded), self.theta)
         parts = self.parts_until(horizon)
         if horizon is None or (len(parts) == 1 and self.entry is None):
             return self.main.predict(encoded[self.main.part], horizon)
@@ -129,6 +156,32 @@ class Model(Frozen):
                 hazards, self.cut, horizon, np.zeros(len(own.fitted)) if entry is None else entry, exact
             )
         return replace(found, linear=None if LATER["event"] in linear else own)
+
+    def etas(self, encoded: Mapping[str, Encoded]) -> Floats:
+        """A joint model's η, with a row for each part in the family's order."""
+        linear = {each.part: each.linear(encoded[each.part]) for each in self.linear_predictors}
+        parts = (linear[part.name] for part in FAMILIES[self.family].parts(self.response.levels))
+        return np.array([each.fitted + each.offset for each in parts])
+
+    @property
+    def theta(self) -> float:
+        return next((each.theta for each in self.linear_predictors if each.theta), np.nan)
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether its parts were fitted together, and the family combines them."""
+        return self.rule == "joint"
+
+    @property
+    def shared_inputs(self) -> set[str]:
+        """Those that a joint model needs. Every part reads them all, so that all impute a gap alike."""
+        parts = self.linear_predictors if self.is_joint else ()
+        return {name for each in parts for name in each.pruned().design.inputs}
+
+    def led_by(self, part: str) -> Self:
+        """For describing a part: the same model with that part as its `main`. It is not for saving."""
+        predictors = sorted(self.linear_predictors, key=lambda each: each.part != part)
+        return self.model_copy(update={"linear_predictors": tuple(predictors)})
 
     def parts_until(self, horizon: float | None) -> list[LinearPredictor]:
         """The linear predictors that a prediction rests on."""
@@ -183,7 +236,8 @@ class Model(Frozen):
         return self.updated(linear_predictors=(self.main.updated(**fields), *self.linear_predictors[1:]))
 
     def pruned(self) -> Self:
-        pruned = tuple(each.pruned() for each in self.linear_predictors)
+        asked = self.shared_inputs
+        pruned = tuple(each.pruned(asked) for each in self.linear_predictors)
         return self.model_copy(update={"linear_predictors": pruned})
 
     @property

@@ -13,6 +13,7 @@ from bedside.design.design import Encoded
 from bedside.design.terms import spell_number, transform
 from bedside.families.predictions import Predictions
 from bedside.models.portable.intervals import Part, interval
+from bedside.models.portable.joint_intervals import joint_interval
 from bedside.models.portable.linear_predictor import LinearPredictor
 from bedside.models.portable.reading import find_columns, read_for, read_new_rows
 from bedside.models.portable.row_notes import Reason, RowNotes
@@ -97,7 +98,10 @@ def _score(model: "Model", frame: pd.DataFrame, horizon: float | None) -> Scored
             return None
         with np.errstate(all="ignore"):
             errors = {p.part: Part.of(p, rows[p.part], p.linear(encoded[p.part])) for p in parts}
-            found = interval(errors, predictions, model.cut, horizon, entry)
+            if model.is_joint:
+                found = joint_interval(model, errors, model.etas(encoded), rows[model.main.part])
+            else:
+                found = interval(errors, predictions, model.cut, horizon, entry)
         found[:, unsure] = np.nan
         return np.where(np.isfinite(found).all(axis=0), found, np.nan)
 

@@ -12,7 +12,7 @@ from bedside.models.portable.competing_grids import matched, typical_jump
 from bedside.models.portable.grid import in_steps, moves_in_steps, on_grid
 from bedside.models.portable.hazards import groups, part_outcome
 from bedside.models.portable.linear_predictor import LinearPredictor
-from bedside.models.portable.lone_errors import with_lone_errors
+from bedside.models.portable.lone_errors import rare_sums, with_lone_errors
 from bedside.models.portable.model import Model
 
 MANY = 10  # different values of a number
@@ -30,10 +30,10 @@ def shareable(model: Model, patients: Patients, horizons: Collection[float], lea
     """The model without anything that describes fewer than `least` patients, or that it does not need."""
     if least <= 1:
         return model
-    needed = map(_without_dropped, model.linear_predictors)
-    exact = model.updated(
-        linear_predictors=tuple(_with_safe_errors(model, each, patients, least) for each in needed)
-    )
+    needed = [_without_dropped(each, model.shared_inputs) for each in model.linear_predictors]
+    fitted_together = [needed] if model.is_joint else [[each] for each in needed]
+    safe = (each for own in fitted_together for each in _with_safe_errors(model, own, patients, least))
+    exact = model.updated(linear_predictors=tuple(safe))
     # Under delayed entry a horizon is no one time on the baselines' clock.
     times = [] if model.entry else sorted({time for time in (*horizons, model.horizon) if time})
     predictors = (_on_grids(exact, each, patients, times, least) for each in exact.linear_predictors)
@@ -45,9 +45,9 @@ def _competes(model: Model) -> bool:
     return any(each.part == "competing" for each in model.linear_predictors)
 
 
-def _without_dropped(predictor: LinearPredictor) -> LinearPredictor:
+def _without_dropped(predictor: LinearPredictor, shared: set[str]) -> LinearPredictor:
     """A predictor that is not asked for keeps only its coefficients of 0. Notes may quote the table."""
-    design, asked = predictor.design, set(predictor.pruned().design.inputs)
+    design, asked = predictor.design, shared | set(predictor.pruned().design.inputs)
     dropped = [c.name for c in design.columns if not asked.issuperset(c.inputs)]
     design = design.without(dropped)
     # Where values seldom repeat, their number beside that of the rows would count the gaps.
@@ -57,18 +57,17 @@ def _without_dropped(predictor: LinearPredictor) -> LinearPredictor:
 
 
 def _with_safe_errors(
-    model: Model, predictor: LinearPredictor, patients: Patients, least: int
-) -> LinearPredictor:
-    if not (uncertainty := predictor.uncertainty):
-        return predictor
-    design = predictor.pruned().design
-    if uncertainty.columns is not None:
-        design = design.with_columns(uncertainty.columns)
-    rows = np.arange(len(patients.identity))
-    if predictor.baselines:
-        rows, _ = part_outcome(patients.outcome, predictor.part, model.cut_of(predictor.part), model.family)
-    X, identity = patients.encode(design).X[rows], patients.identity[rows]
-    return predictor.updated(uncertainty=with_lone_errors(predictor, design.columns, X, identity, least))
+    model: Model, predictors: list[LinearPredictor], patients: Patients, least: int
+) -> list[LinearPredictor]:
+    if not (first := predictors[0]).uncertainty:
+        return predictors
+    rows, asked = np.arange(len(patients.identity)), model.shared_inputs
+    if first.baselines:
+        rows, _ = part_outcome(patients.outcome, first.part, model.cut_of(first.part), model.family)
+    designs = (each.pruned(asked).design_of_errors for each in predictors)
+    identity = patients.identity[rows]
+    rare = [list(rare_sums(own.columns, patients.encode(own).X[rows], identity, least)) for own in designs]
+    return with_lone_errors(predictors, rare)
 
 
 def _on_grids(

@@ -4,6 +4,7 @@ A root has a row for each estimate and a column for each independent source of e
 sum of estimates is the squared length of the same sum of rows.
 """
 
+from collections.abc import Iterator
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -53,15 +54,31 @@ class BaselineError(Frozen):
 class Uncertainty(Frozen):
     columns: tuple[Column, ...] | None = None  # if not the design's that have a coefficient other than 0
     root: Matrix = ()  # for the intercept or each threshold, and then each column
+    theta: tuple[float, ...] = ()  # the row for log θ, where the prediction depends on it
     variance: float = Field(default=0.0, ge=0)  # of η, besides that: the same for every patient
     multiplier: float = Field(gt=0)  # the standard errors to each side of a 95% interval
     baselines: tuple[BaselineError, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        rows = [*self.root, *(row for baseline in self.baselines for row in baseline.root)]
-        require(all(len(row) == self.rank for row in rows), "the rows of the roots must be equally long")
+        require(all(len(row) == self.rank for row in self.rows), "the rows of the roots must be equally long")
         return self
+
+    @property
+    def rows(self) -> Matrix:
+        """Of all its roots."""
+        theta = (self.theta,) * bool(self.theta)
+        return (*self.root, *theta, *(row for baseline in self.baselines for row in baseline.root))
+
+    def with_rows(self, rows: Iterator[tuple[float, ...]]) -> Self:
+        """With as many others in their place."""
+        return self.updated(
+            root=tuple(next(rows) for _ in self.root),
+            theta=self.theta and next(rows),
+            baselines=tuple(
+                each.updated(root=tuple(next(rows) for _ in each.root)) for each in self.baselines
+            ),
+        )
 
     @property
     def rank(self) -> int:

@@ -23,6 +23,7 @@ from bedside.design.frozen import Frozen, require
 from bedside.design.response import Response
 from bedside.design.terms import Variable, spell_number
 from bedside.families import FAMILIES
+from bedside.families.base import Family, Predictor
 from bedside.families.predictions import Predictions
 from bedside.models.portable import predicting
 from bedside.models.portable.hazards import CAUSES, LATER, PARTS, chances
@@ -182,6 +183,12 @@ class Model(Frozen):
         """For describing a part: the same model with that part as its `main`. It is not for saving."""
         predictors = sorted(self.linear_predictors, key=lambda each: each.part != part)
         return self.model_copy(update={"linear_predictors": tuple(predictors)})
+
+    @property
+    def effect_words(self) -> Family | Predictor:
+        """What has the `measure` and the `reading` of the main part's effects."""
+        family = FAMILIES[self.family]
+        return next((p for p in family.parts(self.response.levels) if p.name == self.main.part), family)
 
     def parts_until(self, horizon: float | None) -> list[LinearPredictor]:
         """The linear predictors that a prediction rests on."""

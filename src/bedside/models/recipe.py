@@ -17,9 +17,10 @@ from bedside.design.design import Design, Encoded
 from bedside.design.draft import draft_design, finished
 from bedside.design.learn_design import learn_design
 from bedside.families.likelihood import Likelihood
+from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
 from bedside.models.inference.firth import firth
-from bedside.models.inference.fit import Fit, null_fit
+from bedside.models.inference.fit import Fit, null_fit, offset_by_part
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.portable.build_model import build_model
 from bedside.models.portable.model import Model
@@ -71,6 +72,7 @@ class FittedRegression:
     redundant: tuple[str, ...] = ()  # columns left out of an unpenalized fit
     stepwise: tuple[str, ...] = ()  # terms that a search chose
     copies: tuple[Columns, ...] = ()  # under multiple imputation, the completed columns
+    solver_parts: Floats | None = None  # a joint path's: see `as_saved`
 
     @property
     def penalized(self) -> bool:
@@ -90,7 +92,9 @@ class FittedRegression:
         return self.penalty == "firth"
 
     def in_design_order(self, coef: Floats) -> Floats:
-        """Coefficients from the solver, along the last axis, to match the design's names."""
+        """Coefficients from the solver, along the last axis, to match the main part's names."""
+        if self.solver_parts is not None:
+            coef = self.solver_parts[self.model.position] @ coef
         return coef[..., np.argsort(solver_order(self.model.design))]
 
     def score(self, cohort: Cohort, horizon: float | None = None) -> Predictions:
@@ -133,13 +137,13 @@ class Regression:
                 cohort.outcome.stratifier, cohort.units, self.folds, np.random.default_rng(seed)
             ),
         )
-        coef = tuned.coef[np.argsort(order)]
+        coef, intercept = as_saved(cohort, tuned.coef[..., np.argsort(order)], tuned.intercept)
         model = build_model(
             cohort,
             finished(design, cohort, coef),
             encoded,
             coef,
-            tuned.intercept,
+            intercept,
             theta=tuned.theta,
             variance=tuned.variance,
             ties=self.ties,
@@ -147,7 +151,12 @@ class Regression:
         )
         goodness = Goodness(tuned.loglik, tuned.df, tuned.aic, tuned.bic, tuned.cv_loglik)
         return FittedRegression(
-            model=model, penalty=self.penalty, goodness=goodness, tuned=tuned, redundant=redundant
+            model=model,
+            penalty=self.penalty,
+            goodness=goodness,
+            tuned=tuned,
+            redundant=redundant,
+            solver_parts=_solver_parts(cohort),
         )
 
 
@@ -186,8 +195,8 @@ def unpenalized_fit(cohort: Cohort, encoded: Encoded, ties: Ties, **options: Any
     data = solver_data(cohort, encoded, np.arange(encoded.X.shape[1]))
     path = fit_path(**data, family=cohort.family, penalty="none", ties=ties, **options)
     fit = null_fit(cohort.family, encoded.X, cohort.outcome, encoded.offset, encoded.strata, ties)
-    fit = replace(fit, coef=path.coef[0], intercept=path.intercept[0], theta=float(path.theta[0]))
-    return fit, float(path.loglik[0])
+    coef, intercept = as_saved(cohort, path.coef[0], path.intercept[0])
+    return replace(fit, coef=coef, intercept=intercept, theta=float(path.theta[0])), float(path.loglik[0])
 
 
 def solver_order(design: Design) -> Ints:
@@ -197,11 +206,35 @@ def solver_order(design: Design) -> Ints:
 
 def solver_data(cohort: Cohort, encoded: Encoded, order: Ints) -> dict[str, Any]:
     """The arrays that the solver takes, each with a row for each of the cohort's."""
+    outcome, offset = cohort.outcome, encoded.offset
     arrays = {
         "X": encoded.X[:, order],
-        "y": families.family(cohort.family).y(cohort.outcome),
-        "weights": cohort.outcome.weights,
-        "offset": encoded.offset,
+        "y": _solver_outcome(cohort.family, outcome),
+        "weights": outcome.weights,
+        "offset": None if offset is None else offset_by_part(offset, cohort.family, outcome).T,
         "strata": encoded.strata,
     }
     return {name: array for name, array in arrays.items() if array is not None}
+
+
+def as_saved(cohort: Cohort, coef: Floats, intercept: float | Floats) -> tuple[Floats, float | Floats]:
+    """From the solver's parts to the model's. The solver has one for every class, in an order of its own, and
+    the model sets each against the first."""
+    parts = _solver_parts(cohort)
+    return (coef, intercept) if parts is None else (parts @ coef, parts @ np.asarray(intercept))
+
+
+def _solver_outcome(family: str, outcome: Outcome) -> Floats:
+    """Classes go by their size, since a non-convex solution depends on their order too."""
+    return outcome.stratifier if outcome.kind.has_classes else families.family(family).y(outcome)
+
+
+def _solver_parts(cohort: Cohort) -> Floats | None:
+    outcome = cohort.outcome
+    if not outcome.kind.has_classes:
+        parts = families.family(cohort.family).parts(outcome.levels)
+        return np.eye(len(parts)) if parts else None
+    present = np.flatnonzero(outcome.weights > 0)
+    ranks = outcome.stratifier[present[np.unique(outcome.values[present], return_index=True)[1]]]
+    own = np.equal.outer(ranks, np.sort(ranks)).astype(float)
+    return np.asarray(own[1:] - own[0])

@@ -31,7 +31,7 @@ def regression_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]:
         ),
         "fit": pd.DataFrame([{"model": name, **_goodness(analysis)} for name, analysis in analyses.items()]),
         "joint_tests": long({name: analysis.joint_tests for name, analysis in analyses.items()}),
-        "marginal": long({name: analysis.marginal for name, analysis in analyses.items()}),
+        "marginal": long({name: _marginal(analysis) for name, analysis in analyses.items()}),
         "selection": long(selection),
         "instability": long({name: stability.patients for name, stability in stable.items()}),
     }
@@ -39,15 +39,22 @@ def regression_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]:
 
 def _by_part(analysis: Analysis, table: Callable[[Analysis], pd.DataFrame]) -> pd.DataFrame:
     """With the column `part`, if the model has several."""
-    if not analysis.parts:
+    if not (analysis.parts or analysis.model.is_joint):
         return table(analysis)
     parts = {analysis.model.main.part: analysis, **analysis.parts}
     return stacked([table(own).assign(part=part) for part, own in parts.items()])
 
 
+def _marginal(analysis: Analysis) -> pd.DataFrame:
+    is_by_part = analysis.model.is_joint and len(analysis.marginal)
+    return _by_part(analysis, lambda own: own.marginal) if is_by_part else analysis.marginal
+
+
 def _goodness(analysis: Analysis) -> dict[str, float]:
-    """The first part's tuning, and the totals of all the parts."""
+    """The first part's tuning, and the totals of parts that were fitted apart."""
     figures = analysis.goodness_of_fit
+    if analysis.model.is_joint:
+        return figures
     for name in ("loglik", "cv_loglik", "aic", "bic", "df"):
         figures[name] += sum(own.goodness_of_fit[name] for own in analysis.parts.values())
     return figures

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,18 +19,20 @@ from bedside.design.columns import Columns
 from bedside.design.compact import encode_compactly
 from bedside.design.design import Design
 from bedside.models.portable.model import Model
-from bedside.models.recipe import Recipe, solver_data, solver_order
+from bedside.models.recipe import Recipe, as_saved, solver_data, solver_order
 from bedside.solver.tuning.result import Tuned
 
 RANGE = (0.025, 0.975)
 BATCH = 10  # refits to a task, since each is so quick
 
 
-class Stability(NamedTuple):
+@dataclass(frozen=True)
+class Stability:
     samples: int  # that could be fitted
     columns: dict[str, float]  # the share of them that selected each column
     terms: dict[str, float]  # and any column of each term
     patients: pd.DataFrame  # position, prediction, lower, upper, mean_change
+    parts: dict[str, "Stability"] = field(default_factory=dict)  # a joint model's; the shares above are for any part
 
 
 def refitted(
@@ -47,12 +50,13 @@ def refitted(
 def stability(recipe: Recipe, model: Model, cohort: Cohort, samples: int, seed: int) -> Stability | None:
     """Repeat the whole recipe, tuning included, on each sample."""
     seeds = np.random.SeedSequence(seed, spawn_key=[1]).spawn(samples)
-    attempts = run_tasks(partial(_retune, recipe), cohort, seeds, "Bootstrapping the whole recipe")
+    likeliest = model.score(cohort).value.argmax(axis=1) if cohort.outcome.kind.has_classes else None
+    attempts = run_tasks(partial(_retune, recipe, likeliest), cohort, seeds, "Bootstrapping the whole recipe")
     fits = [fit for fit in attempts if fit]
     if not fits:
         return None
-    columns, terms, predictions = zip(*fits, strict=True)
-    own, others = _prediction(model, cohort), pd.DataFrame(np.array(predictions))
+    selections, predictions = zip(*fits, strict=True)
+    own, others = _prediction(model, cohort, likeliest), pd.DataFrame(np.array(predictions))
     lower, upper = others.quantile(RANGE).to_numpy()
     patients = pd.DataFrame(
         {
@@ -62,8 +66,15 @@ def stability(recipe: Recipe, model: Model, cohort: Cohort, samples: int, seed: 
             "upper": upper,
             "mean_change": (others - own).abs().mean(),
         }
-    )
-    return Stability(len(fits), _shares(columns), _shares(terms), patients.sort_values("position"))
+    ).sort_values("position")
+
+    def among(parts: list[str]) -> Stability:
+        columns, terms = ([{name for part in parts for name in own[part][k]} for own in selections] for k in (0, 1))
+        return Stability(len(fits), _shares(columns), _shares(terms), patients)
+
+    if not model.is_joint:
+        return among([""])
+    return replace(among(list(selections[0])), parts={part: among([part]) for part in selections[0]})
 
 
 def _refit(
@@ -82,7 +93,10 @@ def _refit(
         rows = bootstrap_rows(cohort.units, np.random.default_rng(seed))
         with suppress(FitError, InputError):
             coef, intercept = tuned.refit(**{name: _take(array, rows) for name, array in data.items()})
-            fits.append(np.r_[intercept, coef[np.argsort(order)]])
+            if cohort.outcome.kind.has_classes and not np.isfinite(intercept).all():
+                continue  # it lacks a class
+            coef, intercept = as_saved(cohort, coef[..., np.argsort(order)], intercept)
+            fits.append(np.append(intercept, coef))
     return fits
 
 
@@ -92,23 +106,29 @@ def _take(array: Any, rows: Ints) -> Any:
 
 
 def _retune(
-    recipe: Any, cohort: Cohort, seed: np.random.SeedSequence
-) -> tuple[set[str], set[str], Floats] | None:
+    recipe: Any, likeliest: Ints | None, cohort: Cohort, seed: np.random.SeedSequence
+) -> tuple[dict[str, tuple[list[str], list[str]]], Floats] | None:
+    """The selected columns and terms, by the part of a joint model; and the predictions."""
     rng = np.random.default_rng(seed)
     try:
         model = recipe.fit(cohort.take(bootstrap_rows(cohort.units, rng)), int(rng.integers(2**31))).model
     except (FitError, InputError):
         return None
-    selected = model.pruned().design
-    return set(selected.names), set(selected.terms), _prediction(model, cohort)
+    parts = {each.part: each for each in model.linear_predictors} if model.is_joint else {"": model.main}
+    designs = {part: each.pruned().design for part, each in parts.items()}
+    selected = {part: (design.names, list(design.terms)) for part, design in designs.items()}
+    return selected, _prediction(model, cohort, likeliest)
 
 
-def _prediction(model: Model, cohort: Cohort) -> Floats:
-    """One number for each patient: for an ordinal outcome, the expected level, counted from 1."""
+def _prediction(model: Model, cohort: Cohort, likeliest: Ints | None) -> Floats:
+    """One number for each patient: for an ordinal outcome, the expected level, counted from 1; and among
+    classes, the chance of the patient's `likeliest`."""
     value = model.score(cohort).value
+    if likeliest is not None:
+        return np.asarray(value[np.arange(len(value)), likeliest])
     return value + model.response.shift if value.ndim == 1 else value @ np.arange(1.0, value.shape[1] + 1)
 
 
-def _shares(selections: tuple[set[str], ...]) -> dict[str, float]:
+def _shares(selections: list[set[str]]) -> dict[str, float]:
     counts = Counter(name for selection in selections for name in selection)
     return {name: count / len(selections) for name, count in counts.items()}

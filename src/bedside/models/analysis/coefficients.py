@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bedside import families
-from bedside.core.arrays import Floats
+from bedside.core.arrays import Floats, Ints
 from bedside.models.analysis.bootstrap import RANGE
 from bedside.models.analysis.wald import Wald
 from bedside.models.inference.profile import Profile
@@ -32,8 +32,9 @@ def point_estimates(model: Model) -> pd.DataFrame:
     return table.assign(**blank, interval="").assign(effect=_effects(model, table["estimate"].to_numpy()))
 
 
-def with_intervals(table: pd.DataFrame, model: Model, inference: Wald | Profile) -> pd.DataFrame:
-    (lower, upper, p), se = inference.intervals(), inference.covariance.se
+def with_intervals(table: pd.DataFrame, model: Model, inference: Wald | Profile, places: Ints | slice) -> pd.DataFrame:
+    """The main part's estimates are at these `places` among all."""
+    lower, upper, p, se = (each[places] for each in (*inference.intervals(), inference.covariance.se))
     ends = {"effect_lower": _effects(model, lower), "effect_upper": _effects(model, upper)}
     return table.assign(
         se=se, lower=lower, upper=upper, p=p, effect_se=se, interval=inference.interval, **ends
@@ -110,6 +111,6 @@ def _effects(model: Model, estimates: Floats) -> Floats:
 
 
 def _measure(model: Model) -> str:
-    family = families.family(model.family)
-    is_shifted = model.response.shift and family.exponentiated
-    return f"{family.measure} of {model.response.text}" if is_shifted else family.measure
+    measure = model.effect_words.measure
+    is_shifted = model.response.shift and families.family(model.family).exponentiated
+    return f"{measure} of {model.response.text}" if is_shifted else measure

@@ -36,6 +36,7 @@ def marginal_effects(model: Model, cohort: Cohort, covariance: Covariance) -> pd
     design, family, rows = model.design, families.family(model.family), []
     X, offset, _, _ = design.encode(cohort)
     eta = X @ model.coef + (model.main.intercept or 0) + (0 if offset is None else offset)
+    measure = f"average {model.effect_words.measure}" if model.is_joint else family.marginal_measure
     k = len(covariance.unknown) - len(model.coef)
     # Thresholds and a baseline hazard cancel from a difference in η.
     root = covariance.root if family.has_intercept else np.pad(covariance.root[k:], [(1, 0), (0, 0)])
@@ -57,7 +58,7 @@ def marginal_effects(model: Model, cohort: Cohort, covariance: Covariance) -> pd
                 ends, note = np.r_[difference, *wald(difference, se, covariance.df)[:2]], ""
             x = np.nan if isinstance(value, str) else value
             rows.append(
-                (name, _text(value), _text(reference), x, family.marginal_measure, *family.effect(ends), note)
+                (name, _text(value), _text(reference), x, measure, *family.effect(ends), note)
             )
     return pd.DataFrame(rows, columns=COLUMNS)
 
@@ -99,7 +100,7 @@ def _settings(
 def _average(model: Model, weights: Floats, X: Floats, eta: Floats, own: Bools, moved: Floats) -> Average:
     eta, share = eta + (moved - X[:, own]) @ model.coef[own], weights / weights.sum()
     family = families.family(model.family)
-    link = family.link if family.has_intercept else IDENTITY
+    link = family.link if family.has_intercept and not model.is_joint else IDENTITY
     value = link.link(share @ link.inverse(eta))
     slope = share * link.slope(eta) / link.slope(value)
     gradient = slope @ X

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from bedside.core.arrays import Floats
 from bedside.models.inference.fit import Fit
 from bedside.models.inference.uncertainty import Covariance, Test, joint_test, wald
@@ -22,7 +20,7 @@ class Wald:
         """The lower and upper ends and p-values, of the intercepts and then the coefficients."""
         errors = self.covariance
         df = errors.df if errors.own_df is None else errors.own_df
-        return wald(np.r_[self.fit.intercepts, self.fit.coef], errors.se, df)
+        return wald(self.fit.estimates, errors.se, df)
 
     def test(self, columns: list[int]) -> Test:
         return joint_test(self.fit, self.covariance, columns)

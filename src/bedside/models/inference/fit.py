@@ -21,7 +21,8 @@ POISSON_THETA = 1e6  # beyond this, rounding swamps the difference from Poisson'
 @dataclass(frozen=True)
 class Fit:
     """Coefficients in the units of X. For an ordinal outcome, `intercept` has a threshold between each two
-    neighbouring levels that occur; Cox ignores it."""
+    neighbouring levels that occur; Cox ignores it. In a joint model each part has an intercept, and a row of
+    `coef`."""
 
     family: str
     X: Floats  # sparse for a path among many codes
@@ -42,14 +43,37 @@ class Fit:
         return families.family(self.family).dispersion == "theta" and self.theta <= POISSON_THETA
 
     @property
+    def is_joint(self) -> bool:
+        return self.coef.ndim == 2
+
+    @property
+    def selected(self) -> Bools:
+        """The columns with a coefficient other than 0, in any part."""
+        return np.asarray(np.atleast_2d(self.coef).any(axis=0))
+
+    @property
+    def sign(self) -> int:
+        """With which the intercepts add to η. Thresholds have the opposite one."""
+        return 1 if families.family(self.family).has_intercept else -1
+
+    @property
+    def offsets(self) -> Floats | float:
+        return 0.0 if self.offset is None else offset_by_part(self.offset, self.family, self.outcome)
+
+    @property
     def eta(self) -> Floats:
         """The linear predictor, without the intercept."""
-        return self.X @ self.coef + (0.0 if self.offset is None else self.offset)
+        return (self.X @ self.coef.T).T + self.offsets
+
+    @property
+    def estimates(self) -> Floats:
+        """The intercepts, and then the coefficients of one part after another."""
+        return np.r_[self.intercepts, self.coef.ravel()]
 
     @property
     def parameters(self) -> Floats:
         """In the order of the information matrix: log θ if it is finite, intercepts, coefficients."""
-        return np.concatenate([[np.log(self.theta)] if self.has_theta else [], self.intercepts, self.coef])
+        return np.append([np.log(self.theta)] if self.has_theta else [], self.estimates)
 
     @cached_property
     def likelihood(self) -> Likelihood:
@@ -59,27 +83,26 @@ class Fit:
     def derivatives(self, parameters: Floats | None = None) -> Derivatives:
         """At this fit, or at other parameters."""
         fit = self if parameters is None else self.at(parameters)
-        return self.likelihood.derivatives(fit.eta, fit.parameters[: len(fit.parameters) - len(fit.coef)])
+        return self.likelihood.derivatives(fit.eta, fit.parameters[: len(fit.parameters) - fit.coef.size])
 
     def at(self, parameters: Floats) -> Self:
-        own, coef = np.split(parameters, [len(parameters) - len(self.coef)])
-        theta = float(np.exp(own[0])) if self.has_theta else self.theta
-        return replace(self, coef=coef, intercept=own[int(self.has_theta) :], theta=theta)
+        own, coef = np.split(parameters, [len(parameters) - self.coef.size])
+        theta = min(float(np.exp(own[0])), POISSON_THETA) if self.has_theta else self.theta
+        return replace(self, coef=coef.reshape(self.coef.shape), intercept=own[int(self.has_theta) :], theta=theta)
 
     def with_columns(self, columns: Bools) -> Self:
         """They are dense, whatever X is."""
         X = written_out(self.X if columns.all() else self.X[:, columns])
-        return self if X is self.X else replace(self, X=X, coef=self.coef[columns])
+        return self if X is self.X else replace(self, X=X, coef=self.coef[..., columns])
 
     def standardized(self) -> tuple[Self, Floats]:
         """The same model on columns of mean 0 and variance 1, and the matrix that takes its intercepts
         and coefficients back to the user's units."""
         X, centre, scale = standardize(self.X, self.outcome.weights)
-        shift = -centre if self.outcome.kind.has_levels else centre  # thresholds have η's opposite sign
-        k = len(self.intercepts)
-        back = np.diag(np.r_[np.ones(k), 1 / scale])
-        back[:k, k:] = -shift / scale
-        return replace(self, X=X, coef=self.coef * scale, intercept=self.intercepts + shift @ self.coef), back
+        shift, k = self.sign * centre, len(self.intercepts)
+        back = np.diag(np.r_[np.ones(k), np.resize(1 / scale, self.coef.size)])
+        back[:k, k:] = self._for_each_part(-shift / scale)
+        return replace(self, X=X, coef=self.coef * scale, intercept=self.intercepts + self.coef @ shift), back
 
     def well_conditioned(self) -> tuple[Self, Floats]:
         """As `standardized`, but nearly collinear columns give way to uncorrelated combinations of them."""
@@ -88,9 +111,23 @@ class Fit:
         if rotation is None:
             return fit, back
         k = len(self.intercepts)
-        back[:, k:] = back[:, k:] @ rotation
+        back[:, k:] = back[:, k:] @ self._for_each_part(rotation)
         lengths = np.linalg.norm(rotation, axis=0)  # its columns are orthogonal
         return replace(fit, X=fit.X @ rotation, coef=fit.coef @ rotation / lengths**2), back
+
+    def _for_each_part(self, block: Floats) -> Floats:
+        return np.kron(np.eye(len(self.coef)), block) if self.is_joint else block
+
+
+def offset_by_part(offset: Floats, family: str, outcome: Outcome) -> Floats:
+    """A joint model's has a row for each part."""
+    parts = families.family(family).parts(outcome.levels)
+    return np.outer([part.has_offset for part in parts], offset) if parts and offset.ndim == 1 else offset
+
+
+def places_of(part: int, parts: int, columns: int) -> Ints:
+    """Where a part's intercept and coefficients stand among a joint model's estimates."""
+    return np.r_[part, parts + part * columns + np.arange(columns)]
 
 
 def null_fit(
@@ -98,6 +135,8 @@ def null_fit(
 ) -> Fit:
     """A place to start: no effects, and intercepts that about match the outcome's mean."""
     fit = Fit(family, X, outcome, np.zeros(X.shape[1]), 0.0, 1.0, offset, strata, ties)
+    if families.family(family).is_joint:
+        fit = replace(fit, coef=np.zeros((fit.likelihood.parts - fit.likelihood.is_symmetric, X.shape[1])))
     return replace(fit, intercept=fit.likelihood.null_intercepts(fit.eta))
 
 

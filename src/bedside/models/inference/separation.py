@@ -16,6 +16,7 @@ import scipy
 from scipy import sparse
 
 from bedside.core.arrays import Bools, Floats, Ints
+from bedside.families.stacked import Stacked
 from bedside.models.inference.fit import Fit, moved
 
 CHUNK = 20_000  # rows of A that are held at once
@@ -33,7 +34,10 @@ class Separation:
 
 @dataclass(frozen=True)
 class Constraints:
-    """The matrix A = [on_intercepts, on_rows·X], which is never formed whole."""
+    """The matrix A = [on_intercepts, on_rows·X], which is never formed whole.
+
+    In a joint model `on_rows` has the rows of one part after another, and each part has its own X.
+    """
 
     on_intercepts: sparse.csr_array
     on_rows: sparse.csr_array
@@ -43,28 +47,37 @@ class Constraints:
     def __len__(self) -> int:
         return int(self.on_rows.shape[0])
 
+    @property
+    def parts(self) -> int:
+        return int(self.on_rows.shape[1] // len(self.X))
+
     def take(self, which: Ints | slice) -> Self:
         return replace(self, on_intercepts=self.on_intercepts[which], on_rows=self.on_rows[which])
 
     def times(self, direction: Floats) -> Floats:
         own, coef = np.split(direction, [self.on_intercepts.shape[1]])
-        return np.asarray(self.on_intercepts @ own + self.on_rows @ (self.X @ coef))
+        return np.asarray(self.on_intercepts @ own + self.on_rows @ (coef.reshape(self.parts, -1) @ self.X.T).ravel())
 
     def total(self) -> Floats:
-        return np.concatenate([self.on_intercepts.sum(0), self.on_rows.sum(0) @ self.X])
+        return np.append(self.on_intercepts.sum(0), self.on_rows.sum(0).reshape(self.parts, -1) @ self.X)
 
     def dense(self) -> Floats:
-        return np.column_stack([self.on_intercepts.toarray(), self.on_rows @ self.X])
+        n = len(self.X)
+        parts = (self.on_rows[:, k * n : (k + 1) * n] @ self.X for k in range(self.parts))
+        return np.column_stack([self.on_intercepts.toarray(), *parts])
 
     def chunks(self) -> Iterator[Floats]:
         return (self.take(slice(start, start + CHUNK)).dense() for start in range(0, len(self), CHUNK))
 
 
 def find_separation(fit: Fit, free: Bools | None = None) -> Separation:
-    """What has no finite estimate, among the columns that no penalty holds back (by default, all)."""
-    free = np.ones(len(fit.coef), bool) if free is None else free
+    """What has no finite estimate, among the columns that no penalty holds back (by default, all).
+
+    The result's `columns` have the shape of the coefficients.
+    """
+    free = np.ones(fit.X.shape[1], bool) if free is None else np.atleast_2d(free).any(axis=0)
     k = len(fit.intercepts)
-    movable = np.r_[np.ones(k, bool), free]
+    movable = np.r_[np.ones(k, bool), np.resize(free, fit.coef.size)]
     infinite, directions = np.zeros(len(movable), bool), np.empty((len(movable), 0))
     if not fit.outcome.kind.is_measured and free.any():
         constraints, back = _constraints(fit.with_columns(free))
@@ -72,13 +85,13 @@ def find_separation(fit: Fit, free: Bools | None = None) -> Separation:
         directions = np.zeros((len(movable), found.shape[1]))
         infinite[movable] = moved(back, found)
         directions[infinite] = (back @ found)[infinite[movable]]
-    return Separation(infinite[:k], infinite[k:], directions)
+    return Separation(infinite[:k], infinite[k:].reshape(fit.coef.shape), directions)
 
 
 def separating_columns(fit: Fit, separated: Bools) -> Bools:
     """Which of the separated columns cause it. One column that predicts every outcome leaves all the others
     without an estimate too, so take the largest effects until they fit the same rows perfectly."""
-    sizes = np.abs(fit.with_columns(separated).standardized()[0].coef)
+    sizes = np.ptp(np.vstack([np.zeros(separated.sum()), fit.with_columns(separated).standardized()[0].coef]), axis=0)
     largest = np.flatnonzero(separated)[np.argsort(-sizes)]
 
     def first(count: int) -> Bools:
@@ -94,23 +107,31 @@ def separating_columns(fit: Fit, separated: Bools) -> Bools:
 def _constraints(fit: Fit) -> tuple[Constraints, Floats]:
     """On well-conditioned columns, and the matrix that takes a direction back to the user's."""
     (standard, back), k = fit.well_conditioned(), len(fit.intercepts)
-    magnified = np.maximum(fit.X.max(0), -fit.X.min(0)) @ np.abs(back[k:, k:])
+    magnified = np.resize(np.maximum(fit.X.max(0), -fit.X.min(0)), fit.coef.size) @ np.abs(back[k:, k:])
     rounding = float(np.clip(1e-15 * magnified.max(initial=0), 1e-9, 1e-7))
     return Constraints(*_orderings(fit), np.ascontiguousarray(standard.X), rounding), back
 
 
 def _orderings(fit: Fit) -> tuple[sparse.csr_array, sparse.csr_array]:
     """What each constraint takes from the intercepts, and from the rows' η."""
-    (higher, lower), n = fit.likelihood.orderings(), len(fit.X)
-    pairs = np.column_stack([higher, lower]).ravel()
+    n, k = len(fit.X), len(fit.intercepts)
+    if fit.is_joint and isinstance(fit.likelihood, Stacked):
+        on_rows = _differences(*fit.likelihood.part_orderings(), k * n + 1)[:, :-1]
+        return sparse.csr_array(on_rows @ sparse.kron(sparse.eye_array(k), np.ones((n, 1)))), on_rows
+    A = _differences(*fit.likelihood.orderings(), n + k)
+    return -fit.sign * A[:, n:], A[:, :n]
+
+
+def _differences(higher: Ints, lower: Ints, size: int) -> sparse.csr_array:
+    """A row for each pair. The number −1 is the last."""
+    pairs = np.column_stack([higher, lower]).ravel() % size
     signs, starts = np.tile([1.0, -1.0], len(higher)), np.arange(0, len(pairs) + 1, 2)
-    A = sparse.csr_array((signs, pairs, starts), (len(higher), n + len(fit.intercepts)))
-    return A[:, n:] if fit.outcome.kind.has_levels else -A[:, n:], A[:, :n]
+    return sparse.csr_array((signs, pairs, starts), (len(higher), size))
 
 
 def _unbounded_directions(everything: Constraints) -> Floats:
     """An orthonormal basis of the directions that move only rows which can be fitted perfectly."""
-    width = everything.on_intercepts.shape[1] + everything.X.shape[1]
+    width = everything.on_intercepts.shape[1] + everything.parts * everything.X.shape[1]
     binding = _binding(everything)
     if len(binding) == len(everything):
         return np.empty((width, 0))

@@ -1,7 +1,7 @@
 """Standard errors, and the intervals and tests that follow from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -26,6 +26,12 @@ class Covariance:
     df: float  # of the t distribution; ∞ is the normal
     overdispersed: bool = False  # a sandwich, because the counts vary more than Poisson's
     own_df: Floats | None = None  # each estimate's, where some rest on few of the patients
+    theta: Floats | None = None  # the root's row for log θ
+
+    def of(self, places: Ints | slice) -> Self:
+        """Some of the estimates."""
+        own_df = None if self.own_df is None else self.own_df[places]
+        return replace(self, root=self.root[places], unknown=self.unknown[places], own_df=own_df)
 
     @property
     def interval(self) -> str:
@@ -132,12 +138,14 @@ def covariance(
         root *= np.sqrt(variance)
 
     separation = find_separation(fit, separated)
-    unknown = moved(back, undetermined[without_theta]) | np.r_[separation.intercepts, separation.columns]
-    root = back @ root[without_theta]
+    unknown = moved(back, undetermined[without_theta]) | np.append(separation.intercepts, separation.columns)
+    theta, root = root[:1].ravel(), back @ root[without_theta]
     if filling and confined is not None:
-        lacking = np.r_[np.zeros(len(fit.intercepts)), confined] * (usual - np.square(root).sum(axis=1))
+        confined = np.r_[np.zeros(len(fit.intercepts), bool), np.resize(confined, fit.coef.size)]
+        lacking = confined * (usual - np.square(root).sum(axis=1))
         root = np.column_stack([root, np.diag(np.sqrt(np.fmax(lacking, 0)))[:, lacking > 0]])
-    return Covariance(root, unknown, float(df), overdispersed, own_df)
+    row = np.pad(theta, (0, root.shape[1] - len(theta))) if fit.has_theta else None
+    return Covariance(root, unknown, float(df), overdispersed, own_df, row)
 
 
 def _sandwich(root: Floats, scores: Floats) -> Floats:
@@ -171,13 +179,13 @@ def wald(estimate: Floats, se: Floats, df: float | Floats = np.inf) -> tuple[Flo
 
 
 def joint_test(fit: Fit, covariance: Covariance, columns: Sequence[int] | Ints) -> Test:
-    """Wald's test that these columns' coefficients are all zero."""
-    positions, q = np.asarray(columns, int) + len(fit.intercepts), len(columns)
-    se = covariance.se[positions]
+    """Wald's test that these columns' coefficients are all zero, in every part."""
+    positions = len(fit.intercepts) + np.arange(fit.coef.size).reshape(fit.coef.shape)[..., columns].ravel()
+    se, q = covariance.se[positions], len(positions)
     if not 0 < q <= covariance.df or not np.all(se > 0):
         return Test(np.nan, q, np.nan)
     vectors, lengths, _ = np.linalg.svd(covariance.root[positions] / se[:, None], full_matrices=False)
     if np.count_nonzero(lengths > 1e-12) < q:  # too few clusters vary in these columns
         return Test(np.nan, q, np.nan)
-    z = fit.coef[np.asarray(columns, int)] / se
+    z = fit.estimates[positions] / se
     return Test.of(float(np.sum((z @ vectors / lengths) ** 2)), q, covariance.df)

@@ -32,10 +32,12 @@ def imputed_copies(
     outcome: Outcome | None = None,
     copies: int | None = None,
     terms: Collection[Term] = (),
+    zero_apart: bool = False,
 ) -> list[Columns]:
     """Completed copies, in which every gap has some other row's value. A column with no value stays empty.
 
-    The `terms` say on which scale each number acts, and with which other columns.
+    The `terms` say on which scale each number acts, and with which other columns. If the model gives a count
+    of zero a part of its own, the imputations must keep that `zero_apart` too.
     """
     names = sorted([*columns.numbers, *columns.categories])
     left = {variable.column for term in terms for variable in term if variable.random}
@@ -49,7 +51,7 @@ def imputed_copies(
     require_size(len(columns), copies * len(names))
     if not targets:
         return [columns] * copies
-    known = [] if outcome is None else list(_outcome_features(outcome))
+    known = [] if outcome is None else list(_outcome_features(outcome, zero_apart))
     chain = _Chain(
         columns, names, targets, terms, standard_rows(np.array(known).reshape(-1, len(columns))), weights
     )
@@ -129,11 +131,17 @@ class _Chain:
         return sorted(others, key=lambda k: -np.abs(self.features[k] @ own).max(initial=0))[:MOST_PREDICTORS]
 
 
-def _outcome_features(outcome: Outcome) -> Iterator[Floats]:
+def _outcome_features(outcome: Outcome, zero_apart: bool) -> Iterator[Floats]:
     """For survival, each kind of event and its Nelson–Aalen hazard (White and Royston, 2009)."""
     if outcome.status is None:
-        few = outcome.kind.has_levels and len(outcome.levels) <= MOST_CLASSES
-        yield from _flags(_classes(outcome.values.astype(np.int64))) if few else [outcome.values]
+        if outcome.kind.has_classes:
+            yield from _flags(outcome.stratifier.astype(np.int64))
+        elif outcome.kind.has_levels and len(outcome.levels) <= MOST_CLASSES:
+            yield from _flags(_classes(outcome.values.astype(np.int64)))
+        else:
+            yield outcome.values
+        if zero_apart:
+            yield from (np.equal(outcome.values, 0).astype(float), np.log1p(outcome.values))
         return
     entry, end = (np.full(len(outcome), -np.inf), outcome.values) if outcome.span is None else outcome.span.T
     for code in sorted(set(outcome.status.tolist()) - {CENSORED}):

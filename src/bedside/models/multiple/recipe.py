@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bedside import families
 from bedside.core.choices import Ties
 from bedside.design.cohort import Cohort
 from bedside.models.inference.uncertainty import residual_variance
@@ -41,7 +42,10 @@ class Multiple:
 
     def fit(self, cohort: Cohort, seed: int) -> FittedRegression:
         cohort, outcome = replace(cohort, family=self.family), cohort.outcome
-        copies = tuple(imputed_copies(cohort.columns, outcome.weights, seed, outcome, terms=cohort.terms))
+        zero_apart = outcome.kind.is_whole and families.family(self.family).is_joint
+        copies = tuple(
+            imputed_copies(cohort.columns, outcome.weights, seed, outcome, terms=cohort.terms, zero_apart=zero_apart)
+        )
         if not copies[0].imputed:
             return self.regression.fit(cohort, seed)
         stack = stacked(cohort, copies)

@@ -45,7 +45,7 @@ def between_root(estimates: Floats) -> Floats:
 
 def pool(fits: Sequence[Fit], within: Sequence[Covariance]) -> Pooled:
     """With Barnard and Rubin's degrees of freedom. What involves several estimates gets the fewest."""
-    between = between_root(np.array([np.r_[fit.intercepts, fit.coef] for fit in fits]))
+    between = between_root(np.array([fit.estimates for fit in fits]))
     roots = np.hstack([*(each.root / np.sqrt(len(fits)) for each in within), between])
     missing = np.square(between).sum(axis=1) / np.maximum(np.square(roots).sum(axis=1), 1e-300)
     outcome, complete = fits[0].outcome, within[0].df if within[0].own_df is None else within[0].own_df
@@ -54,5 +54,15 @@ def pool(fits: Sequence[Fit], within: Sequence[Covariance]) -> Pooled:
     observed = (complete + 1) / (complete + 3) * complete * (1 - missing)
     df = 1 / (missing**2 / (len(fits) - 1) + 1 / np.maximum(observed, 1e-9))
     unknown = np.any([each.unknown for each in within], axis=0)
-    root, fewest = np.asarray(np.linalg.qr(roots.T, mode="r")).T, df[~unknown].min(initial=np.inf)
-    return Pooled(root, unknown, float(fewest), within[0].overdispersed, df)
+    rows = np.vstack([roots, *_theta_row(fits, within)])
+    root, theta = np.split(np.asarray(np.linalg.qr(rows.T, mode="r")).T, [len(roots)])
+    fewest = float(df[~unknown].min(initial=np.inf))
+    return Pooled(root, unknown, fewest, within[0].overdispersed, df, theta[0] if len(theta) else None)
+
+
+def _theta_row(fits: Sequence[Fit], within: Sequence[Covariance]) -> list[Floats]:
+    """For a joint model's predictions, which depend on θ. There is none unless every copy's θ is finite."""
+    rows = [each.theta / np.sqrt(len(fits)) for each in within if each.theta is not None]
+    if len(rows) < len(fits) or not fits[0].is_joint:
+        return []
+    return [np.hstack([*rows, between_root(np.log([[fit.theta] for fit in fits]))[0]])]

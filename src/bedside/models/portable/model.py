@@ -185,10 +185,25 @@ class Model(Frozen):
         return self.model_copy(update={"linear_predictors": tuple(predictors)})
 
     @property
+    def position(self) -> int:
+        """Of a joint model's main part, among the family's."""
+        return [part.name for part in FAMILIES[self.family].parts(self.response.levels)].index(self.main.part)
+
+    @property
     def effect_words(self) -> Family | Predictor:
         """What has the `measure` and the `reading` of the main part's effects."""
         family = FAMILIES[self.family]
-        return next((p for p in family.parts(self.response.levels) if p.name == self.main.part), family)
+        return family.parts(self.response.levels)[self.position] if self.is_joint else family
+
+    def gathered(self) -> tuple[Design, Floats]:
+        """One design for all the parts of a joint model, and a row of coefficients for each. Its names can
+        repeat, since each part has its own curves. Of another model, the main part's."""
+        if not self.is_joint:
+            return self.design, self.coef
+        own = [dict(zip(p.design.columns, p.coef.tolist(), strict=True)) for p in self.linear_predictors]
+        columns = list(dict.fromkeys(column for part in own for column in part))
+        coef = np.array([[part.get(column, 0.0) for column in columns] for part in own])
+        return self.design.with_columns(columns), coef
 
     def parts_until(self, horizon: float | None) -> list[LinearPredictor]:
         """The linear predictors that a prediction rests on."""

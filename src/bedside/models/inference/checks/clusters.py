@@ -21,7 +21,7 @@ def cluster_count(count: int, confined: Sequence[str] = ()) -> Clusters:
 
 def confined_columns(fit: Fit, terms: Terms, clusters: Ints | None) -> Bools:
     """Flags that few clusters have, or whose reference few have. Only those inform its robust error."""
-    confined, units = np.zeros(len(fit.coef), dtype=bool), independent_units(fit.outcome, clusters)
+    confined, units = np.zeros(fit.X.shape[1], dtype=bool), independent_units(fit.outcome, clusters)
     if units is None:
         return confined
     for own in terms.values():
@@ -35,5 +35,5 @@ def confined_columns(fit: Fit, terms: Terms, clusters: Ints | None) -> Bools:
 
 
 def confined_terms(fit: Fit, terms: Terms, clusters: Ints | None) -> list[str]:
-    confined = confined_columns(fit, terms, clusters) & (fit.coef != 0)
+    confined = confined_columns(fit, terms, clusters) & fit.selected
     return [name for name, own in terms.items() if confined[np.asarray(own, int)].any()]

@@ -13,18 +13,20 @@ from bedside.models.inference.fit import Fit
 def condensed(fit: Fit, terms: Terms) -> tuple[Fit, Terms]:
     """A sparse fit on its selected columns, with the same η. A dense one stays as it is.
 
-    A term with many of them becomes one column, its share of η, as in `cox.zph(singledf=TRUE)`.
+    A term with many of them becomes one column for each part, its share of η, as in `cox.zph(singledf=TRUE)`.
     """
     if not sparse.issparse(fit.X):
         return fit, terms
-    columns, coef, narrow = [np.empty((len(fit.outcome), 0))], list[float](), {}
+    columns, narrow = [np.empty((len(fit.outcome), 0))], {}
+    wide, used = np.atleast_2d(fit.coef), fit.selected
+    coef = wide[:, :0]
     for name, own in terms.items():
-        selected = np.array([j for j in own if fit.coef[j]], dtype=np.int64)
-        X, b = fit.X[:, selected], fit.coef[selected]
-        X, b = (X @ b[:, None], np.ones(1)) if len(selected) >= MANY_LEVELS else (written_out(X), b)
-        narrow[name] = len(coef) + np.arange(len(b))
+        selected = np.array([j for j in own if used[j]], dtype=np.int64)
+        X, b = fit.X[:, selected], wide[:, selected]
+        X, b = (X @ b.T, np.eye(len(b))) if len(selected) >= MANY_LEVELS else (written_out(X), b)
+        narrow[name] = coef.shape[1] + np.arange(b.shape[1])
         columns.append(X)
-        coef += b.tolist()
-    return replace(fit, X=np.hstack(columns), coef=np.array(coef)), {
+        coef = np.hstack([coef, b])
+    return replace(fit, X=np.hstack(columns), coef=coef if fit.is_joint else coef[0]), {
         k: v for k, v in narrow.items() if len(v)
     }

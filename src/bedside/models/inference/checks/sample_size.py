@@ -36,6 +36,9 @@ def required_rows(outcome: Outcome, parameters: int, clusters: int | None) -> Re
 def limiting_size(outcome: Outcome) -> tuple[float, str]:
     """The count that limits a model's size, and what it counts."""
     counts = row_counts(outcome.weights)
+    if outcome.kind.has_classes:  # as in de Jong et al. (2019)
+        sizes = np.bincount(outcome.values.astype(np.int64), counts)
+        return float(sizes[sizes > 0].min()), "rows in the smallest class"
     if not outcome.kind.has_event:
         return float(counts.sum()), "rows"
     events, others = float(counts[outcome.event].sum()), float(counts[~outcome.event].sum())

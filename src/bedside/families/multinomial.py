@@ -135,6 +135,13 @@ class MultinomialLikelihood(Stacked):
         loglik = log_chances[self.position, np.arange(len(self.y))]
         return loglik, (self.position == others[:, None] + 1) - chances, bends
 
+    def part_orderings(self) -> tuple[Ints, Ints]:
+        """Each row's own class against every other."""
+        other, rows = np.nonzero((np.arange(self.parts)[:, None] != self.position) & (self.weights > 0))
+        pairs = np.array([self.position[rows], other])
+        higher, lower = np.where(pairs > 0, (pairs - 1) * len(self.y) + rows, -1)
+        return higher, lower
+
     def stacked(self, eta: Floats) -> Floats:
         given = np.atleast_2d(eta)
         missing = self.parts - len(given)

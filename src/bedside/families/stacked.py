@@ -74,6 +74,11 @@ class Stacked(Likelihood):
         η has its intercepts. `log_theta` is empty, or else log θ is the last slot.
         """
 
+    def part_orderings(self) -> tuple[Ints, Ints]:
+        """The rule for separation, as in `orderings`. The numbers are rows' η with their intercepts, in one
+        saved part after another; −1 is a constant 0."""
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+
     @cached_property
     def intercept_numbers(self) -> Ints:
         """For each part and stratum, which of the intercepts it has; −1 for none."""

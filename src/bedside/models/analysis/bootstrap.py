@@ -32,7 +32,9 @@ class Stability:
     columns: dict[str, float]  # the share of them that selected each column
     terms: dict[str, float]  # and any column of each term
     patients: pd.DataFrame  # position, prediction, lower, upper, mean_change
-    parts: dict[str, "Stability"] = field(default_factory=dict)  # a joint model's; the shares above are for any part
+    parts: dict[str, "Stability"] = field(
+        default_factory=dict
+    )  # a joint model's; the shares above are for any part
 
 
 def refitted(
@@ -69,7 +71,9 @@ def stability(recipe: Recipe, model: Model, cohort: Cohort, samples: int, seed: 
     ).sort_values("position")
 
     def among(parts: list[str]) -> Stability:
-        columns, terms = ([{name for part in parts for name in own[part][k]} for own in selections] for k in (0, 1))
+        columns, terms = (
+            [{name for part in parts for name in own[part][k]} for own in selections] for k in (0, 1)
+        )
         return Stability(len(fits), _shares(columns), _shares(terms), patients)
 
     if not model.is_joint:

@@ -32,7 +32,9 @@ def point_estimates(model: Model) -> pd.DataFrame:
     return table.assign(**blank, interval="").assign(effect=_effects(model, table["estimate"].to_numpy()))
 
 
-def with_intervals(table: pd.DataFrame, model: Model, inference: Wald | Profile, places: Ints | slice) -> pd.DataFrame:
+def with_intervals(
+    table: pd.DataFrame, model: Model, inference: Wald | Profile, places: Ints | slice
+) -> pd.DataFrame:
     """The main part's estimates are at these `places` among all."""
     lower, upper, p, se = (each[places] for each in (*inference.intervals(), inference.covariance.se))
     ends = {"effect_lower": _effects(model, lower), "effect_upper": _effects(model, upper)}

@@ -57,9 +57,7 @@ def marginal_effects(model: Model, cohort: Cohort, covariance: Covariance) -> pd
                 se = np.linalg.norm((average.gradient - base.gradient)[None] @ root, axis=1)
                 ends, note = np.r_[difference, *wald(difference, se, covariance.df)[:2]], ""
             x = np.nan if isinstance(value, str) else value
-            rows.append(
-                (name, _text(value), _text(reference), x, measure, *family.effect(ends), note)
-            )
+            rows.append((name, _text(value), _text(reference), x, measure, *family.effect(ends), note))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 

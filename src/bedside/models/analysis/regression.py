@@ -1,11 +1,12 @@
 """Inference, stability and checks for the regression fitted to all the rows."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from bedside.core.arrays import Bools, Floats
+from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.findings import Check, FailedBootstraps, LocalSolution, Overdispersion, Separated
 from bedside.core.phrases import some
 from bedside.design.cohort import Cohort
@@ -20,15 +21,21 @@ from bedside.models.inference.checks import run_checks
 from bedside.models.inference.checks.clusters import confined_columns
 from bedside.models.inference.checks.condensing import condensed
 from bedside.models.inference.checks.giveaways import giveaways, near_giveaways
-from bedside.models.inference.fit import Fit
+from bedside.models.inference.fit import Fit, places_of
 from bedside.models.inference.informative_gaps import informative_gaps
 from bedside.models.inference.intervals import with_intervals
+from bedside.models.inference.joint_intervals import with_joint_intervals
 from bedside.models.inference.profile import Profile
-from bedside.models.inference.separation import find_separation, separating_columns
+from bedside.models.inference.separation import Separation, find_separation, separating_columns
 from bedside.models.inference.uncertainty import Covariance, covariance, pearson_dispersion, wald
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.multiple.rubin import fit_copies, pool
-from bedside.models.portable.build_model import with_dispersion, with_pooled_strata, with_separation
+from bedside.models.portable.build_model import (
+    with_dispersion,
+    with_pooled_strata,
+    with_separated_parts,
+    with_separation,
+)
 from bedside.models.portable.model import Model
 from bedside.models.recipe import FittedRegression, solver_data, solver_order
 from bedside.models.smooth.posterior import Posterior, posterior_of
@@ -42,13 +49,16 @@ class Analysis:
     checks: list[Check]
     notes: list[str]
     covariance: Covariance | None  # unpenalized only
-    joint_tests: pd.DataFrame  # for each unpenalized term of several columns: term, statistic, df, p
+    joint_tests: (
+        pd.DataFrame
+    )  # for each unpenalized term of several coefficients, in all parts: term, statistic, df, p
     marginal: pd.DataFrame  # where splines or interactions make an unpenalized fit hard to read
     convex: Bools  # at each λ of the chosen path
     stability: Stability | None
     posterior: Posterior | None = None  # the smooth model's
     quartiles: dict[str, tuple[float, float]] = field(default_factory=dict)  # of each predictor with a curve
-    # A model's further linear predictors, each analysed as a model of its own. The rest is about its first.
+    # A model's further linear predictors, each analysed as a model of its own. The rest is about its first,
+    # but that a joint model's checks, notes, tests and stability are for all its parts together.
     parts: dict[str, "Analysis"] = field(default_factory=dict)
 
     @property
@@ -97,90 +107,143 @@ def analyse(
     seed: int,
 ) -> Analysis:
     """`samples` bootstrap samples keep a penalty's tuning, and `retuned` ones gave the `stability`."""
-    model, tuned, design = fitted.model, fitted.tuned, fitted.model.design
+    model, tuned, (design, coef) = fitted.model, fitted.tuned, fitted.model.gathered()
     encoded = encode_compactly(design, cohort) if tuned and fitted.penalized else design.encode(cohort)
-    clusters = cohort.units if cohort.clustered else None
-    fit = _as_fit(model, cohort, encoded)
-    separated = find_separation(fit, _unpulled(fitted, fit)).columns
-    model = with_separation(model, [design.names[j] for j in np.flatnonzero(separated)], cohort)
+    fit = _as_fit(model, cohort, encoded, coef)
+    separation = find_separation(fit, _unpulled(fitted, design, fit))
+    model = _knowing(separation, model, design, cohort)
 
     assumptions = run_checks(
         *condensed(fit, design.terms),
         parameters=_parameters(fitted),
-        clusters=clusters,
+        clusters=cohort.units if cohort.clustered else None,
         horizon=model.horizon,
     )
     overdispersion = next((c for c in assumptions if isinstance(c, Overdispersion) and not c.ok), None)
     if overdispersion:
         model = with_dispersion(model, pearson_dispersion(fit))
 
-    table, errors, failed = coefficients.point_estimates(model), None, 0
     inference: Wald | Profile | None = None
     posterior = posterior_of(fitted, fit, cohort) if isinstance(fitted, FittedSmooth) else None
-    quartiles = credible.curve_quartiles(design, cohort)
-    if posterior:
-        table = credible.with_credible(table, model, posterior, quartiles)
-    elif not fitted.penalized:
-        inference = _inference(fitted, fit, cohort, separated, overdispersion is not None)
-        table, errors = coefficients.with_intervals(table, model, inference), inference.covariance
+    draws, drawn = np.empty(0), samples * bool(tuned and fitted.penalized)
+    if not fitted.penalized:
+        inference = _inference(fitted, fit, cohort, separation.columns, overdispersion is not None)
     elif tuned and samples:
         draws = bootstrap.refitted(tuned, design, cohort, samples, seed, fitted.copies)
-        table = coefficients.with_bootstrap(table, model, draws) if len(draws) > 1 else table
-        failed += samples - len(draws)
-    model = with_pooled_strata(model, cohort)
-    if posterior:
-        model = with_intervals(
-            model, cohort, posterior.design, posterior.root, posterior.leftover, posterior.df
-        )
-    elif errors:
-        model = with_intervals(model, cohort, design, errors.root, df=errors.df)
-    failed += retuned - (stability.samples if stability else 0)
-    if stability and (fitted.penalized or fitted.stepwise):
-        shares = _selected(fitted, stability)
-        table.loc[len(table) - len(shares) :, "selected"] = shares
+    model = _with_intervals(with_pooled_strata(model, cohort), cohort, posterior, inference)
+    failed = drawn - len(draws) + retuned - (stability.samples if stability else 0)
 
     convex = (
         tuned.path.convex(**solver_data(cohort, encoded, solver_order(design))) if tuned else np.ones(0, bool)
     )
-    drawn = samples * bool(tuned and fitted.penalized) + retuned
     checks: list[Check] = [
         *giveaways(fit, design.names),
         *near_giveaways(fit, design.terms),
         *informative_gaps(fit, cohort),
-        *_separation(model, fit, separated),
+        *_separation(design, fit, np.atleast_2d(separation.columns).any(axis=0)),
         *([] if not tuned or convex[tuned.index] else [LocalSolution("local solution", False)]),
-        *([FailedBootstraps("bootstrap samples", False, failed, drawn)] if failed else []),
+        *([FailedBootstraps("bootstrap samples", False, failed, drawn + retuned)] if failed else []),
         *(
             replace(overdispersion, sandwich=not fitted.penalized) if c is overdispersion else c
             for c in assumptions
         ),
     ]
+    main, *others = (
+        _of_part(
+            replace(fitted, model=model.led_by(each.part)),
+            cohort,
+            posterior,
+            inference,
+            draws,
+            stability,
+            convex,
+        )
+        for each in model.linear_predictors
+    )
+    return replace(
+        main,
+        checks=checks,
+        notes=_notes(fitted),
+        joint_tests=_joint_tests(fitted, inference),
+        stability=stability,
+        parts={each.model.main.part: each for each in others},
+    )
+
+
+def _of_part(
+    fitted: FittedRegression,
+    cohort: Cohort,
+    posterior: Posterior | None,
+    inference: Wald | Profile | None,
+    draws: Floats,
+    stability: Stability | None,
+    convex: Bools,
+) -> Analysis:
+    """The estimates of the model's main part, which most models have alone."""
+    model, design = fitted.model, fitted.model.design
+    places: Ints | slice = slice(None)
+    if model.is_joint:
+        places = places_of(model.position, len(model.linear_predictors), len(design.columns))
+        posterior = posterior and posterior.of(model.position, len(model.linear_predictors))
+        stability = stability and stability.parts[model.main.part]
+    table, errors = coefficients.point_estimates(model), None
+    quartiles = credible.curve_quartiles(design, cohort)
+    if posterior:
+        table = credible.with_credible(table, model, posterior, quartiles)
+    elif inference:
+        table = coefficients.with_intervals(table, model, inference, places)
+        errors = inference.covariance.of(places)
+    elif len(draws) > 1:
+        table = coefficients.with_bootstrap(table, model, draws[:, places])
+    if stability and (fitted.penalized or fitted.stepwise):
+        shares = _selected(fitted, stability)
+        table.loc[len(table) - len(shares) :, "selected"] = shares
     return Analysis(
-        fitted=replace(fitted, model=model),
+        fitted=fitted,
         coefficients=coefficients.annotated(
             table, model, fitted.redundant, fitted.stepwise, credible.quartile_notes(design, quartiles)
         ),
-        checks=checks,
-        notes=_notes(fitted),
+        checks=[],
+        notes=[],
         covariance=errors,
-        joint_tests=_joint_tests(fitted, inference),
+        joint_tests=_joint_tests(fitted, None),
         marginal=_marginal(fitted, cohort, errors),
         convex=convex,
-        stability=stability,
+        stability=None,
         posterior=posterior,
         quartiles=quartiles,
     )
 
 
-def _as_fit(model: Model, cohort: Cohort, encoded: Encoded) -> Fit:
+def _as_fit(model: Model, cohort: Cohort, encoded: Encoded, coef: Floats) -> Fit:
     main, outcome = model.main, cohort.outcome
     intercept: float | Floats = main.intercept or 0.0
-    if main.thresholds:  # of the levels that occur
+    if model.is_joint:
+        intercept = np.array([each.intercept for each in model.linear_predictors])
+    elif main.thresholds:  # of the levels that occur
         intercept = np.array(main.thresholds)[np.unique(outcome.values)[:-1].astype(int)]
     return Fit(
-        main.family, encoded.X, outcome, main.coef, intercept, main.theta or np.nan,
+        main.family, encoded.X, outcome, coef, intercept, model.theta,
         encoded.offset, encoded.strata, main.ties,
     )  # fmt: skip
+
+
+def _knowing(separation: Separation, model: Model, design: Design, cohort: Cohort) -> Model:
+    names = [list(compress(design.names, own)) for own in np.atleast_2d(separation.columns)]
+    if model.is_joint:
+        return with_separated_parts(model, names, separation.intercepts.tolist())
+    return with_separation(model, names[0], cohort)
+
+
+def _with_intervals(
+    model: Model, cohort: Cohort, posterior: Posterior | None, inference: Wald | Profile | None
+) -> Model:
+    if (errors := posterior or (inference and inference.covariance)) is None:
+        return model
+    design, leftover = (posterior.design, posterior.leftover) if posterior else (model.design, 0.0)
+    if model.is_joint:
+        return with_joint_intervals(model, cohort, design, errors.root, errors.theta, leftover, errors.df)
+    return with_intervals(model, cohort, design, errors.root, float(leftover), errors.df)
 
 
 def _parameters(fitted: FittedRegression) -> int:
@@ -188,7 +251,8 @@ def _parameters(fitted: FittedRegression) -> int:
     if isinstance(fitted, FittedSmooth):
         return fitted.parameters
     passed_over = fitted.selection.passed_over if isinstance(fitted, FittedFlexible) else 0
-    return passed_over + sum(not column.is_reference for column in fitted.model.design.columns)
+    columns = (column for each in fitted.model.linear_predictors for column in each.design.columns)
+    return passed_over + sum(not column.is_reference for column in columns)
 
 
 def _inference(
@@ -214,22 +278,23 @@ def _selected(fitted: FittedRegression, stability: Stability) -> list[float]:
     return [stability.columns.get(name, 0.0) for name in design.names]
 
 
-def _unpulled(fitted: FittedRegression, fit: Fit) -> Bools:
+def _unpulled(fitted: FittedRegression, design: Design, fit: Fit) -> Bools:
     """The columns that no penalty holds back: kept ones, and those past the reach of MCP or SCAD."""
-    tuned, kept = fitted.tuned, fitted.model.design.kept
+    tuned, kept = fitted.tuned, design.kept
     if not fitted.penalized:
         return np.full(len(kept), not fitted.is_firth)
     if tuned and tuned.alpha == 1 and tuned.path.shape.concavity:
         scale = deviations(fit.X, fit.outcome.weights)
-        return kept | (np.abs(fit.coef) * scale >= tuned.gamma * tuned.lambda_)
+        return kept | (np.abs(np.atleast_2d(fit.coef)).max(axis=0) * scale >= tuned.gamma * tuned.lambda_)
     return kept
 
 
 def _joint_tests(fitted: FittedRegression, inference: Wald | Profile | None) -> pd.DataFrame:
+    parts = len(fitted.model.linear_predictors)
     tests = [
         {"term": term, **vars(inference.test(columns))}
         for term, columns in fitted.model.design.terms.items()
-        if inference and len(columns) > 1 and term not in fitted.stepwise
+        if inference and len(columns) * parts > 1 and term not in fitted.stepwise
     ]
     table = pd.DataFrame(tests, columns=["term", "statistic", "df", "p"])
     overdispersed = inference and inference.covariance.overdispersed
@@ -245,10 +310,10 @@ def _marginal(fitted: FittedRegression, cohort: Cohort, covariance: Covariance |
     return marginal_effects(fitted.model, cohort, covariance).assign(interval=interval)
 
 
-def _separation(model: Model, fit: Fit, separated: Bools) -> list[Check]:
+def _separation(design: Design, fit: Fit, separated: Bools) -> list[Check]:
     if not separated.any():
         return []
-    causes, names = separating_columns(fit, separated), np.array(model.design.names)
+    causes, names = separating_columns(fit, separated), np.array(design.names)
     return [Separated("separation", False, names[causes].tolist(), names[separated & ~causes].tolist())]
 
 
@@ -258,7 +323,7 @@ def _notes(fitted: FittedRegression) -> list[str]:
         notes.append(fitted.note)
     if fitted.redundant:
         notes.append(f"Left out as constant, or as a combination of other columns: {some(fitted.redundant)}.")
-    if fitted.penalized and not fitted.model.coef.any():
+    if fitted.penalized and not fitted.model.gathered()[1].any():
         why = "none improved its predictions for held-out patients"
         if fitted.is_smooth or fitted.is_score:
             why = "together they predict the outcome no better than chance would"

@@ -88,7 +88,9 @@ class Fit:
     def at(self, parameters: Floats) -> Self:
         own, coef = np.split(parameters, [len(parameters) - self.coef.size])
         theta = min(float(np.exp(own[0])), POISSON_THETA) if self.has_theta else self.theta
-        return replace(self, coef=coef.reshape(self.coef.shape), intercept=own[int(self.has_theta) :], theta=theta)
+        return replace(
+            self, coef=coef.reshape(self.coef.shape), intercept=own[int(self.has_theta) :], theta=theta
+        )
 
     def with_columns(self, columns: Bools) -> Self:
         """They are dense, whatever X is."""

@@ -31,7 +31,9 @@ def informative_gaps(fit: Fit, cohort: Cohort) -> list[Check]:
     eta = replace(fit, X=fit.X @ coef.T, coef=np.eye(parts) if fit.is_joint else np.ones(1)).standardized()[0]
     units = sandwich_units(fit, cohort.units if cohort.clustered else None)
     scores = partial(_joint_scores, eta, units) if fit.is_joint else Additions(eta, units).scores
-    tests = {name: scores(rows[:, None].astype(float)).test(np.arange(parts)).p for name, rows in gaps.items()}
+    tests = {
+        name: scores(rows[:, None].astype(float)).test(np.arange(parts)).p for name, rows in gaps.items()
+    }
     p = {name: min(value * len(tests), 1) for name, value in tests.items() if np.isfinite(value)}
     clear = sorted((name for name in p if p[name] < LEVEL), key=p.__getitem__)
     return [InformativeGaps("informative gaps", not clear, len(p), clear, p=min(p.values()))] if p else []

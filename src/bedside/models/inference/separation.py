@@ -56,7 +56,9 @@ class Constraints:
 
     def times(self, direction: Floats) -> Floats:
         own, coef = np.split(direction, [self.on_intercepts.shape[1]])
-        return np.asarray(self.on_intercepts @ own + self.on_rows @ (coef.reshape(self.parts, -1) @ self.X.T).ravel())
+        return np.asarray(
+            self.on_intercepts @ own + self.on_rows @ (coef.reshape(self.parts, -1) @ self.X.T).ravel()
+        )
 
     def total(self) -> Floats:
         return np.append(self.on_intercepts.sum(0), self.on_rows.sum(0).reshape(self.parts, -1) @ self.X)
@@ -91,7 +93,9 @@ def find_separation(fit: Fit, free: Bools | None = None) -> Separation:
 def separating_columns(fit: Fit, separated: Bools) -> Bools:
     """Which of the separated columns cause it. One column that predicts every outcome leaves all the others
     without an estimate too, so take the largest effects until they fit the same rows perfectly."""
-    sizes = np.ptp(np.vstack([np.zeros(separated.sum()), fit.with_columns(separated).standardized()[0].coef]), axis=0)
+    sizes = np.ptp(
+        np.vstack([np.zeros(separated.sum()), fit.with_columns(separated).standardized()[0].coef]), axis=0
+    )
     largest = np.flatnonzero(separated)[np.argsort(-sizes)]
 
     def first(count: int) -> Bools:

@@ -44,7 +44,9 @@ class Multiple:
         cohort, outcome = replace(cohort, family=self.family), cohort.outcome
         zero_apart = outcome.kind.is_whole and families.family(self.family).is_joint
         copies = tuple(
-            imputed_copies(cohort.columns, outcome.weights, seed, outcome, terms=cohort.terms, zero_apart=zero_apart)
+            imputed_copies(
+                cohort.columns, outcome.weights, seed, outcome, terms=cohort.terms, zero_apart=zero_apart
+            )
         )
         if not copies[0].imputed:
             return self.regression.fit(cohort, seed)

@@ -103,6 +103,18 @@ def with_separation(model: Model, names: list[str], cohort: Cohort) -> Model:
     return model.with_main(separated=tuple(names), separated_reference=bool(names) and uniform)
 
 
+def with_separated_parts(model: Model, names: list[list[str]], intercepts: list[bool]) -> Model:
+    """The same for a joint model, given which of its columns and intercepts have no finite estimate."""
+    predictors = (
+        each.updated(
+            separated=(known := tuple(name for name in each.design.names if name in own)),
+            separated_reference=bool(known) and intercept,
+        )
+        for each, own, intercept in zip(model.linear_predictors, names, intercepts, strict=True)
+    )
+    return model.updated(linear_predictors=tuple(predictors))
+
+
 def with_pooled_strata(model: Model, cohort: Cohort) -> Model:
     """Strata too small to be named share a baseline, though the coefficients were fitted within them."""
     main, design = model.main, model.design

@@ -33,7 +33,7 @@ def joint_interval(model: "Model", parts: Mapping[str, Part], eta: Floats, rows:
 
 
 def slopes_of(model: "Model", eta: Floats) -> Floats:
-    """Of the mean's log, or of each class's log odds; in each part's η and then in log θ; for each patient."""
+    """Of the mean's log, or of each class's log odds; in each part's η and then in log θ; by patient."""
 
     def moved(step: Floats) -> Floats:
         return _unbounded(model, eta + step[:-1, None], model.theta * np.exp(step[-1]))

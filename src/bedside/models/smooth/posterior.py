@@ -1,6 +1,7 @@
 """The uncertainty of a smooth model: its posterior before pruning, over the columns of a design."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -10,7 +11,7 @@ from bedside.core.arrays import Bools, Floats
 from bedside.design.cohort import Cohort
 from bedside.design.design import Design
 from bedside.families.derivatives import Derivatives
-from bedside.models.inference.fit import Fit
+from bedside.models.inference.fit import Fit, places_of
 from bedside.models.inference.uncertainty import independent_units, sum_by_unit
 from bedside.models.multiple.rubin import between_root
 from bedside.models.smooth.blocks import Candidates, triangle_of
@@ -23,8 +24,13 @@ from bedside.models.smooth.variances import Mode
 class Posterior:
     design: Design  # the candidates' columns, for the predictors that stay
     root: Floats  # times its transpose, the covariance of the intercepts and those columns' coefficients
-    leftover: float  # the variance that the other candidates add to each patient's η
+    leftover: Floats | float  # the variance, or the parts' covariance, that the other candidates add to η
     df: float  # of the t distribution; ∞ is the normal
+    theta: Floats | None = None  # the root's row for log θ
+
+    def of(self, part: int, parts: int) -> Self:
+        """One part of a joint model."""
+        return replace(self, root=self.root[places_of(part, parts, len(self.design.columns))])
 
     @property
     def coefficient_root(self) -> Floats:

@@ -1,13 +1,16 @@
 """Predictors that give the outcome away, as a cause of death does by being blank for the living."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
-from scipy.stats import norm, rankdata
+import pandas as pd
+from scipy.special import ndtri
 
 from bedside.core.arrays import Floats
 from bedside.core.findings import LEVEL, Check, Flag, Giveaways, NearGiveaways
 from bedside.design.compact import written_out
+from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.models.inference.checks.assumptions import Terms
 from bedside.models.inference.fit import Fit
@@ -41,16 +44,34 @@ def near_giveaways(fit: Fit, terms: Terms) -> list[Check]:
     """Terms that alone all but order the outcomes, as a length of follow-up or a copy of the outcome does."""
     rows = np.arange(0, len(fit.outcome), len(fit.outcome) // _MOST_ROWS + 1)
     outcome, found = fit.outcome.take(rows), []
-    order = rankdata(outcome.values)
+    order, selected = _ranks(outcome.values), fit.selected
     for name, own in terms.items():
-        if fit.coef[own := np.asarray(own, int)].any():
-            ranks = rankdata(fit.X[:, own][rows] @ fit.coef[own])
-            measure, value, correlation = _agreement(ranks, order, outcome)
+        if selected[own := np.asarray(own, int)].any():
+            effects = fit.X[:, own][rows] @ np.atleast_2d(fit.coef)[:, own].T
+            if outcome.kind.has_classes:
+                measure, value, correlation = _agreement_with_classes(effects, outcome)
+            else:
+                measure, value, correlation = max(_agreement(_ranks(x), order, outcome) for x in effects.T)
             # In a small table, one of many predictors does as well by chance.
-            beyond_chance = correlation * np.sqrt(len(rows) - len(own)) > norm.isf(0.001 / len(terms))
+            beyond_chance = correlation * np.sqrt(len(rows) - len(own)) > -ndtri(0.001 / len(terms))
             if value >= _NEARLY and beyond_chance:
                 found.append((value, name, measure))
     return [NearGiveaways("outcome nearly given", False, sorted(found, reverse=True))] if found else []
+
+
+def _ranks(values: Floats) -> Floats:
+    return pd.Series(values).rank().to_numpy()
+
+
+def _agreement_with_classes(effects: Floats, outcome: Outcome) -> tuple[str, float, float]:
+    """The mean over each two classes, of how the term's effect on their odds tells them apart."""
+    effects, found = np.pad(effects, [(0, 0), (1, 0)]), []
+    for j, k in combinations(np.unique(outcome.values).astype(int), 2):
+        rows = np.isin(outcome.values, (j, k))
+        pair = Outcome(Kind.BINARY, (outcome.values[rows] == k).astype(float), outcome.weights[rows])
+        found.append(_agreement(_ranks(effects[rows, k] - effects[rows, j]), pair.values, pair)[1:])
+    auc, correlation = np.mean(found or [(0.5, 0)], axis=0).tolist()
+    return "AUC", auc, correlation * np.sqrt(2 / effects.shape[1])  # each pair has only some of the rows
 
 
 def _agreement(ranks: Floats, order: Floats, outcome: Outcome) -> tuple[str, float, float]:

@@ -34,9 +34,9 @@ def fitted(family, X, y, weights=None, **options):
     null = start(family, X, y, weights, **options)
     standard, back = null.well_conditioned()
     best = refit(standard)
-    solution = back @ np.r_[best.intercepts, best.coef]
+    solution = back @ best.estimates
     k = len(best.intercepts)
-    return replace(null, intercept=solution[:k], coef=solution[k:], theta=best.theta)
+    return replace(null, intercept=solution[:k], coef=solution[k:].reshape(best.coef.shape), theta=best.theta)
 
 
 def matrix(covariance):
@@ -54,6 +54,10 @@ def simulate(family, eta, rng):
         return np.ceil(10 * np.minimum(death, censoring)), status
     if family in ("poisson", "negbin"):
         return rng.poisson(np.exp(eta) * (rng.gamma(1, 1, n) if family == "negbin" else 1))
+    if REGISTRY[family].kind.is_whole:  # with excess zeros
+        return simulate("negbin", eta + 1.5, rng) * (rng.random(n) < expit(eta + 1))
+    if REGISTRY[family].kind.has_classes:
+        return np.argmax(np.outer(eta, [0, 1, -0.5]) + rng.gumbel(size=(n, 3)), axis=1)
     if family == "ordinal":
         return np.digitize(eta + rng.logistic(size=n), [-1, 0, 1.5])
     return eta + rng.normal(size=n) if family == "gaussian" else rng.random(n) < expit(eta)

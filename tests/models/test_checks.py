@@ -95,7 +95,7 @@ def test_a_penalized_fit_is_tested_on_its_selected_columns(family):
 def test_a_check_never_stops_the_run(family, n, p, coef, groups):
     rng = np.random.default_rng(4)
     fit = start(family, rng.normal(size=(n, p)), simulate(family, np.zeros(n), rng))
-    found = checks(replace(fit, coef=np.full(p, coef)), {}, clusters=groups and np.arange(n) % groups)
+    found = checks(replace(fit, coef=fit.coef + coef), {}, clusters=groups and np.arange(n) % groups)
     assert all(message(check).endswith(".") and "nan" not in message(check) for check in found.values())
     if p > n and family in ASSUMPTION:
         assert found[ASSUMPTION[family]].ok is None

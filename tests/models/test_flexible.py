@@ -10,9 +10,9 @@ from bedside import FitError, develop, load_model
 from bedside.design.build_cohort import build_cohort
 from bedside.design.terms import term_label
 from bedside.models.analysis.marginal import marginal_effects
-from bedside.models.inference.fit import Fit
+from bedside.models.analysis.regression import analyse
 from bedside.models.inference.score_tests import Additions
-from bedside.models.inference.uncertainty import covariance, wald
+from bedside.models.inference.uncertainty import wald
 from bedside.models.learners.flexible import Flexible
 from bedside.models.learners.stepwise import choose_interactions, with_splines
 from bedside.models.recipe import Regression
@@ -160,7 +160,9 @@ def test_the_screen_is_the_score_test_of_the_wider_model(family):
         {"weights": rng.integers(1, 3, 200), "strata": np.arange(200) % 2 if family == "cox" else None},
     )
     narrow, wide = fitted(family, X[:, :2], y, **options), fitted(family, X, y, **options)
-    at = wide.derivatives(np.r_[narrow.parameters, 0, 0])
+    at = wide.derivatives(
+        np.append(narrow.parameters[: -narrow.coef.size], np.append(narrow.coef, 0 * narrow.coef, axis=-1))
+    )
     expected = at.gradient(X) @ np.linalg.solve(at.information(X), at.gradient(X))
     size = options["weights"][y[1]].sum() if family == "cox" else options["weights"].sum()
     expected *= 1 - len(narrow.parameters) / size
@@ -171,11 +173,7 @@ def test_the_screen_is_the_score_test_of_the_wider_model(family):
 
 def effects(cohort):
     found = Regression("plain", cohort.family, "none").fit(cohort, 1)
-    model, (X, offset, strata, _) = found.model, found.model.design.encode(cohort)
-    fit = Fit(
-        cohort.family, X, cohort.outcome, model.coef, found.tuned.intercept, found.tuned.theta, offset, strata
-    )
-    errors = covariance(fit)
+    model, errors = found.model, analyse(found, cohort, samples=0, seed=1).covariance
     return model, errors, marginal_effects(model, cohort, errors).set_index(["predictor", "value"])
 
 

@@ -78,7 +78,7 @@ class Fit:
     @cached_property
     def likelihood(self) -> Likelihood:
         family = families.family(self.family)
-        return family.likelihood(family.y(self.outcome), self.outcome.weights, self.strata, self.ties)
+        return family.likelihood_of(family.y(self.outcome), self.outcome.weights, self.strata, self.ties)
 
     def derivatives(self, parameters: Floats | None = None) -> Derivatives:
         """At this fit, or at other parameters."""

@@ -27,6 +27,7 @@ class Scores:
     variance: Floats
     scale: Floats  # the variances before that adjustment, by which rounding is judged
     robust: bool  # with clusters or sampling weights
+    parts: int = 1  # in which each column is added, one part after another
 
     @classmethod
     def adjusted(
@@ -40,6 +41,7 @@ class Scores:
         return cls(sums, further - shared.T @ shared, np.diag(further), units is not None)
 
     def test(self, which: Ints) -> Test:
+        which = np.arange(len(self.scale)).reshape(self.parts, -1)[:, which].ravel()
         values, vectors = np.linalg.eigh(self.variance[np.ix_(which, which)])
         real = values > 1e-11 * self.scale[which].max(initial=0)
         whiten, df = vectors[:, real] / np.sqrt(values[real]), int(real.sum())
@@ -58,16 +60,20 @@ class Additions:
     def __init__(self, fit: Fit, units: Ints | None = None) -> None:
         self._at = at = fit.derivatives()
         self._units, self._own = units, at.own_scores.shape[1]
-        self._cross = np.column_stack([at.own_cross, at.curved(fit.X)])
+        if fit.is_joint:
+            curved = (np.hstack([bend[:, None] * fit.X for bend in own]) for own in at.curvature)
+            self._cross = [np.hstack(pair) for pair in zip(at.own_cross, curved, strict=True)]
+        else:
+            self._cross = [np.column_stack([at.own_cross, at.curved(fit.X)])]
         self._root = inverse_root(at.information(fit.X))[0]
         self._fitted = self._sums(fit.X) @ self._root
         self._dispersion = _dispersion(fit, at)
 
     def scores(self, Z: Floats) -> Scores:
-        shared, gram = self._root.T @ (self._cross.T @ Z), self._at.gram(Z)
+        shared, gram = self._root.T @ np.hstack([cross.T @ Z for cross in self._cross]), self._at.gram(Z)
         sums = self._sums(Z)[:, self._own :] - self._fitted @ shared
         variance, scale = (gram - shared.T @ shared) * self._dispersion, np.diag(gram) * self._dispersion
-        return Scores(sums, variance, scale, self._units is not None)
+        return Scores(sums, variance, scale, self._units is not None, len(self._cross))
 
     def _sums(self, X: Floats) -> Floats:
         at = self._at

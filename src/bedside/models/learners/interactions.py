@@ -86,8 +86,8 @@ def _forms(variable: Variable, columns: list[int], design: Design, X: Floats) ->
 
 def _needed_rows(outcome: Outcome) -> list[Ints]:
     """Each group of rows that every cell needs some of, the smallest first."""
-    if outcome.kind.is_yes_or_no:
-        return sorted([np.flatnonzero(outcome.event), np.flatnonzero(~outcome.event)], key=len)
+    if outcome.kind.is_yes_or_no or outcome.kind.has_classes:
+        return sorted((np.flatnonzero(outcome.values == each) for each in np.unique(outcome.values)), key=len)
     return [np.flatnonzero(outcome.event) if outcome.kind.has_event else np.arange(len(outcome))]
 
 

@@ -119,7 +119,9 @@ class _Search:
         """Put it in the model, unless that leaves a further coefficient without a finite estimate."""
         fit, Z = self.fit, self._columns([candidate])
         X = np.vstack([fit.X.T, Z.T]).T
-        wider = replace(fit, X=X, coef=np.r_[fit.coef, np.zeros(Z.shape[1])])
+        wider = replace(
+            fit, X=X, coef=np.append(fit.coef, np.zeros((*fit.coef.shape[:-1], Z.shape[1])), axis=-1)
+        )
         if _unbounded(wider) > self.unbounded:
             return False
         try:

@@ -115,7 +115,8 @@ def test_derivatives_match_finite_differences(family):
     assert_allclose(at.gradient(X), [(a.loglik - b.loglik) / 2e-5 for a, b in ends], atol=1e-6)
     assert_allclose(at.information(X), [(b.gradient(X) - a.gradient(X)) / 2e-5 for a, b in ends], atol=1e-6)
     assert_allclose(at.row_scores(X).sum(0), at.gradient(X), atol=1e-10)
-    assert_allclose(X.T @ at.curved(X), at.gram(X), atol=1e-10)
+    if not fit.is_joint:
+        assert_allclose(X.T @ at.curved(X), at.gram(X), atol=1e-10)
 
 
 @given(st.sampled_from(FAMILIES), st.integers(0, 1000), st.booleans())

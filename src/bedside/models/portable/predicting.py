@@ -12,7 +12,6 @@ from bedside.data.checks import as_numbers
 from bedside.design.design import Encoded
 from bedside.design.terms import spell_number, transform
 from bedside.families.predictions import Predictions
-from bedside.models.portable.count_columns import count_columns
 from bedside.models.portable.intervals import Part, interval
 from bedside.models.portable.joint_intervals import joint_interval
 from bedside.models.portable.linear_predictor import LinearPredictor
@@ -47,7 +46,7 @@ def predict(model: "Model", table: object, horizon: float | None) -> pd.DataFram
         predicted["points"] = pd.array(np.where(notes.blocked, np.nan, scored.points), dtype="Int64")
     if predictions.competing is not None:
         predicted["competing"] = np.where(notes.blocked, np.nan, predictions.competing)
-    return pd.DataFrame(predicted | count_columns(model, predictions), frame.index)
+    return pd.DataFrame(predicted, frame.index)
 
 
 def meaning(model: "Model", horizon: float | None = None) -> str:

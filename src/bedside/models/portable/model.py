@@ -68,7 +68,7 @@ class Model(Frozen):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        require(self.linear_predictors, "a model needs a linear predictor")
+        require(self.linear_predictors, "a model takes one linear predictor, or more")
         parts, kind = [each.part for each in self.linear_predictors], self.response.kind
         require(FAMILIES[self.family].kind == kind, "the family does not suit the response")
         require(FAMILIES[self.family].is_joint == self.is_joint, "the rule does not suit the family")

@@ -10,7 +10,16 @@ import pytest
 
 from bedside import InputError
 from bedside.core.settings import FitSettings
-from bedside.study.store import check_folder, csv_file, publish, read_study, study_text, to_csv, write_file
+from bedside.study.store import (
+    check_folder,
+    csv_file,
+    publish,
+    read_study,
+    spreadsheet,
+    study_text,
+    to_csv,
+    write_file,
+)
 
 FIRST = {"report.html": b"first", "tables/fit.csv": b"a", "figures/old.svg": b"old"}
 SECOND = {"report.html": b"second", "tables/fit.csv": b"b"}
@@ -136,9 +145,27 @@ def test_a_folder_that_cannot_be_written_is_found_out_first(tmp_path):
 
 def test_text_never_becomes_a_spreadsheet_formula():
     table = pd.DataFrame({"=a": ["=1+1", "@x", "-2", "+cmd", "plain"], "x": [-1 / 3, 1, 2, 3, 4]})
-    saved = pd.read_csv(io.StringIO(to_csv(table)))
+    saved = pd.read_csv(io.BytesIO(to_csv(table)))
     assert saved["'=a"].tolist() == ["'=1+1", "'@x", "-2", "'+cmd", "plain"]
-    assert repr(-1 / 3) in to_csv(table)
+    assert repr(-1 / 3) in to_csv(table).decode()
+
+
+def test_a_table_reads_back_as_it_does_from_pandas(monkeypatch):
+    monkeypatch.setattr(spreadsheet, "_BATCH", 4)
+    table = pd.DataFrame(
+        {
+            "any, size": [1e-300, 1 / 3, float("nan"), float("-inf"), 1e22, 2.5e-7],
+            "whole": [1.0, -2.0, 0.0, 1e15, 4.0, 5.0],
+            "count": pd.array([1, None, 3, 4, 5, 2**60], dtype="Int64"),
+            "text": ['a "b"', "c,d", "", None, "e\nf", " χ²"],
+            "mixed": [1, 1.0, True, None, "1", float("nan")],
+            "flag": [True, False] * 3,
+            "level": pd.Categorical(["a", None, "b"] * 2),
+        }
+    )
+    for each in (table, table[["text"]], table.head(0)):
+        texts = to_csv(each), each.to_csv(index=False).encode()
+        pd.testing.assert_frame_equal(*(pd.read_csv(io.BytesIO(text)) for text in texts), check_exact=True)
 
 
 def test_settings_survive_the_study_file(tmp_path):

@@ -45,7 +45,7 @@ def predict(
     if unscored := predictions.iloc[:, int(id is not None)].isna().sum():
         log.warning("%d of %d rows have no prediction. Their notes say why.", unscored, len(predictions))
     if out is None:
-        echo(to_csv(predictions).encode(), nl=False)
+        echo(to_csv(predictions), nl=False)
     else:
         write_file(out, csv_file(predictions), overwrite, [data, model, model / "model.json"])
 

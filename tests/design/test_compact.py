@@ -53,3 +53,10 @@ def test_gaps_among_very_many_levels_are_spread_over_a_sample_that_keeps_their_s
 def test_a_design_of_few_levels_stays_dense():
     cohort = build_cohort(coded(500, 20, 0), "y ~ .")
     assert isinstance(encode_compactly(learn_design(cohort, penalized=True), cohort).X, np.ndarray)
+
+
+def test_a_copy_of_a_design_does_not_keep_the_names_of_the_original():
+    design = learn_design(build_cohort(coded(500, 20, 0), "y ~ ."), penalized=True)
+    first, *rest = design.names
+    assert design.without([first]).names == rest
+    assert design == design.model_validate_json(design.model_dump_json(exclude_defaults=True))

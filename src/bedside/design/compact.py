@@ -6,9 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from bedside.core.arrays import Floats, Ints
-from bedside.design.cohort import Cohort
-from bedside.design.columns import Columns
-from bedside.design.design import Design, Encoded
+from bedside.design.design import Design, Encoded, Rows
 from bedside.design.learn_imputer import MOST_LEVELS
 
 MANY_LEVELS = 30  # from which a category's flags are mostly 0
@@ -34,21 +32,20 @@ def code_flags(design: Design) -> dict[str, list[int]]:
     return flags if is_sparse(sum(map(len, flags.values())), len(design.columns)) else {}
 
 
-def encode_compactly(design: Design, rows: Cohort | Columns, exact: bool = False) -> Encoded:
+def encode_compactly(design: Design, rows: Rows, exact: bool = False) -> Encoded:
     """As `design.encode`, but X is a SciPy array by columns if the design is sparse.
 
     Unless it must be `exact`, a gap among very many levels is spread over a sample of them.
     """
     if not (flags := code_flags(design)):
         return design.encode(rows)
-    columns = rows.columns if isinstance(rows, Cohort) else rows
     listed = np.concatenate(list(flags.values()))
     others = np.setdiff1d(np.arange(len(design.columns)), listed)
-    rest = design.with_columns(design.columns[j] for j in others).encode(columns)
+    rest = design.with_columns(design.columns[j] for j in others).encode(rows)
     blocks = [sparse.csc_array(rest.X)]
     for name, positions in flags.items():
         levels = design.categories[name].places([str(design.columns[j].parts[0].level) for j in positions])
-        found = (read.levels(name) for _, read in design.batches(columns))
+        found = (read.levels(name) for _, read in design.batches(rows))
         batches = [_flags(*each, exact or design.categories[name].random)[:, levels[:-1]] for each in found]
         blocks.append(sparse.vstack(batches).tocsc())
     X = sparse.hstack(blocks, format="csc")[:, np.argsort(np.r_[others, listed])]

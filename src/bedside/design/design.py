@@ -1,9 +1,10 @@
 """The frozen encoding of a table's columns as a matrix, to be replayed on any rows."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 
 BATCH = 25_000  # rows imputed at a time, since each has a covariance matrix of its gaps
 CHANCES = 10_000_000  # and fewer if the chances of a category's levels, for all of them, could be more
+
+# Designs with one imputer may share a reader, which imputes its rows only once.
+Rows: TypeAlias = Cohort | Columns | PartReader
 
 
 class Column(Frozen):
@@ -96,7 +100,7 @@ class Design(Frozen):
                 require(level in levels.get(name, ()), f"'{level}' is not a level of '{name}'")
         return self
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
@@ -104,7 +108,7 @@ class Design(Frozen):
     def kept(self) -> Bools:
         return np.array([column.kept for column in self.columns], dtype=bool)
 
-    @property
+    @cached_property
     def terms(self) -> dict[str, list[int]]:
         """The positions of each term's columns."""
         positions: dict[str, list[int]] = {}
@@ -112,11 +116,11 @@ class Design(Frozen):
             positions.setdefault(column.term, []).append(j)
         return positions
 
-    @property
+    @cached_property
     def parts(self) -> list[Part]:
         return [*(part for column in self.columns for part in column.parts), *self.offsets]
 
-    @property
+    @cached_property
     def inputs(self) -> list[str]:
         """The table's columns that the design reads, in the formula's order."""
         return list(dict.fromkeys([*(name for part in self.parts for name in part.inputs), *self.strata]))
@@ -141,17 +145,17 @@ class Design(Frozen):
     def reader(self, columns: Columns) -> PartReader:
         return PartReader(columns, self.numbers, self.categories, self.imputer, self.scores_gaps)
 
-    def encode(self, rows: Cohort | Columns) -> Encoded:
+    def encode(self, rows: Rows) -> Encoded:
         """The matrix for some rows.
 
         A held-out row whose level the training rows lacked is imputed, or else gets their average flags: it
         is scored as a patient of no particular level, whatever the levels are called.
         """
-        columns = rows.columns if isinstance(rows, Cohort) else rows
+        columns = columns_of(rows)
         X = np.empty((len(columns), len(self.columns)), order="F")
         scorable = np.empty(len(columns), dtype=bool)
         with np.errstate(invalid="ignore", over="ignore"):
-            for batch, read in self.batches(columns):
+            for batch, read in self.batches(rows):
                 for values, column in zip(X[batch].T, self.columns, strict=True):
                     values[:] = read.product(column.parts)
                 scorable[batch] = np.isfinite(X[batch]).all(axis=1)
@@ -167,25 +171,26 @@ class Design(Frozen):
             scorable &= strata >= 0
         return Encoded(X, offset if self.offsets else None, strata, scorable)
 
-    def gap_variance(self, rows: Cohort | Columns, coef: Floats) -> Floats:
+    def gap_variance(self, rows: Rows, coef: Floats) -> Floats:
         """The variance of X @ coef that is due to each row's imputed gaps."""
-        columns = rows.columns if isinstance(rows, Cohort) else rows
         terms = [(b, column.parts) for b, column in zip(coef.tolist(), self.columns, strict=True) if b]
         with np.errstate(invalid="ignore", over="ignore"):
-            return np.concatenate([read.variance(terms) for _, read in self.batches(columns)])
+            return np.concatenate([read.variance(terms) for _, read in self.batches(rows)])
 
     @property
     def batch_size(self) -> int:
         return min([BATCH, *(CHANCES // len(category.levels) for category in self.categories.values())])
 
-    def batches(self, columns: Columns) -> Iterator[tuple[slice, PartReader]]:
-        size = self.batch_size
-        if self.imputer is None or len(columns) <= size:
+    def batches(self, rows: Rows) -> Iterator[tuple[slice, PartReader]]:
+        columns, size = columns_of(rows), self.batch_size
+        if isinstance(rows, PartReader):
+            yield slice(None), rows
+        elif self.imputer is None or len(columns) <= size:
             yield slice(None), self.reader(columns)
-            return
-        for start in range(0, len(columns), size):
-            batch = slice(start, start + size)
-            yield batch, self.reader(columns.take(np.arange(*batch.indices(len(columns)))))
+        else:
+            for start in range(0, len(columns), size):
+                batch = slice(start, start + size)
+                yield batch, self.reader(columns.take(np.arange(*batch.indices(len(columns)))))
 
     def contrast(self) -> "csr_array":
         """C, such that C @ coef compares each level with its reference even where every level has a flag.
@@ -204,6 +209,10 @@ class Design(Frozen):
                     sources.append(source)
                     signs.append(float(prod(own)))
         return csr_array((signs, (rows, sources)), shape=(len(position), len(position)))
+
+
+def columns_of(rows: Rows) -> Columns:
+    return rows if isinstance(rows, Columns) else rows.columns
 
 
 def _difference(part: Part) -> list[tuple[str, int]]:

@@ -12,6 +12,13 @@ class Frozen(BaseModel):
         """A copy with other values in some fields, which are checked. A default may be infinite."""
         return type(self)(**({name: getattr(self, name) for name in self.model_fields_set} | fields))
 
+    def __copy__(self) -> Self:
+        """Without the values of cached properties, since `model_copy` goes on to change the fields."""
+        copy = super().__copy__()
+        for name in copy.__dict__.keys() - type(self).model_fields.keys():
+            del copy.__dict__[name]
+        return copy
+
 
 def require(condition: object, fault: str) -> None:
     """For validators: pydantic gathers a ValueError into its report."""

@@ -15,7 +15,8 @@ class Gap(NamedTuple):
 
     lacking: Bools
     chances: Floats  # a row for each gap
-    joint: Incomplete | None = None  # its group's scores
+    joint: Incomplete | None = None  # its group's scores, in the rows that lack any of them
+    among: Ints = np.empty(0, np.int64)  # those rows
     columns: Ints = np.empty(0, np.int64)  # which of them are its own
     scores: Floats = np.empty((0, 0))
 
@@ -29,7 +30,7 @@ class Gap(NamedTuple):
         if other is self:
             result[both] = self.mean((values - self.mean(values)[:, None]) * others)
         elif self.joint and self.joint is other.joint and len(both):
-            between = self.joint.covariance(both, self.columns, other.columns)
+            between = self.joint.covariance(self.among.searchsorted(both), self.columns, other.columns)
             result[both] = np.einsum(
                 "ij,ijk,ik->i", self._slopes(values, both), between, other._slopes(others, both)
             )
@@ -42,7 +43,8 @@ class Gap(NamedTuple):
         chances, values = self.chances[own], np.broadcast_to(values, self.chances.shape)[own]
         centred = self.scores - np.einsum("ik,jk->ij", chances, self.scores)[:, :, None]
         spread = np.einsum("ik,ijk->i", chances, centred**2)
-        normal = np.trace(self.joint.covariance(rows, self.columns, self.columns), axis1=1, axis2=2)
+        own_covariance = self.joint.covariance(self.among.searchsorted(rows), self.columns, self.columns)
+        normal = np.trace(own_covariance, axis1=1, axis2=2)
         scale = len(self.columns) / np.sqrt(np.maximum(spread * normal, 1e-12))
         return np.asarray(np.einsum("ik,ijk->ij", chances * values, centred) * scale[:, None])
 
@@ -65,12 +67,14 @@ def find_gaps(
 def _in_group(
     imputer: Imputer, group: Group, lacking: dict[str, Bools], observed: Callable[[str], Floats | Ints]
 ) -> dict[str, Gap]:
-    joint = Incomplete(np.concatenate([imputer.margins[k].scored(observed(k)) for k in group.inputs]).T)
+    among = np.flatnonzero(np.any([lacking[k] for k in group.inputs if k in lacking], axis=0))
+    known = np.concatenate([imputer.margins[k].scored(observed(k)[among]) for k in group.inputs])
+    joint = Incomplete(known.T)
     joint.condition(np.array(group.means), group.matrix)
     gaps, owners = {}, group.owners(imputer.margins)
     for position, name in enumerate(group.inputs):
         if name in lacking:
-            margin, rows = imputer.margins[name], np.flatnonzero(lacking[name])
+            margin, rows = imputer.margins[name], np.flatnonzero(lacking[name][among])
             columns, scores = np.flatnonzero(owners == position), np.array(margin.scores)
             away = scores - joint.filled[rows[:, None], columns, None]
             precision = np.linalg.inv(joint.covariance(rows, columns, columns))
@@ -79,5 +83,6 @@ def _in_group(
             # For a number that is a Gaussian copula, and for a category a linear discriminant.
             log_ratio = ((scores**2).sum(axis=0) - distance) / 2
             odds = np.array(margin.shares) * np.exp(log_ratio - log_ratio.max(axis=1, keepdims=True))
-            gaps[name] = Gap(lacking[name], odds / odds.sum(axis=1, keepdims=True), joint, columns, scores)
+            chances = odds / odds.sum(axis=1, keepdims=True)
+            gaps[name] = Gap(lacking[name], chances, joint, among, columns, scores)
     return gaps

@@ -30,7 +30,7 @@ class PartReader:
         scores_gaps: bool = False,
     ) -> None:
         self._scores_gaps = scores_gaps
-        self._columns, self._numbers, self._categories, self._imputer = columns, numbers, categories, imputer
+        self.columns, self._numbers, self._categories, self._imputer = columns, numbers, categories, imputer
         self._gappy = set(columns.gappy)
         self._places = {
             name: categories[name].places(category.levels)
@@ -44,21 +44,21 @@ class PartReader:
         if self._imputer is None:
             return {}
         margins = self._imputer.margins
-        lacking = {name: self._columns.gaps(name) for name in self._gappy if name in margins}
-        lacking |= {k: rows for k in self._places if k in margins and (rows := self._observed(k) < 0).any()}
+        lacking = {name: self.columns.gaps(name) for name in self._gappy if name in margins}
+        lacking |= {k: rows for k in self._places if k in margins and (rows := self._levels(k) < 0).any()}
         return find_gaps(self._imputer, lacking, self._observed)
 
     def __call__(self, part: Part) -> Floats:
         if part.is_plain and part.column not in self._gappy:
-            return self._columns.number(part.column)
+            return self.columns.number(part.column)
         if part.missing:
-            return self._columns.were_gaps(part.column) - part.centre
+            return self.columns.were_gaps(part.column) - part.centre
         if part.level is None:
             values = part.at(*map(self._filled, part.inputs))
         else:
             values = self._flag(part.column, part.level)
         if self._scores_gaps:
-            values = np.where(self._columns.gaps(part.column), 0.0, values)
+            values = np.where(self.columns.gaps(part.column), 0.0, values)
         for _, gap, at_states in self._effects(part):
             values[gap.lacking] = gap.mean(at_states)
         if len(part.inputs) == 2 and all(name in self.gaps for name in part.inputs):
@@ -78,10 +78,7 @@ class PartReader:
 
     def levels(self, name: str) -> tuple[Ints, Floats]:
         """The place of each row's level, or −1; and for each row that has none, every level's flag."""
-        category, places = (
-            self._categories[name],
-            self._places[name].take(self._columns.categories[name].codes),
-        )
+        category, places = self._categories[name], self._levels(name)
         shape = np.count_nonzero(places < 0), len(category.levels)
         if shape[0] and name in self.gaps:
             return places, self.gaps[name].chances
@@ -96,7 +93,7 @@ class PartReader:
                 for j, name, gap, values in imputed:
                     slope = weight * _product_without(means, j)[gap.lacking, None]
                     effects[name] = effects.get(name, 0) + slope * values
-        total = np.zeros(len(self._columns))
+        total = np.zeros(len(self.columns))
         for one, other in combinations_with_replacement(effects, 2):
             covariance = self.gaps[one].covariance(effects[one], self.gaps[other], effects[other])
             total += covariance if one == other else 2 * covariance
@@ -104,10 +101,10 @@ class PartReader:
 
     def combinations(self, names: Sequence[str]) -> tuple[tuple[tuple[str, ...], ...], Ints]:
         """The combinations of these categories' levels that occur, in order; and which each row has."""
-        rank, located = np.zeros(len(self._columns), dtype=np.int64), []
+        rank, located = np.zeros(len(self.columns), dtype=np.int64), []
         for name in names:
             levels = np.array([*self._categories[name].levels, ""], dtype=object)  # last, for a row with none
-            places = self._places[name].take(self._columns.categories[name].codes)
+            places = self._levels(name)
             _, first, rank = np.unique(rank * len(levels) + places, return_index=True, return_inverse=True)
             located.append((levels, places))
         return tuple(zip(*(levels[places[first]] for levels, places in located), strict=True)), rank
@@ -151,9 +148,10 @@ class PartReader:
         return np.array(self._imputer.margins[name].values)
 
     def _observed(self, name: str) -> Floats | Ints:
-        if name in self._places:
-            return self._places[name].take(self._columns.categories[name].codes)
-        return self._columns.number(name)
+        return self._levels(name) if name in self._places else self.columns.number(name)
+
+    def _levels(self, name: str) -> Ints:
+        return self._places[name].take(self.columns.categories[name].codes)
 
     def _flag(self, name: str, level: str) -> Floats:
         category = self._categories[name]
@@ -162,11 +160,11 @@ class PartReader:
         flags[index] = 1
         if not category.random:
             flags[-1] = category.shares[index] if category.shares else np.nan
-        return flags[self._places[name]].take(self._columns.categories[name].codes)
+        return flags[self._places[name]].take(self.columns.categories[name].codes)
 
     def _filled(self, name: str) -> Floats:
         """A copy, if there are gaps."""
-        values, median = self._columns.number(name), self._numbers[name].median
+        values, median = self.columns.number(name), self._numbers[name].median
         if name not in self._gappy:
             return values
         return np.where(np.isnan(values), np.nan if median is None else median, values)

@@ -45,7 +45,9 @@ def race(options, workload, X, y, as_sparse=False):
     if family == "ordinal":  # neither peer has this family, so they get the upper levels against the lower
         family, peer_y = "binomial", (y > np.median(y)).astype(float)
         lambdas = bedside.fit_path(X, peer_y, family, min_ratio=workload.min_ratio).lambdas
-    rivals = [peer for peer in options.peers if peer == "glmnet" or not (family == "negbin" or as_sparse)]
+    # adelie has no negative binomial, and its multinomial penalizes a column's classes as one group.
+    only_glmnet = family in ("negbin", "multinomial") or as_sparse
+    rivals = [peer for peer in options.peers if peer == "glmnet" or not only_glmnet]
 
     ours, runs = np.inf, {peer: [] for peer in rivals}
     for _ in range(options.rounds):

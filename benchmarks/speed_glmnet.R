@@ -45,5 +45,10 @@ repeat {
   if (cpu() - begun > job$budget) break
 }
 
-fits <- if (job$task == "path") rbind(if (is.null(fit$a0)) 0 else fit$a0, as.matrix(fit$beta))
+by_class <- function(k) rbind(fit$a0[k, ], as.matrix(fit$beta[[k]]))
+fits <- if (job$family == "multinomial") {
+  do.call(rbind, lapply(seq_along(fit$beta), by_class))
+} else if (job$task == "path") {
+  rbind(if (is.null(fit$a0)) 0 else fit$a0, as.matrix(fit$beta))
+}
 writeBin(c(best, fits), file.path(folder, "result"))

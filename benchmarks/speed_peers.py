@@ -60,8 +60,9 @@ def run(peer, X, y, family, alpha, lambdas, task="path", sparse=False) -> Run:
         if answer.returncode:
             raise RuntimeError(f"{peer} failed:\n{answer.stderr}")
         result = np.fromfile(folder / "result")
-    fits = result[1:].reshape(-1, X.shape[1] + 1)
-    return Run(result[0], fits[:, 0], fits[:, 1:])
+    classes = [len(np.unique(y))] if family == "multinomial" else []
+    fits = result[1:].reshape(-1, *classes, X.shape[1] + 1)
+    return Run(result[0], fits[..., 0], fits[..., 1:])
 
 
 def cause_specific_seconds(frame, horizon: float) -> float:

@@ -65,7 +65,7 @@ def test_no_penalty_finds_the_maximum_on_nearly_collinear_columns(family):
     plain, path = fit_path(X, y, family, "none"), fit_path(mixed, y, family, "none")
     assert path.converged.all()
     assert path.loglik[0] == pytest.approx(plain.loglik[0], abs=1e-5)
-    assert np.ptp(mixed @ path.coef[0] - X @ plain.coef[0]) < 1e-5
+    assert np.ptp(mixed @ path.coef[0].T - X @ plain.coef[0].T, axis=0).max() < 1e-5
 
 
 @each_family
@@ -75,7 +75,7 @@ def test_identical_and_constant_columns(family, penalty):
     X = np.column_stack([X, X[:, 0], X[:, 1] - X[:, 2], X[:, -1], np.full(len(X), 0.1)])
     path = fit_path(X, y, family, penalty)
     assert path.converged.all()
-    assert not path.coef[:, -1].any()
+    assert not path.coef[..., -1].any()
     assert_stationary(X, y, path)
 
 

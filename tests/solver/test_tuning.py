@@ -49,7 +49,7 @@ def test_tuning_ignores_row_order_column_order_and_units(family, penalty):
     rows, unit = np.random.default_rng(0).permutation(len(X)), np.array([1e6, -1, 1e-6, 1, 3, -2])
     plain = cv_path(X, y, family, penalty, n_lambdas=20, tol=1e-8)
     moved = cv_path(((X + 2020) * unit)[rows, ::-1], y[rows], family, penalty, n_lambdas=20, tol=1e-8)
-    np.testing.assert_allclose(moved.coef[::-1] * unit, plain.coef, atol=1e-5)
+    np.testing.assert_allclose(moved.coef[..., ::-1] * unit, plain.coef, atol=1e-5)
 
 
 @pytest.mark.parametrize("penalty", ["ridge", "enet", "adaptive", "mnet", "snet"])
@@ -75,7 +75,7 @@ def test_a_refit_on_the_same_rows_is_the_fit(family, penalty):
     X, y = simulate(family)
     tuned = cv_path(X, y, family, penalty, n_lambdas=30, tol=1e-8)
     coef, intercept = tuned.refit(X, y)
-    np.testing.assert_allclose(np.r_[coef, intercept], np.r_[tuned.coef, tuned.intercept], atol=1e-5)
+    np.testing.assert_allclose(np.append(coef, intercept), np.append(tuned.coef, tuned.intercept), atol=1e-5)
 
 
 def test_the_default_grid_scales_gamma_by_the_null_curvature():

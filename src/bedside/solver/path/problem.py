@@ -12,6 +12,7 @@ from bedside.solver.kernel import solver
 from bedside.solver.kernel.columns import PackedColumns
 from bedside.solver.kernel.room import Room
 from bedside.solver.kernel.state import Goal, starting_at
+from bedside.solver.path.centring import centre
 from bedside.solver.path.observations import Observations
 from bedside.solver.path.result import PenaltyPath
 from bedside.solver.path.rotation import Rotation
@@ -110,6 +111,10 @@ class Problem:
         perfect = self.sample.likelihood.saturated_loss
         saturated = perfect + (1 - _EXPLAINED) * (self.null.loss - perfect) if stop else -np.inf
         tol = self.tol if lambdas.any() else min(self.tol, _UNPENALIZED_TOL)
+        if self.sample.likelihood.is_symmetric and not shape.ridge_share:
+            tol /= (
+                self.sample.likelihood.parts - 1
+            )  # a 0 that is centred takes on the other parts' violations
         start, rotation = start or self.origin, None
         if not lambdas.any():
             rotation = Rotation.for_no_penalty(self.sample, self.factor)
@@ -125,10 +130,10 @@ class Problem:
     def path(self, shape: Shape, lambdas: Floats, solutions: Solutions) -> PenaltyPath:
         """In the user's units."""
         likelihood, design = self.sample.likelihood, self.sample.design
-        coef, factor = self.sample.by_part(solutions.coef) * design.unit, self.sample.by_part(self.factor)
-        if likelihood.is_symmetric:  # where no penalty settles a column's level, its parts add up to 0
-            free = np.isfinite(factor).all(axis=0) & ((lambdas == 0)[:, None] | ~factor.any(axis=0))
-            coef -= (coef.mean(axis=1) * free)[:, None]
+        coef, factor = self.sample.by_part(solutions.coef), self.sample.by_part(self.factor)
+        if likelihood.is_symmetric:
+            centre(coef := coef.copy(), factor, shape, lambdas)
+        coef = coef * design.unit
         coef += 0.0  # no negative zeros
         dispersion = likelihood.dispersion(solutions.own, solutions.loss)
         return PenaltyPath(

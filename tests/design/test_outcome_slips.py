@@ -52,7 +52,7 @@ def test_new_patients_are_checked_too():
 @pytest.mark.parametrize(
     "pair",
     [
-        ("Male", "Female"), ("Normal", "Abnormal"), ("Censored", "Uncensored"), ("Responder", "Non-responder"),
+        ("Male", "Female"), ("Normal", "Abnormal"), ("Censored", "Uncensored"), ("Smoker", "Non-smoker"),
         ("Hypotension", "Hypertension"), ("Cardiac death", "Noncardiac death"), ("Stage IIA", "Stage IIIA"),
         ("Ward 7", "Ward 17"), ("Type A", "Type AB"), ("Admitted", "Readmitted"), ("CR", "PR"),
     ],

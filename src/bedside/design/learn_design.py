@@ -18,6 +18,7 @@ from bedside.design.inputs import NumberInput
 from bedside.design.learn_imputer import learn_imputer
 from bedside.design.learn_levels import pooling_note, summarize_category
 from bedside.design.learn_numbers import place_knots, scarce_numbers, summarize_numbers
+from bedside.design.lone_flags import lone_flags
 from bedside.design.part_reader import PartReader
 from bedside.design.parts import Part
 from bedside.design.terms import Term, Variable, is_monotone, term_label, term_quantities
@@ -69,6 +70,8 @@ class _Learner:
         self.read = PartReader(cohort.columns, self.numbers, self.categories, self.imputer)
         too_few = f"Left out, as fewer than {cohort.min_cell:,} patients have a value"
         self.notes = [f"{too_few}: {some(scarce)}."] if scarce else []
+        self.lone = set(lone_flags(cohort) if penalized else ())
+        self._unsaid: dict[str, None] = {}  # the lone flags that were left out
         self._knots: dict[Variable, tuple[float, ...]] = {}
         # Terms whose span the design already has; the empty one is the intercept.
         self._spanned: set[frozenset[str]] = {frozenset()}
@@ -145,6 +148,9 @@ class _Learner:
             return []
         if variable.gap:
             return [Part(column=name, missing=True)]
+        if variable.inputs == (name,) and name in self.lone and not free:
+            self._unsaid[name] = None
+            return []
         if variable.factor:
             levels = self.categories[name].levels
             if variable.random:
@@ -216,6 +222,9 @@ class _Learner:
         constant |= {name for name, category in self.categories.items() if len(category.levels) == 1}
         if names := [name for name in self.variables if name in constant]:
             self.notes.append(f"Nothing can be learned from a column with only one value: {some(names)}.")
+        if self._unsaid:
+            few = f"fewer than {self.cohort.min_cell:,} patients"
+            self.notes.append(f"Left out, as it would describe {few}: {some(list(self._unsaid))}.")
         for name, category in self.categories.items():
             if category.pool is not None:
                 self.notes.append(pooling_note(self._variable(name), category, self.cohort.min_cell))

@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bedside
+from bedside.design.build_cohort import build_cohort
+from bedside.design.draft import draft_design
+from bedside.design.lone_flags import lone_flags
+
+
+def table(flagged, rows=120):
+    """The flagged patients' outcomes are far from everyone else's."""
+    rng, flag = np.random.default_rng(0), np.arange(rows) < flagged
+    age = rng.normal(60, 9, rows)
+    return pd.DataFrame(
+        {
+            "stay": age / 9 + rng.normal(size=rows) + 8 * flag,
+            "age": age,
+            "hiv": flag * 1,
+            "walks": np.where(flag, "No", np.where(np.arange(rows) > 100, "Unknown", "Yes")),
+            "dose": flag * rng.uniform(1, 5, rows),
+        }
+    )
+
+
+@pytest.mark.parametrize("penalty", ["smooth", "lasso", "ridge"])
+@pytest.mark.parametrize("flag", ["hiv", "walks", "dose"])
+def test_a_model_says_nothing_of_the_few_patients_with_a_flag(flag, penalty):
+    def effect(flagged, **options):
+        rows = table(flagged).assign(age=lambda t: t.age.where(t.index > 0, t.age[9]))
+        options |= {"family": "gaussian", "penalty": penalty, "validation": "none", "bootstrap": 0}
+        predicted = bedside.develop(rows, f"stay ~ age + {flag}", **options).model.predict(rows).prediction
+        return predicted[0] - predicted[9]
+
+    assert effect(4) == pytest.approx(0, abs=1e-12)
+    assert effect(5) > 2
+    assert effect(4, keep=[flag]) > 2
+
+
+def test_a_patient_with_many_rows_counts_once():
+    rows = table(12).assign(patient_id=np.arange(120) // 4)
+    cohort = build_cohort(rows, "stay ~ age + hiv", family="gaussian", min_cell=5)
+    assert lone_flags(cohort) == ["hiv"]
+
+
+def test_a_very_wide_table_leaves_them_out_too():
+    genes = pd.DataFrame(np.random.default_rng(1).normal(size=(120, 1001))).add_prefix("g")
+    cohort = build_cohort(table(2).join(genes), "stay ~ .", family="gaussian", min_cell=5)
+    assert set(draft_design(cohort).terms) == {"age", *genes}

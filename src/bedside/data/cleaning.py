@@ -17,7 +17,7 @@ from bedside.core.arrays import Floats
 from bedside.data.declared import Declared
 from bedside.data.files.layout import TextTable
 from bedside.data.identifiers import is_named_as_code
-from bedside.data.levels import INVISIBLE, level_text, merge_spellings, tidy
+from bedside.data.levels import INVISIBLE, TEXT, level_text, merge_spellings, tidy
 from bedside.data.meanings import interpret
 from bedside.data.numerals import EXACT_LIMIT, MISSING, is_numeral, readings_of, reads_two_ways
 from bedside.data.origin import remember
@@ -115,7 +115,7 @@ def cell_text(cell: object) -> str:
 def _as_typed(column: pd.Series) -> pd.Categorical:
     codes, cells = pd.factorize(column)
     texts = np.array([level_text(cell).strip() or None for cell in cells.tolist()] + [None], dtype=object)
-    return pd.Categorical(pd.array(texts[codes], dtype="str"))
+    return pd.Categorical(pd.array(texts[codes], dtype=TEXT))
 
 
 @dataclass

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bedside.core.arrays import Floats
 from bedside.core.errors import InputError
+from bedside.data.levels import TEXT
 from bedside.data.names import words_of
 from bedside.data.origin import example
 
@@ -84,7 +85,7 @@ def _day_comes_first(columns: list[pd.Series]) -> bool:
     """Whether 03/04/2024 is in April, as the dates with a day past the 12th show."""
     shown: dict[str, str] = {}
     for column in columns:
-        first, second = column.astype("str").str.extract(f"^{_DAY_AND_MONTH}").astype(float).to_numpy().T
+        first, second = column.astype(TEXT).str.extract(f"^{_DAY_AND_MONTH}").astype(float).to_numpy().T
         signs = {"day": first > 12, "month": second > 12, "either": abs(first - second) > 0}
         for order, rows in signs.items():
             if rows.any():

@@ -13,6 +13,7 @@ from bedside.data.numerals import EXACT_LIMIT, MISSING
 from bedside.data.origin import level_codes
 from bedside.data.spellings import as_numerals, is_zero_led
 
+TEXT = pd.StringDtype(na_value=np.nan)  # "str" from pandas 3 on; before, that makes a gap the word "nan"
 INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
 _NO_INVISIBLE = str.maketrans("", "", INVISIBLE)
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
@@ -94,12 +95,12 @@ def merge_spellings(category: pd.Categorical, *, sort: bool) -> pd.Categorical:
     if spelling.keys() <= _TRUTH_VALUES.keys():
         spelling = {key: key for key in spelling}
     levels = sorted(spelling.values(), key=alphabetical) if sort else list(spelling.values())
-    if levels == given and category.categories.dtype == "str":
+    if levels == given and category.categories.dtype == TEXT:
         return category
     places = {level: place for place, level in enumerate(levels)}
     recode = np.array([-1 if key is None else places[spelling[key]] for key in keys] + [-1])
     codes = recode.astype(category.codes.dtype).take(category.codes)
-    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"), category.ordered)
+    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=TEXT), category.ordered)
 
 
 def level_counts(category: pd.Categorical) -> Ints:

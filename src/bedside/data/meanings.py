@@ -10,7 +10,7 @@ from bedside.core.disclosure import Private
 from bedside.core.phrases import count_of, some
 from bedside.data.checks import has_faulty_numbers
 from bedside.data.declared import Declared
-from bedside.data.levels import level_key, match_levels
+from bedside.data.levels import TEXT, level_key, match_levels
 from bedside.data.numerals import is_numeral
 from bedside.data.origin import is_typed, remember
 from bedside.data.spellings import as_numerals, at_its_limit, says_no_value
@@ -83,7 +83,7 @@ def _meaning(column: pd.Series, declared: Declared, reread: Callable[[pd.Series]
                 public = f"In {name}, a value given as beyond a limit is read at that limit."
                 notes.append(Private(f"In {name}, {some(limits)} is read at its limit.", public))
             texts = np.array([*respelt.numerals, None], dtype=object)[column.array.codes]
-            column, unit = pd.Series(reread(pd.Series(texts, dtype="str", name=name))), respelt.unit
+            column, unit = pd.Series(reread(pd.Series(texts, dtype=TEXT, name=name))), respelt.unit
     return _Meant(column, [*notes, _UNITS[unit].format(name)] if unit else notes, unit)
 
 

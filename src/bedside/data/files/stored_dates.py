@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bedside.core.arrays import Floats
+from bedside.data.levels import TEXT
 
 _MICROSECONDS = {"ms": 1e3, "s": 1e6, "D": 864e8}
 _MONTHS = {"month": 1, "quarter": 3, "half": 6, "year": 12}
@@ -80,7 +81,7 @@ def as_moments(column: pd.Series, clock: Clock) -> tuple[pd.Series, str | None]:
     impossible = np.flatnonzero((dates < _FIRST) | (dates > _LAST))
     if not len(impossible):
         return pd.Series(dates), None
-    texts = pd.Series(np.datetime_as_string(dates, "s"), dtype="str").str.removesuffix("T00:00:00")
+    texts = pd.Series(np.datetime_as_string(dates, "s"), dtype=TEXT).str.removesuffix("T00:00:00")
     return texts.where(is_known), f"row {impossible[0] + 1} has the impossible date {texts[impossible[0]]}"
 
 

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError
 from bedside.data.files.glance import COLUMNS, ROWS, columns_of, holds_figures, is_gap, rows_of
+from bedside.data.levels import TEXT
 from bedside.data.numerals import readings_of
 
 _LAST_ROWS = 12
@@ -82,7 +83,7 @@ def _after_last_subtotal(row: list[str], columns: Sequence[pa.ChunkedArray]) -> 
 def refuse_stored_summaries(table: pd.DataFrame) -> None:
     """The same for a file whose columns have types."""
     columns = [
-        pa.chunked_array(pa.array(column if column.dtype.kind in "if" else column.astype("str")))
+        pa.chunked_array(pa.array(column if column.dtype.kind in "if" else column.astype(TEXT)))
         for _, column in table.iloc[:, :COLUMNS].items()
         if column.dtype.kind in "if" or isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype)
     ]

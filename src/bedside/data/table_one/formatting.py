@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bedside.core.numbers import p_value
+from bedside.data.levels import TEXT
 from bedside.data.table_one.differences import FISHER, FISHER_SIMULATED
 from bedside.data.table_one.layout import EVERYONE, MISSING, Record, is_yes_or_no, variables
 
@@ -31,7 +32,7 @@ def format_table_one(described: pd.DataFrame, typeset: bool = False) -> pd.DataF
         for records in variables(described).values()
         for line in _lines(records, len(headings), indent, described.attrs)
     ]
-    table = pd.DataFrame(lines, columns=["Characteristic", *headings, "SMD", "p"], dtype="str")
+    table = pd.DataFrame(lines, columns=["Characteristic", *headings, "SMD", "p"], dtype=TEXT)
     return table if by else table.iloc[:, :-2]
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -12,6 +13,7 @@ from bedside.core.arrays import Floats
 from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design
 from bedside.design.terms import is_test, term_label
+from bedside.models.smooth.mixing import Mixing
 from bedside.models.smooth.shapes import Shapes, learn_shapes
 
 
@@ -31,10 +33,12 @@ class Block:
     loading: Floats  # takes its parameters to its columns' coefficients
     centres: Floats  # of a main effect's columns
     margins: tuple[str, ...] = ()  # the terms whose main effects stay while it does
+    group: int = 0  # of a joint model's parts, which it moves in so many directions
+    directions: int = 1
 
     @property
     def size(self) -> int:
-        return int(self.loading.shape[1])
+        return int(self.loading.shape[1] * self.directions)
 
 
 @dataclass(frozen=True)
@@ -42,19 +46,23 @@ class Candidates:
     design: Design  # as the formula wrote it
     shapes: dict[str, Shapes]  # of each number whose form the formula left open
     blocks: list[Block]
+    groups: tuple[Floats, ...] = ()  # of a joint model's parts
+
+    @cached_property
+    def mixing(self) -> Mixing:
+        return Mixing(self.groups, self.blocks)
 
     @property
     def places(self) -> list[slice]:
-        """Of each block's parameters."""
+        """Of each block's centred columns, which are its parameters unless the model is joint."""
         return [slice(*ends) for ends in pairwise(accumulate((b.size for b in self.blocks), initial=0))]
 
 
 def main_effects(cohort: Cohort, design: Design, scores: Floats) -> tuple[Candidates, Floats]:
     """The formula's terms and the numbers' curves, with a centred column for each parameter."""
     weights = cohort.outcome.weights
-    shapes = learn_shapes(
-        list(_open_numbers(cohort, design)), cohort.as_observed, cohort.by_observed_row(scores)
-    )
+    scores = np.array([cohort.by_observed_row(own) for own in np.atleast_2d(scores)])
+    shapes = learn_shapes(list(_open_numbers(cohort, design)), cohort.as_observed, scores)
     plans = list(_plans(design, shapes))
     X = design.with_columns([column for *_, own in plans for column in own]).encode(cohort).X
     share = weights / weights.sum()

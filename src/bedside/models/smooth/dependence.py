@@ -13,6 +13,7 @@ from bedside.families.derivatives import Derivatives
 from bedside.families.weights import are_counts
 from bedside.models.inference.uncertainty import independent_units, sum_by_unit
 from bedside.models.smooth.blocks import Block, Role
+from bedside.models.smooth.mixing import Mixing, seen_along
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,17 @@ class Dependence:
             cohort.counts, least, clusters, np.array(modelled, bool).repeat([b.size for b in blocks] or 0)
         )
 
+    def effects(self, at: Derivatives, X: Floats, freedom: Floats, mixing: Mixing) -> Floats:
+        """All that weakens the likelihood, for each parameter."""
+        sizes = np.array([block.size for block in mixing.shared])
+        if not mixing.groups:
+            return self.design_effects(at, X, freedom) * self.unevenness(at, X, sizes)
+        by_group = []
+        for g, directions in enumerate(mixing.groups):
+            own, used = seen_along(at, directions), mixing.by_direction(freedom, g).mean(axis=1)
+            by_group.append(self.design_effects(own, X, used) * self.unevenness(own, X, sizes))
+        return np.asarray(np.array(by_group)[mixing.group, mixing.column])
+
     def dispersion(self, at: Derivatives, freedom: float) -> float:
         """The scores' variance over their information: σ², overdispersion, or the cost of weights."""
         if self.least is None:
@@ -60,7 +72,7 @@ class Dependence:
 
     def _squares(self, at: Derivatives) -> Floats:
         """Each row's sum of its patients' squared scores."""
-        return at.score**2 / np.where(self.copies > 0, self.copies, 1)
+        return np.square(np.atleast_2d(at.score)).sum(axis=0) / np.where(self.copies > 0, self.copies, 1)
 
     def design_effects(self, at: Derivatives, X: Floats, freedom: Floats) -> Floats:
         """For each column, whose coefficient has used so many degrees of freedom.
@@ -80,10 +92,10 @@ class Dependence:
         sizes = np.maximum(sizes / np.maximum(np.square(rooted).sum(axis=0), 1e-300), 1)
         # Columns that are constant in a cluster fit its residuals away.
         totals, spent = (
-            sum_by_unit(at.score, self.clusters),
+            sum_by_unit(at.score.T, self.clusters),
             1 + (freedom * (2 - freedom)) @ np.minimum((sizes - 1) / (size - 1), 1),
         )
-        inflation = totals @ totals / max(1 - spent / len(totals), 0.1) / (dispersion * information)
+        inflation = np.vdot(totals, totals) / max(1 - spent / len(totals), 0.1) / (dispersion * information)
         sizes[: len(self.modelled)][self.modelled] = 1
         return np.asarray(dispersion * (1 + np.clip((inflation - 1) / (size - 1), 0, 1) * (sizes - 1)))
 

@@ -4,7 +4,7 @@ from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtri
 
 from bedside.core.arrays import Floats
 from bedside.design.cohort import Cohort
@@ -12,7 +12,9 @@ from bedside.design.design import Column
 from bedside.design.parts import Part
 from bedside.design.rounding import rounded
 from bedside.families.derivatives import Derivatives
+from bedside.models.inference.fit import inverse_root
 from bedside.models.smooth.blocks import Block, Candidates, Role
+from bedside.models.smooth.mixing import seen_along
 from bedside.models.smooth.variances import Mode
 
 EVENTS_FOR_PAIRS = 200
@@ -37,13 +39,14 @@ def pair_blocks(
 ) -> tuple[list[Block], Floats]:
     """A block of one parameter for each pair, and X with their columns too."""
     share = cohort.outcome.weights / cohort.outcome.weights.sum()
-    factors = _factors(mains, X, mode.coef, share)
+    coef = _leading(mains, X, mode.coef, share) if mains.groups else mode.coef
+    factors = _factors(mains, X, coef, share)
     sizes = np.array([factor.size for factor in factors])
     count = min(max(int(np.sqrt(2 * events / EVENTS_A_PAIR)), FEWEST_PAIRED), MOST_PAIRED)
     strongest = sorted(np.argsort(-sizes)[:count].tolist()) if events >= EVENTS_FOR_PAIRS else []
     # Large effects are likelier to interact.
     scales = {(i, j): np.sqrt(sizes[i] * sizes[j]) / sizes.max() for i, j in combinations(strongest, 2)}
-    factors += _bent_factors(cohort, mains, X, mode.coef, share)
+    factors += _bent_factors(cohort, mains, X, coef, share)
     design_effect = mode.effects.max() if cohort.clustered else mode.effects.min()
     scales |= dict.fromkeys(_plain_pairs(factors, at, design_effect), 1.0)
     written = {frozenset(variable.column for variable in term) for term in cohort.terms}
@@ -60,6 +63,17 @@ def pair_blocks(
         np.multiply(one.values, other.values * scale, out=values)
         values -= share @ values
     return [_block(*pair) for pair in chosen], wider
+
+
+def _leading(mains: Candidates, X: Floats, parameters: Floats, share: Floats) -> Floats:
+    """For a joint model, each term's coefficients in the direction of the parts that it moves the most."""
+    coef = np.hstack([mains.mixing.by_direction(parameters, g) for g in range(len(mains.groups))])
+    terms = np.repeat([block.term for block in mains.blocks], [block.size for block in mains.blocks])
+    leading = np.empty(len(coef))
+    for own in (terms == term for term in set(terms)):
+        effects = X[:, own] @ coef[own]
+        leading[own] = coef[own] @ np.linalg.eigh((effects.T * share) @ effects)[1][:, -1]
+    return leading
 
 
 def _may_pair(one: Factor, other: Factor, written: set[frozenset[str]]) -> bool:
@@ -80,11 +94,16 @@ def _plain_pairs(factors: list[Factor], at: Derivatives, design_effect: float) -
     if len(factors) < 2:
         return []
     values = np.array([factor.values for factor in factors])
-    scores, squares = (values * at.score) @ values.T, values**2
+    if at.score.ndim == 2:  # in directions that carry as much information each
+        at = seen_along(at, inverse_root(at.curvature.sum(axis=2))[0])
+    by_row, squares = np.atleast_2d(at.score), values**2
+    scores = np.sum([((values * own) @ values.T) ** 2 for own in by_row], axis=0)
     # A product that few patients carry is far from normal. The scores' own squares then keep it out.
-    variances = (squares * np.maximum(design_effect * at.curvature, at.score**2)) @ squares.T
-    bound = ndtri(CHANCE / len(factors) / (len(factors) - 1)) ** 2
-    return [(i, j) for i, j in np.argwhere(np.triu(scores**2 > bound * variances, 1)).tolist()]
+    variances = (
+        squares * np.maximum(design_effect * at.curvature, np.square(by_row).sum(axis=0))
+    ) @ squares.T
+    bound = chdtri(len(by_row), 2 * CHANCE / len(factors) / (len(factors) - 1)) / len(by_row)
+    return [(i, j) for i, j in np.argwhere(np.triu(scores > bound * variances, 1)).tolist()]
 
 
 def _factors(mains: Candidates, X: Floats, coef: Floats, share: Floats) -> list[Factor]:

@@ -16,6 +16,7 @@ from bedside.models.inference.uncertainty import independent_units, sum_by_unit
 from bedside.models.multiple.rubin import between_root
 from bedside.models.smooth.blocks import Candidates, triangle_of
 from bedside.models.smooth.dependence import Dependence
+from bedside.models.smooth.mixing import Mixing
 from bedside.models.smooth.recipe import FittedSmooth
 from bedside.models.smooth.variances import Mode
 
@@ -45,7 +46,7 @@ def posterior_of(fitted: FittedSmooth, fit: Fit, cohort: Cohort) -> Posterior | 
     """`fit` is the saved equation on the cohort. None if there was nothing to learn."""
     if (mode := fitted.mode) is None:
         return None
-    blocks, weights = fitted.candidates.blocks, cohort.outcome.weights
+    blocks, mixing, weights = fitted.candidates.blocks, fitted.candidates.mixing, cohort.outcome.weights
     share = weights / weights.sum()
     Z = _parameter_columns(fitted.candidates, cohort)
     Z -= (centres := share @ Z)
@@ -55,20 +56,21 @@ def posterior_of(fitted: FittedSmooth, fit: Fit, cohort: Cohort) -> Posterior | 
             _parameter_columns(fitted.candidates, replace(cohort, columns=copy)) - centres
             for copy in fitted.copies
         )
-        gradients = np.array([_at_mode(mode, fit, own).gradient(own) for own in each])
+        gradients = np.array([_at_mode(mode, mixing, fit, own).gradient(own) for own in each])
+        gradients = mixing.gathered(gradients)
         root = np.hstack([root, between_root(gradients @ mode.root @ mode.root.T)])
-    intercepts, root = np.split(root[mode.owned - len(fit.intercepts) :], [len(fit.intercepts)])
+    theta, intercepts, root = np.split(root, [mode.owned - len(fit.intercepts), mode.owned])
 
     asked = set(fitted.model.pruned().design.inputs)
     shown = [asked.issuperset(block.columns[0].inputs) for block in blocks]
-    known = np.repeat(shown, mode.prior.sizes)
-    folded, leftover = _fold(Z, share, root, known)
-    sign = 1 if cohort.outcome.kind.has_levels else -1  # thresholds have η's opposite sign
+    known = np.repeat(shown, [block.size for block in blocks])
+    folded, leftover = _fold(Z, share, mixing.coef(root), known)
     own = [block for block, show in zip(blocks, shown, strict=True) if show]
     loading = block_diag(np.empty((0, 0)), *(block.loading for block in own))
     design = fitted.model.design.with_columns([column for block in own for column in block.columns])
-    root = np.vstack([intercepts + sign * centres[known] @ folded, loading @ folded])
-    return Posterior(design.without(()), root, leftover, df)
+    coefficients = (loading @ folded).reshape(-1, root.shape[1])
+    root = np.vstack([intercepts - fit.sign * centres[known] @ folded, coefficients])
+    return Posterior(design.without(()), root, leftover, df, theta[0] if len(theta) else None)
 
 
 def _parameter_columns(candidates: Candidates, cohort: Cohort) -> Floats:
@@ -81,38 +83,38 @@ def _parameter_columns(candidates: Candidates, cohort: Cohort) -> Floats:
     return np.vstack([design.encode(cohort.columns.take(rows)).X @ loading for rows in batches])
 
 
-def _at_mode(mode: Mode, fit: Fit, Z: Floats) -> Derivatives:
-    eta = Z @ mode.coef + (0 if fit.offset is None else fit.offset)
+def _at_mode(mode: Mode, mixing: Mixing, fit: Fit, Z: Floats) -> Derivatives:
+    eta = mixing.coef(mode.coef) @ Z.T + fit.offsets
     return fit.likelihood.derivatives(eta, mode.parameters[: mode.owned])
 
 
 def _root(fitted: FittedSmooth, fit: Fit, cohort: Cohort, Z: Floats) -> tuple[Floats, float]:
     """For dependent rows it is a sandwich, whose filling has the prior's share too."""
-    mode = fitted.mode
+    mode, mixing = fitted.mode, fitted.candidates.mixing
     assert mode is not None
     apart = cohort.clustered or families.family(cohort.family).needs_sandwich
     units = independent_units(cohort.outcome, cohort.units if apart else None)
     if units is None:
         effects = np.r_[np.full(mode.owned, mode.effects.min()), mode.effects]
         return mode.root * np.sqrt(effects)[:, None], np.inf
-    scores = sum_by_unit(_at_mode(mode, fit, Z).row_scores(Z), units)
+    scores = mixing.gathered(sum_by_unit(_at_mode(mode, mixing, fit, Z).row_scores(Z), units))
     count = len(scores)
     scores = (scores - scores.mean(axis=0)) * np.sqrt(count / max(count - 1, 1))
     # A cluster's own intercept leaves it no residual, so there the information stands in for the scores.
-    filling, own = (
-        mode.penalty.copy(),
-        mode.owned + np.flatnonzero(Dependence.of(cohort, fitted.candidates.blocks).modelled),
-    )
+    filling, modelled = mode.penalty.copy(), Dependence.of(cohort, fitted.candidates.blocks).modelled
+    own = mode.owned + np.flatnonzero(modelled[mixing.column])
     filling[own] += mode.information[own, own]
     prior = np.diag(np.sqrt(filling * np.r_[np.zeros(mode.owned), mode.effects]))
     return mode.root @ (mode.root.T @ triangle_of(np.vstack([scores, prior])).T), max(count - 1, 1)
 
 
-def _fold(Z: Floats, share: Floats, root: Floats, known: Bools) -> tuple[Floats, float]:
+def _fold(Z: Floats, share: Floats, root: Floats, known: Bools) -> tuple[Floats, Floats | float]:
     """A dropped predictor is not asked for. Its columns count through their regression on the known ones,
-    and what that leaves is a variance for every patient."""
+    and what that leaves is a variance for every patient; or, given a root for each part, a covariance."""
     gram = (Z.T * share) @ Z
     inner, cross = gram[np.ix_(known, known)], gram[np.ix_(known, ~known)]
     slopes = np.linalg.solve(inner + 1e-4 * np.eye(len(inner)), cross)
     residual = gram[np.ix_(~known, ~known)] - cross.T @ slopes
-    return root[known] + slopes @ root[~known], max(float(np.sum(residual @ root[~known] * root[~known])), 0)
+    others = root[..., ~known, :]
+    leftover = np.tensordot(residual @ others, others, axes=([-2, -1], [-2, -1]))
+    return root[..., known, :] + slopes @ others, leftover if leftover.ndim else max(float(leftover), 0)

@@ -49,9 +49,11 @@ class _Pruned:
         self.owner = np.r_[np.full(mode.owned, -1), np.arange(len(blocks)).repeat(mode.prior.sizes)]
 
     def support(self) -> Floats:
-        """Each block's χ². Its parameters are all but uncorrelated."""
-        squares = self.parameters**2 / np.maximum(self.covariance.diagonal(), 1e-300)
-        return self.mode.prior.totals(squares[self.mode.owned :] / self.mode.effects)
+        """Each block's χ². Its columns are all but uncorrelated, but the directions of one column are not."""
+        at = np.arange(self.mode.owned, len(self.parameters)).reshape(-1, self.blocks[0].directions)
+        variances, axes = np.linalg.eigh(self.covariance[at[:, :, None], at[:, None]])
+        squares = np.einsum("jk,jkl->jl", self.parameters[at], axes) ** 2 / np.maximum(variances, 1e-300)
+        return self.mode.prior.totals(squares.ravel() / self.mode.effects)
 
     def drop(self, which: Bools, start: Floats | None = None, allowance: float = np.inf) -> int:
         """The weakest first, for as long as the χ² of the move from `start` is allowed. How many went."""
@@ -84,9 +86,10 @@ class _Pruned:
     def _weakest_first(self, which: Bools) -> Ints:
         """A main effect comes after its curve and its pairs."""
         blocks, support, live = self.blocks, self.support().tolist(), np.flatnonzero(which).tolist()
-        mains = {block.term: j for j, block in enumerate(blocks) if block.role is Role.MAIN}
+        mains = {(b.term, b.group): j for j, b in enumerate(blocks) if b.role is Role.MAIN}
         for j in live:
-            for main in (mains[term] for term in blocks[j].margins if term in mains):
+            margins = ((term, blocks[j].group) for term in blocks[j].margins)
+            for main in (mains[margin] for margin in margins if margin in mains):
                 support[main] = max(support[main], support[j])
         return np.array(sorted(live, key=lambda j: (support[j], -len(blocks[j].margins))))
 

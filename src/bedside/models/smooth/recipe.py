@@ -11,13 +11,15 @@ from bedside.core.choices import Ties
 from bedside.design.cohort import Cohort, count_columns
 from bedside.design.design import Column, Design, Encoded
 from bedside.design.learn_design import learn_design
+from bedside.families.outcomes import Outcome
 from bedside.families.weights import row_counts
 from bedside.models.inference.checks.sample_size import limiting_size
 from bedside.models.inference.fit import POISSON_THETA, Fit, null_fit, refit
-from bedside.models.portable.build_model import build_model
+from bedside.models.portable.build_model import build_joint, build_model
 from bedside.models.recipe import FittedRegression, Goodness
-from bedside.models.smooth.blocks import Candidates, Role, main_effects
+from bedside.models.smooth.blocks import Block, Candidates, Role, main_effects
 from bedside.models.smooth.dependence import Dependence
+from bedside.models.smooth.mixing import groups_of
 from bedside.models.smooth.pairs import pair_blocks
 from bedside.models.smooth.pruning import needs_pairs, predicts, prune
 from bedside.models.smooth.variances import Mode, Prior, Problem
@@ -29,23 +31,34 @@ def suits(cohort: Cohort) -> bool:
     """Whether it is the default. A wider table is the lasso's."""
     levels = {name: max(1, len(each.levels) - 1) for name, each in cohort.columns.categories.items()}
     parameters = count_columns(cohort.terms, levels)
-    return parameters <= MOST_PARAMETERS and parameters < row_counts(cohort.outcome.weights).sum()
+    parts = len(families.family(cohort.family).parts(cohort.outcome.levels)) or 1
+    return parameters * parts <= MOST_PARAMETERS and parameters < row_counts(cohort.outcome.weights).sum()
 
 
 @dataclass(frozen=True, kw_only=True)
 class FittedSmooth(FittedRegression):
     candidates: Candidates
     mode: Mode | None  # before pruning; None if no column varies
-    stays: Bools  # which blocks
+    stays: Bools  # which blocks of parameters
 
     @property
     def parameters(self) -> int:
         """For the checks of sample size: the formula's, and the effective ones of its curves and pairs."""
         written = sum(not column.is_reference for column in self.candidates.design.columns)
+        written *= len(self.model.linear_predictors) if self.model.is_joint else 1
         if self.mode is None:
             return written
         prior = self.mode.prior
         return written + round(float(prior.totals(self.mode.freedom) @ (prior.added & self.stays)))
+
+    @property
+    def forms(self) -> list[tuple[Block, bool, float]]:
+        """Each of the main part's blocks, whether it stays, and its degrees of freedom there."""
+        assert self.mode is not None
+        mixing, freedom = self.candidates.mixing, self.mode.prior.totals(self.mode.freedom)
+        every = zip(mixing.blocks, self.stays.tolist(), freedom.tolist(), strict=True)
+        own = compress(every, mixing.acts_on(self.model.position if self.model.is_joint else 0))
+        return [(block, stays, used / block.directions) for block, stays, used in own]
 
 
 @dataclass(frozen=True)
@@ -66,32 +79,39 @@ class Smooth:
         if family.dispersion == "variance":
             likelihood.start(null.eta)  # refuses an outcome that does not vary
         candidates, X = main_effects(cohort, written, null.derivatives().score)
+        candidates = replace(candidates, groups=groups_of(null))
         dependence = Dependence.of(cohort, candidates.blocks)
         parameters, freedom = null.parameters, 0.0
         if candidates.blocks:
-            problem = Problem(likelihood, dependence, X, null.eta, null.has_theta)
+            problem = Problem(likelihood, dependence, X, null.eta, null.has_theta, candidates.mixing)
             candidates, mode = _learn(cohort, candidates, problem, null)
-            parameters, stays = prune(mode, candidates.blocks, dependence.copies.sum())
+            parameters, stays = prune(mode, candidates.mixing.blocks, dependence.copies.sum())
             freedom = float(mode.prior.totals(mode.freedom) @ stays)
         own, coef = np.split(parameters, [len(null.parameters)])
 
-        design, readable = _equation(candidates, coef, stays)
-        encoded = _as_predicted(design, readable, cohort)
-        eta = encoded.X @ readable
-        shift = np.average(eta, weights=outcome.weights)
-        last = _with_own_refitted(replace(null.at(own), offset=null.eta + eta - shift))
+        equations = _equations(candidates, coef, stays)
+        encodings = _as_predicted(equations, cohort)
+        eta = np.array([each.X @ readable for each, (_, readable) in zip(encodings, equations, strict=True)])
+        shift = np.average(eta, axis=1, weights=outcome.weights)
+        centred = (eta - shift[:, None]).reshape(null.eta.shape)
+        last = _with_own_refitted(replace(null.at(own), offset=null.eta + centred))
         loglik, variance = _log_likelihood(last, dependence, freedom)
-        model = build_model(
-            cohort,
-            design,
-            encoded,
-            readable,
-            last.intercepts + (shift if outcome.kind.has_levels else -shift),
-            theta=last.theta if last.has_theta else np.inf,
-            variance=variance,
-            ties=self.ties,
-            horizon=self.horizon,
-        )
+        intercepts, theta = last.intercepts - last.sign * shift, last.theta if last.has_theta else np.inf
+        if family.is_joint:
+            model = build_joint(cohort, equations, intercepts, theta)
+        else:
+            ((design, readable),) = equations
+            model = build_model(
+                cohort,
+                design,
+                encodings[0],
+                readable,
+                intercepts,
+                theta=theta,
+                variance=variance,
+                ties=self.ties,
+                horizon=self.horizon,
+            )
         goodness = Goodness.of(loglik, freedom + len(own) + likelihood.nuisance, likelihood)
         return FittedSmooth(
             model=model, penalty="smooth", goodness=goodness, candidates=candidates, mode=mode, stays=stays
@@ -100,22 +120,39 @@ class Smooth:
 
 def _learn(cohort: Cohort, mains: Candidates, problem: Problem, null: Fit) -> tuple[Candidates, Mode]:
     """Fit the main effects; and then, if there are events enough, their pairs with them."""
-    outcome, zeros = cohort.outcome, np.zeros(problem.X.shape[1])
+    outcome, zeros = cohort.outcome, np.zeros(len(mains.mixing.group))
     unit = 1.0
     if families.family(cohort.family).dispersion == "variance":
         unit = np.average((outcome.values - null.eta - null.intercepts) ** 2, weights=outcome.weights)
-    mode = problem.learn(np.r_[null.parameters, zeros], Prior.first(mains.blocks, unit), zeros)
-    events = limiting_size(cohort.as_observed.outcome)[0] * predicts(mode)
+    mode = problem.learn(np.r_[null.parameters, zeros], Prior.first(mains.mixing.blocks, unit), zeros)
+    events = _events(cohort.as_observed.outcome) * predicts(mode)
     pairs, wider = pair_blocks(cohort, mains, problem.X, mode, problem.derivatives(mode.parameters), events)
     if not pairs:
         return mains, mode
-    problem, zeros = replace(problem, X=wider), np.zeros(len(pairs))
-    paired = problem.learn(
-        np.r_[mode.parameters, zeros], mode.prior.joined(pairs), np.r_[mode.freedom, zeros]
+    every = replace(mains, blocks=mains.blocks + pairs)
+    problem, zeros = (
+        replace(problem, X=wider, mixing=every.mixing),
+        np.zeros(len(every.mixing.group) - len(zeros)),
     )
-    if not needs_pairs(paired):
-        return mains, mode
-    return replace(mains, blocks=mains.blocks + pairs), paired
+    paired = problem.learn(
+        np.r_[mode.parameters, zeros], mode.prior.joined(every.mixing.blocks), np.r_[mode.freedom, zeros]
+    )
+    return (every, paired) if needs_pairs(paired) else (mains, mode)
+
+
+def _events(outcome: Outcome) -> float:
+    """For pairs to rest on. Classes share their priors, so a rare one does not hold the others back."""
+    if not outcome.kind.has_classes:
+        return limiting_size(outcome)[0]
+    sizes = np.bincount(outcome.values.astype(np.int64), row_counts(outcome.weights))
+    return float(sizes.sum() - sizes.max())
+
+
+def _equations(candidates: Candidates, parameters: Floats, stays: Bools) -> list[tuple[Design, Floats]]:
+    """One for each part."""
+    mixing = candidates.mixing
+    by_part = enumerate(np.atleast_2d(mixing.coef(parameters)))
+    return [_equation(candidates, coef, stays[mixing.acts_on(part)]) for part, coef in by_part]
 
 
 def _equation(candidates: Candidates, coef: Floats, stays: Bools) -> tuple[Design, Floats]:
@@ -139,17 +176,26 @@ def _equation(candidates: Candidates, coef: Floats, stays: Bools) -> tuple[Desig
     return design, np.concatenate([[], *(own for _, own in terms.values())])
 
 
-def _as_predicted(design: Design, coef: Floats, cohort: Cohort) -> Encoded:
-    """A prediction imputes a gap from the predictors that stay, and from no others."""
-    encoded = design.without(list(compress(design.names, coef == 0))).encode(cohort)
-    X = np.zeros((len(cohort), len(coef)), order="F")
-    X[:, coef != 0] = encoded.X
-    return encoded._replace(X=X)
+def _as_predicted(equations: list[tuple[Design, Floats]], cohort: Cohort) -> list[Encoded]:
+    """A prediction imputes a gap from the predictors that stay in any part, and from no others."""
+    asked = {name for design, coef in equations for c in compress(design.columns, coef) for name in c.inputs}
+    encodings = []
+    for design, coef in equations:
+        used = np.array([asked.issuperset(column.inputs) for column in design.columns], bool)
+        encoded = design.without(list(compress(design.names, ~used))).encode(cohort)
+        X = np.zeros((len(cohort), len(coef)), order="F")
+        X[:, used] = encoded.X
+        encodings.append(encoded._replace(X=X))
+    return encodings
 
 
 def _with_own_refitted(fit: Fit) -> Fit:
     """So that the mean prediction is right for the very equation that is saved."""
-    if families.family(fit.family).dispersion == "theta":
+    if fit.is_joint and fit.has_theta:  # whose intercepts depend on θ
+        plain, dispersed = refit(replace(fit, theta=np.inf)), refit(fit)
+        gain = dispersed.derivatives().loglik - plain.derivatives().loglik
+        return dispersed if gain > 1e-6 and dispersed.theta < POISSON_THETA / 100 else plain
+    if not fit.is_joint and families.family(fit.family).dispersion == "theta":
         guess = np.exp(fit.likelihood.guess_log_theta(fit.eta, fit.intercepts)).min(initial=np.inf)
         fit = replace(fit, theta=guess if guess < POISSON_THETA / 100 else np.inf)
     return refit(fit) if len(fit.parameters) else fit

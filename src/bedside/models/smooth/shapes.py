@@ -36,8 +36,10 @@ class Shapes(NamedTuple):
 
 
 def learn_shapes(names: list[str], cohort: Cohort, scores: Floats) -> dict[str, Shapes]:
-    """`scores` are the rows' under the null model. Of very many numbers, only the most promising may bend."""
-    scores = scores / (np.linalg.norm(scores) or 1.0)
+    """`scores` are the rows' in each part of the null model. Of very many numbers, only the most promising
+    may bend."""
+    sizes, directions = np.linalg.eigh(scores @ scores.T)
+    scores = scores.T @ (directions / np.sqrt(np.maximum(sizes, 1e-12 * sizes.max() + 1e-300)))
     shapes = {name: _shapes(name, grid, cohort, scores) for name, grid in place_grids(names, cohort).items()}
     passed_over = sorted(sorted(names), key=lambda name: -shapes[name].promise)[MOST_CURVES:]
     return shapes | {name: Shapes(shapes[name].line) for name in passed_over}
@@ -51,7 +53,7 @@ def _shapes(name: str, grid: Grid, cohort: Cohort, scores: Floats) -> Shapes:
     def chi_squared(x: Floats) -> float:
         """Of the likelihood ratio for this column alone, as in a linear regression of the scores on it."""
         x = x - shares @ x
-        explained = float(scores @ x) ** 2 / (float(shares @ x**2) or 1.0) / len(cohort)
+        explained = float(np.square(x @ scores).sum()) / (float(shares @ x**2) or 1.0) / len(cohort)
         return -len(cohort) * math.log(max(1 - explained, 1e-12))
 
     line = Part(column=name, limits=limits)

@@ -13,6 +13,7 @@ from bedside.families.derivatives import Derivatives
 from bedside.families.likelihood import Likelihood
 from bedside.models.smooth.blocks import Block, Role
 from bedside.models.smooth.dependence import Dependence
+from bedside.models.smooth.mixing import Mixing
 
 FIRST_VARIANCE = np.array(
     [1e8, 0.1, 0.02, 0.003, 0.1]
@@ -22,6 +23,7 @@ NU = np.array([1, 3, 2, 3, 1])
 UPDATES = 3  # of the variances, for each Newton step
 LEARNING_STEPS, MOST_STEPS = 3, 60
 MOST_CELLS = 5_000_000
+STRIDE = 3.0  # about the most that a joint model's own parameter moves in a step
 SETTLED = 0.05  # a gain in log-likelihood too small for another step
 
 
@@ -30,21 +32,20 @@ class Prior:
     """Independent normal coefficients, with a variance for each block."""
 
     roles: Ints
+    groups: Ints  # of a joint model's parts, each of which has its own typical variances
     sizes: Ints
     variances: Floats
     unit: float  # of the variances: the outcome's own for a measurement, and otherwise 1
 
     @classmethod
     def first(cls, blocks: list[Block], unit: float) -> Self:
-        roles = np.array([block.role for block in blocks], np.int64)
-        return cls(
-            roles, np.array([block.size for block in blocks], np.int64), unit * FIRST_VARIANCE[roles], unit
-        )
+        roles, groups, sizes = np.array([(b.role, b.group, b.size) for b in blocks], np.int64).T
+        return cls(roles, groups, sizes, unit * FIRST_VARIANCE[roles], unit)
 
     def joined(self, blocks: list[Block]) -> Self:
-        more = self.first(blocks, self.unit)
-        roles, sizes = np.r_[self.roles, more.roles], np.r_[self.sizes, more.sizes]
-        return type(self)(roles, sizes, np.r_[self.variances, more.variances], self.unit)
+        """For these blocks, the first of which are its own."""
+        every = self.first(blocks, self.unit)
+        return replace(every, variances=np.r_[self.variances, every.variances[len(self.variances) :]])
 
     @cached_property
     def droppable(self) -> Bools:
@@ -61,15 +62,13 @@ class Prior:
     def updated(self, coef: Floats, freedom: Floats) -> Self:
         """MacKay's update, with each variance drawn towards the one that is typical of its role."""
         squares, used, roles = self.totals(coef**2), self.totals(freedom), self.roles
-        nu = NU[roles]
+        nu, kinds = NU[roles], roles + len(Role) * self.groups
         weight = 1 / (used + nu) / self.variances
-        typical = np.bincount(roles, weight * squares) / (
-            np.bincount(roles, weight * used) + 1e-9 / self.unit
+        typical = np.bincount(kinds, weight * squares) / (
+            np.bincount(kinds, weight * used) + 1e-9 / self.unit
         )
-        learned = (squares + nu * np.maximum(typical, 1e-6 * self.unit)[roles]) / (used + nu)
-        return type(self)(
-            roles, self.sizes, np.where(roles == Role.KEPT.value, self.variances, learned), self.unit
-        )
+        learned = (squares + nu * np.maximum(typical, 1e-6 * self.unit)[kinds]) / (used + nu)
+        return replace(self, variances=np.where(roles == Role.KEPT.value, self.variances, learned))
 
 
 @dataclass(frozen=True)
@@ -124,22 +123,18 @@ class Problem:
     X: Floats
     offset: Floats | float
     has_theta: bool  # as the first parameter
+    mixing: Mixing
 
     def derivatives(self, parameters: Floats) -> Derivatives:
-        owned = len(parameters) - self.X.shape[1]
-        return self.likelihood.derivatives(self.X @ parameters[owned:] + self.offset, parameters[:owned])
+        own, coef = np.split(parameters, [len(parameters) - len(self.mixing.group)])
+        return self.likelihood.derivatives(self.mixing.coef(coef) @ self.X.T + self.offset, own)
 
     def learn(self, start: Floats, prior: Prior, freedom: Floats) -> Mode:
         """The variances are learned in the first few steps, and the rest find the mode for them."""
         parameters, at = start, self.derivatives(start)
         for count in range(1, MOST_STEPS + 1):
-            information, gradient = self._information(at), at.gradient(self.X)
-            if self.has_theta:  # far from its best, log θ needs a curvature of its own to lead uphill
-                own = abs(information[0, 0] + at.shortfall)
-                information[0] = information[:, 0] = 0
-                information[0, 0] = own
-            effects = self.dependence.design_effects(at, self.X, freedom)
-            effects *= self.dependence.unevenness(at, self.X, prior.sizes)
+            information, gradient = self._leading_uphill(at), self.mixing.gathered(at.gradient(self.X))
+            effects = self.dependence.effects(at, self.X, freedom, self.mixing)
             mode = Mode(parameters, prior, effects, information)
             for _ in range(UPDATES * (count <= LEARNING_STEPS)):
                 prior = prior.updated(mode.coef + mode.step(gradient)[0][mode.owned :], mode.freedom)
@@ -152,6 +147,25 @@ class Problem:
             "The smooth model does not converge. Look for a predictor that gives the outcome away, "
             "such as the follow-up time in another unit, and leave it out."
         )
+
+    def _leading_uphill(self, at: Derivatives) -> Floats:
+        """The information, mended where the likelihood is not concave."""
+        if not self.mixing.groups:
+            information = self._information(at)
+            if self.has_theta:  # far from its best, log θ needs a curvature of its own
+                own = abs(information[0, 0] + at.shortfall)
+                information[0] = information[:, 0] = 0
+                information[0, 0] = own
+            return information
+        information = self.mixing.gathered(self.mixing.gathered(at.information(self.X)).T)
+        if self.likelihood.is_symmetric:
+            return information
+        sizes, directions = np.linalg.eigh(information)
+        information = (directions * np.abs(sizes)) @ directions.T
+        # Undamped, θ or an intercept can leap to where the likelihood is flat, and never come back.
+        pull = np.abs(at.own_totals([each.score for each in at.own]))
+        information[np.diag_indices(len(pull))] += pull / STRIDE
+        return information
 
     def _information(self, at: Derivatives) -> Floats:
         """For a large table some columns at a time, since each product makes copies of them."""

@@ -69,17 +69,15 @@ def tuning(results: Results) -> Blocks:
 
 def _freedom(results: Results, fitted: FittedSmooth, whose: str) -> Table:
     """What the smooth model made of each term."""
-    assert fitted.mode is not None
     forms: dict[str, str] = {}
     spent: dict[str, float] = {}
-    blocks, freedom = fitted.candidates.blocks, fitted.mode.prior.totals(fitted.mode.freedom)
-    for block, stays, own in zip(blocks, fitted.stays, freedom, strict=True):
+    for block, stays, own in (blocks := fitted.forms):
         if stays:
             forms[block.term], spent[block.term] = _form(block), spent.get(block.term, 0) + own
     terms = sorted(spent, key=lambda term: -spent[term])[:MOST_TERMS]
     labels = dict(zip(terms, names.term_names(results, fitted.model.design, terms), strict=True))
-    dropped = [block.term for block in blocks if block.role is Role.MAIN and block.term not in spent]
-    pairs = [stays for block, stays in zip(blocks, fitted.stays, strict=True) if block.role is Role.PAIR]
+    dropped = [block.term for block, *_ in blocks if block.role is Role.MAIN and block.term not in spent]
+    pairs = [stays for block, stays, _ in blocks if block.role is Role.PAIR]
     return Table(
         f"The form that each term took{only_if(whose, f' ({whose})')}.",
         ["Term", "Form", "Degrees of freedom"],

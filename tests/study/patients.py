@@ -51,6 +51,7 @@ def command(monkeypatch, capsys, tmp_path):
     """Runs `bedside …` in a scratch folder, and gives the exit status, the output and the errors."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("bedside.cli.take_over_process", lambda: None)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["bedside", *map(str, arguments)])

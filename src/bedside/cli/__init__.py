@@ -17,6 +17,7 @@ from bedside.cli.options import with_flags
 from bedside.core.errors import FitError, InputError
 from bedside.core.option_names import on_command_line
 from bedside.core.progress import log
+from bedside.core.startup import take_over_process
 
 
 class _Command(TyperCommand):
@@ -58,6 +59,7 @@ def start(version: Annotated[bool, typer.Option("--version", help="Show the vers
 
 
 def main() -> None:
+    take_over_process()
     _write_whole_text()
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)

@@ -34,7 +34,8 @@ def test_files_of_every_format_still_give_their_predictions(file, frozen):
     expected, model = pd.read_csv(frozen.with_suffix(".csv")), load_model(frozen)
     predicted = model.predict(frozen.with_name("patients.csv"))
     rtol = 1e-9 if "lower" in "".join(expected) else 1e-12  # sums of products, whose order depends on BLAS
-    pd.testing.assert_frame_equal(predicted.drop(columns="note"), expected, rtol=rtol, atol=0)
+    newer = {"zero", "likely_low", "likely_high"}.intersection(predicted).difference(expected)
+    pd.testing.assert_frame_equal(predicted.drop(columns=["note", *newer]), expected, rtol=rtol, atol=0)
     model.save(file)
     assert json.loads(file.read_text(encoding="utf-8"))["format"] == 2
     assert load_model(file) == model

@@ -21,7 +21,7 @@ REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "statistics.js
 
 
 def values(predicted):
-    return predicted.drop(columns="note").to_numpy()
+    return predicted.filter(regex="^prediction").to_numpy()
 
 
 @pytest.mark.parametrize("case", [case for case in REFERENCE if case.get("family") == "cox"])
@@ -146,7 +146,7 @@ def test_an_awkward_row_gets_a_note_and_the_others_are_scored(change, same_as, w
     model = model.with_main(coefficients={name: abs(b) for name, b in model.coefficients.items()})
     rows = [PATIENT, PATIENT | change, PATIENT | (same_as or {})]
     (usual, awkward, alike), notes = (
-        column.tolist() for _, column in model.predict(pd.DataFrame(rows)).items()
+        column.tolist() for _, column in model.predict(pd.DataFrame(rows))[["prediction", "note"]].items()
     )
     assert usual > 0
     assert notes[0] == ""

@@ -8,3 +8,8 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
+
+
+def row_batches(rows: int, size: int) -> list[Ints]:
+    """Positions in runs of this size. There is always one run, if only an empty one."""
+    return [np.arange(start, min(start + size, rows)) for start in range(0, max(rows, 1), size)]

@@ -11,6 +11,7 @@ from rich.progress import track as progress_bar
 T = TypeVar("T")
 
 QUIET_SECONDS = 20
+MANY_ROWS = 50_000  # from which scoring new patients shows its progress
 
 # The command shows this log from INFO up. From Python only warnings show, unless logging is set up.
 log = logging.getLogger("bedside")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 SLIP = 0.8  # the likeness from which a level is taken for a misspelling
 _MARKS = re.compile(r"\d+|\b\w{1,3}\b")  # one letter's difference in these makes another level
@@ -13,8 +14,22 @@ _PREFIX = re.compile(r"(ab|dis|extra|fe|hyper|hypo|i[mnr]|inter|intra|non|post|p
 
 def meant_by(level: str, known: Iterable[str]) -> str | None:
     """The level that it is a slip for. Ward 17 is no slip for Ward 7, nor Type AB for Type A."""
-    nearest = max(known, key=lambda each: _likeness(level, each), default=None)
+    alike = _by_numbers(tuple(known)).get(_numbers(level), ())
+    nearest = max(alike, key=lambda each: _likeness(level, each), default=None)
     return nearest if nearest and _likeness(level, nearest) >= SLIP else None
+
+
+@lru_cache(maxsize=8)
+def _by_numbers(levels: tuple[str, ...]) -> dict[frozenset[str], list[str]]:
+    """No slip changes a number, so among thousands of codes few need a closer look."""
+    found: dict[frozenset[str], list[str]] = {}
+    for level in levels:
+        found.setdefault(_numbers(level), []).append(level)
+    return found
+
+
+def _numbers(level: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\d+", level))
 
 
 def _likeness(level: str, other: str) -> float:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 import numpy as np
 from pydantic import Field, model_validator
 
-from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.arrays import Bools, Floats, Ints, row_batches
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
 from bedside.design.frozen import Frozen, require
@@ -188,9 +188,8 @@ class Design(Frozen):
         elif self.imputer is None or len(columns) <= size:
             yield slice(None), self.reader(columns)
         else:
-            for start in range(0, len(columns), size):
-                batch = slice(start, start + size)
-                yield batch, self.reader(columns.take(np.arange(*batch.indices(len(columns)))))
+            for batch in row_batches(len(columns), size):
+                yield slice(batch[0], batch[-1] + 1), self.reader(columns.take(batch))
 
     def contrast(self) -> "csr_array":
         """C, such that C @ coef compares each level with its reference even where every level has a flag.

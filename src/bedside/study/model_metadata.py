@@ -12,16 +12,16 @@ from bedside.core.arrays import Ints
 from bedside.core.settings import Settings
 from bedside.data.declared import Declared
 from bedside.design.cohort import Cohort
+from bedside.design.compact import encode_compactly
 from bedside.design.design import Design, Encoded
 from bedside.families.outcomes import Outcome
 from bedside.models.portable.model import Model, Performance
-from bedside.models.portable.reading import read_new_rows
-from bedside.models.portable.row_notes import RowNotes
+from bedside.models.portable.reading import read_columns
 from bedside.models.portable.sharing import Patients, shareable
 
 
 def for_saving(model: Model, settings: Settings, cohort: Cohort, performance: Performance | None) -> Model:
-    patients = Patients(cohort.outcome, cohort.patients, lambda design: design.encode(cohort))
+    patients = Patients(cohort.outcome, cohort.patients, lambda design: encode_compactly(design, cohort))
     model = shareable(model, patients, settings.horizon, settings.min_cell)
     inputs = set(model.inputs)
     measured = inputs | set(model.response.expression.time_columns)
@@ -42,7 +42,7 @@ def recalibrated_for_saving(
     """
 
     def encode(design: Design) -> Encoded:
-        return design.encode(read_new_rows(frame, design, RowNotes(len(frame))))
+        return encode_compactly(design, read_columns(frame, design))
 
     predictors = tuple(each.updated(uncertainty=None) for each in model.linear_predictors)
     model = model.updated(linear_predictors=predictors, horizon=settings.main_horizon)

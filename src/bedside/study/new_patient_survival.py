@@ -7,12 +7,13 @@ from bedside.core.choices import Competing
 from bedside.core.errors import InputError
 from bedside.core.option_names import option
 from bedside.core.settings import ValidateSettings
+from bedside.design.compact import without_rare_codes
 from bedside.evaluation.metrics.censoring_model import censoring_columns, with_censoring
 from bedside.families import FAMILIES
 from bedside.families.links import CLOGLOG
 from bedside.families.outcomes import COMPETING, DISREGARDED
-from bedside.models.portable.external import encode_parts
 from bedside.models.portable.model import Model
+from bedside.models.portable.reading import read_columns
 from bedside.study.new_patient_checks import Screened
 from bedside.study.new_patients import NewPatients
 
@@ -55,8 +56,8 @@ def settle_censoring(
         own.ranking if own.only_ranks else CLOGLOG.link(own.bounded_risk) for own in patients.samples.values()
     ]
     for model, frame in models:
-        parts = encode_parts(model.pruned(), frame).values()
-        columns += [censoring_columns(encoded)[patients.rows] for encoded in parts]
+        for design in (without_rare_codes(each.design) for each in model.pruned().linear_predictors):
+            columns.append(censoring_columns(design.encode(read_columns(frame, design)))[patients.rows])
     outcome, choice = with_censoring(
         patients.outcome, np.column_stack(columns), max(settings.horizon), settings.censoring, settings.seed
     )

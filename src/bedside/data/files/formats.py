@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from bedside.core.errors import InputError, did_you_mean
+from bedside.core.progress import log
 from bedside.data.files import labelled, rds, workbook
 from bedside.data.files.delimited import read_delimited
 from bedside.data.files.dialect import UNPACKERS
@@ -15,6 +16,7 @@ from bedside.data.files.summary_rows import refuse_stored_summaries
 PARQUET = (".parquet", ".pq")
 HAS_SHEETS = (*workbook.SUFFIXES, *rds.WORKSPACES)
 _UNSUPPORTED = (".json", ".xml", ".pdf", ".docx", ".numbers", ".feather", ".pkl", ".zip")
+_LARGE_FILE = 10_000_000  # bytes
 _FORMATS = "CSV, Excel, SPSS (.sav), Stata (.dta), SAS (.sas7bdat, .xpt), R (.rds, .RData) or Parquet"
 
 
@@ -26,7 +28,10 @@ def read_file(path: Path, sheet: str | None, encoding: str | None) -> TextTable 
     if inner in (*HAS_SHEETS, *labelled.READERS, *PARQUET, *_UNSUPPORTED, ".rds", ".tar"):
         raise InputError(f"'{path}' is a packed {inner} file, and only text is read packed. Unpack it first.")
     try:
-        table = _read(_existing(path.expanduser()), sheet, encoding)
+        found = _existing(path.expanduser())
+        if found.stat().st_size > _LARGE_FILE:
+            log.info("Reading %s", path.name)
+        table = _read(found, sheet, encoding)
         if isinstance(table, pd.DataFrame):
             refuse_stored_summaries(table)
         return table

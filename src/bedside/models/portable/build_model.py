@@ -10,6 +10,7 @@ from bedside.core.arrays import Floats
 from bedside.core.choices import Ties
 from bedside.core.errors import FitError
 from bedside.design.cohort import Cohort
+from bedside.design.compact import encode_compactly
 from bedside.design.design import Design, Encoded
 from bedside.design.learn_levels import summarize_category
 from bedside.design.terms import Variable
@@ -127,7 +128,7 @@ def with_pooled_strata(model: Model, cohort: Cohort) -> Model:
         return model
     design = design.model_copy(update={"categories": design.categories | pooled})
     design = design.updated(stratum_levels=design.reader(cohort.columns).combinations(design.strata)[0])
-    linear = main.linear(design.encode(cohort))
+    linear = main.linear(encode_compactly(design, cohort))
     eta = linear.fitted + linear.offset
     baselines = estimate_baselines(cohort.outcome, eta, linear.strata, main.ties, main.family)
     return model.with_main(design=design, baselines=baselines)

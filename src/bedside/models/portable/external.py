@@ -7,14 +7,15 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from bedside.core.arrays import Ints
-from bedside.design.design import Encoded
+from bedside.core.arrays import Ints, row_batches
+from bedside.design.compact import encode_compactly
 from bedside.design.response import Response
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Eta, Predictions
+from bedside.models.portable.linear_predictor import LinearPredictor
 from bedside.models.portable.model import Model
 from bedside.models.portable.predicting import score_new
-from bedside.models.portable.reading import read_for, read_new_rows
+from bedside.models.portable.reading import read_columns, read_for
 from bedside.models.portable.row_notes import RowNotes
 
 
@@ -52,9 +53,7 @@ def observe(
     model, frame = model.pruned(), read_for(model, table)
     observed, frames = model.response.observe(frame, weights), imputed or [frame]
     copies, notes = zip(*(score_new(model, each, horizon) for each in frames), strict=True)
-    encodings = (encode_parts(model, each) for each in frames)
-    linear = [{own.part: own.linear(each[own.part]) for own in model.linear_predictors} for each in encodings]
-    parts = {part: _mean_eta([each[part] for each in linear]) for part in linear[0]}
+    parts = {own.part: _mean_eta([_linear(own, each) for each in frames]) for own in model.linear_predictors}
     predictions, imputations = (_mean(copies), copies) if imputed else (copies[0], ())
     everyone = External(
         observed.response, observed.outcome, predictions, np.arange(len(frame)), notes[0], parts, imputations
@@ -62,11 +61,10 @@ def observe(
     return everyone.only(np.flatnonzero(observed.usable & ~np.any([each.blocked for each in notes], axis=0)))
 
 
-def encode_parts(model: Model, frame: pd.DataFrame) -> dict[str, Encoded]:
-    return {
-        each.part: each.design.encode(read_new_rows(frame, each.design, RowNotes(len(frame))))
-        for each in model.linear_predictors
-    }
+def _linear(predictor: LinearPredictor, frame: pd.DataFrame) -> Eta:
+    design, columns = predictor.design, read_columns(frame, predictor.design)
+    batches = map(columns.take, row_batches(len(frame), design.batch_size))
+    return Eta.stack([predictor.linear(encode_compactly(design, each, exact=True)) for each in batches])
 
 
 def _mean(copies: Sequence[Predictions]) -> Predictions:

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bedside.core.arrays import Floats
-from bedside.design.columns import Columns
+from bedside.design.compact import encode_compactly
+from bedside.design.design import Rows
 from bedside.families import FAMILIES
 from bedside.families.links import CLOGLOG
 from bedside.families.predictions import Eta, Predictions
@@ -31,13 +32,13 @@ class Part(NamedTuple):
     gaps: Floats  # the variance that each patient's gaps add
 
     @classmethod
-    def of(cls, predictor: LinearPredictor, rows: Columns, linear: Eta) -> "Part":
+    def of(cls, predictor: LinearPredictor, rows: Rows, linear: Eta) -> "Part":
         """The predictor is pruned, and has an uncertainty."""
         design, uncertainty = predictor.design_of_errors, predictor.uncertainty
         assert uncertainty
         gaps = predictor.design.gap_variance(rows, predictor.coef)
         own, root = np.split(uncertainty.matrix, [len(uncertainty.root) - len(design.columns)])
-        return cls(predictor, uncertainty, linear, own, design.encode(rows).X @ root, gaps)
+        return cls(predictor, uncertainty, linear, own, encode_compactly(design, rows, True).X @ root, gaps)
 
 
 def interval(
@@ -134,4 +135,4 @@ def _weighted_hazard(part: Part, slices: list[list[Floats]]) -> tuple[Floats, Fl
 
 
 def _squares(rows: Floats) -> Floats:
-    return np.asarray(np.square(rows).sum(axis=1))
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bedside.core.arrays import Floats
-from bedside.design.columns import Columns
+from bedside.design.design import Rows
 from bedside.families import FAMILIES
 from bedside.families.links import LOG, LOGIT
 from bedside.models.portable.intervals import SIDES, Part
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 STEP = 1e-5  # of a central difference
 
 
-def joint_interval(model: "Model", parts: Mapping[str, Part], eta: Floats, rows: Columns) -> Floats:
+def joint_interval(model: "Model", parts: Mapping[str, Part], eta: Floats, rows: Rows) -> Floats:
     """The lower ends and then the upper, by the delta method. The model is pruned."""
     errors, by_class = parts[model.main.part].uncertainty, model.response.kind.has_levels
     roots = [part.own + part.root for part in parts.values()]
@@ -50,7 +50,7 @@ def _unbounded(model: "Model", eta: Floats, theta: float) -> Floats:
     return np.asarray(np.log(value / ((1 - np.eye(len(value))) @ value)))  # 1 − p would lose digits
 
 
-def _gap_covariance(parts: list[Part], rows: Columns) -> Floats:
+def _gap_covariance(parts: list[Part], rows: Rows) -> Floats:
     """Between each two parts' η, for each patient. It is what the variance of their sum has beyond theirs."""
     covariance = np.eye(len(parts))[..., None] * [part.gaps for part in parts]
     for j, k in combinations(np.flatnonzero(covariance.any(axis=(1, 2))), 2):

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import Ties
+from bedside.design.compact import times
 from bedside.design.design import Design, Encoded
 from bedside.design.frozen import Frozen, require
 from bedside.families import FAMILIES
@@ -131,16 +132,11 @@ class LinearPredictor(Frozen):
         return self.model_copy(update={"coefficients": kept, "design": design, "separated": separated})
 
     def linear(self, encoded: Encoded) -> Eta:
-        offset = np.zeros(len(encoded.X)) if encoded.offset is None else encoded.offset
-        strata = np.zeros(len(encoded.X), np.int64) if encoded.strata is None else encoded.strata
+        offset = np.zeros(len(encoded.scorable)) if encoded.offset is None else encoded.offset
+        strata = np.zeros(len(offset), np.int64) if encoded.strata is None else encoded.strata
         with np.errstate(over="ignore", invalid="ignore"):
-            # BLAS rounds the last few rows differently, which would break the ties between equal patients.
-            # So would a sum of coefficients, between those who reach one total in different ways.
-            own = (
-                self.scale * self.total(encoded)
-                if self.points
-                else np.einsum("ij,j->i", encoded.X, self.coef)
-            )
+            # A sum of coefficients would break the ties between those who reach one total in different ways.
+            own = self.scale * self.total(encoded) if self.points else times(encoded.X, self.coef)
             fitted = own + (self.intercept or 0)
         return Eta(self.family, np.where(encoded.scorable, fitted, np.nan), offset, strata, self.ties)
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -18,6 +19,7 @@ from bedside.core.errors import InputError
 from bedside.core.option_names import option
 from bedside.core.phrases import some
 from bedside.design.cohort import Cohort
+from bedside.design.compact import encode_compactly
 from bedside.design.design import Design, Encoded
 from bedside.design.frozen import Frozen, require
 from bedside.design.response import Response
@@ -132,7 +134,7 @@ class Model(Frozen):
     def score(self, cohort: Cohort, horizon: float | None = None) -> Predictions:
         """Predictions for the rows of a resample. Past a stratum's follow-up its hazard stays level."""
         model, horizon, span = self.pruned(), horizon or self.horizon, cohort.outcome.span
-        encoded = {each.part: each.design.encode(cohort) for each in model.parts_until(horizon)}
+        encoded = {each.part: encode_compactly(each.design, cohort) for each in model.parts_until(horizon)}
         return model.combine(encoded, horizon, None if span is None else span[:, 0], exact=False)
 
     def combine(
@@ -258,6 +260,10 @@ class Model(Frozen):
         return self.updated(linear_predictors=(self.main.updated(**fields), *self.linear_predictors[1:]))
 
     def pruned(self) -> Self:
+        return self._pruned
+
+    @cached_property
+    def _pruned(self) -> Self:
         asked = self.shared_inputs
         pruned = tuple(each.pruned(asked) for each in self.linear_predictors)
         return self.model_copy(update={"linear_predictors": pruned})

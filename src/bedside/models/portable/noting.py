@@ -1,7 +1,6 @@
 """What is amiss with new patients' values: gaps, values out of range, and levels that the model lacks."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,19 +8,20 @@ from bedside.core.arrays import Bools, Floats
 from bedside.core.numbers import number as as_text
 from bedside.data.levels import Category
 from bedside.data.slips import meant_by
-from bedside.design.columns import Columns
 from bedside.design.design import Design
 from bedside.design.inputs import POOL, CategoryInput, NumberInput
+from bedside.design.part_reader import PartReader
 from bedside.design.parts import Part
+from bedside.models.portable.hazards import groups
 from bedside.models.portable.row_notes import Reason, RowNotes
 
 _GRADE = re.compile(r"(\d+|\b(?:iv|i{1,3}))[a-d]?\b")
 
 
-def note_rows(columns: Columns, design: Design, notes: RowNotes) -> None:
+def note_rows(read: PartReader, design: Design, notes: RowNotes) -> None:
     flagged = {part.column for part in design.parts if part.missing}
     valued = {*design.strata, *(name for part in design.parts if not part.missing for name in part.inputs)}
-    imputed = design.reader(columns).gaps
+    columns, imputed = read.columns, read.gaps
     for name in design.inputs:
         gaps = columns.gaps(name)
         if design.scores_gaps and name not in design.strata:
@@ -80,21 +80,24 @@ def _note_levels(name: str, column: Category, category: CategoryInput, notes: Ro
     if category.random:
         notes.add((column.codes < 0) | (column.codes >= len(known)), Reason.AVERAGE_GROUP, name)
         return
-    order = np.argsort(column.codes, kind="stable")
-    starts = np.searchsorted(column.codes[order], np.arange(len(known), len(column.levels)))
-    for level, rows in zip(column.levels[len(known) :], np.split(order, starts)[1:], strict=True):
+    if not len(unseen := np.flatnonzero(column.codes >= len(known))):
+        return
+    named = tuple(each for each in known if each != POOL)
+    scales = {_scale(each) for each in known if category.joined}
+    for code, own in groups(column.codes[unseen]):
+        level, rows = column.levels[code], unseen[own]
         if category.pool is None:
             notes.block(rows, Reason.UNSEEN_LEVEL, name, level)
         elif not category.unnamed:
             notes.add(rows, Reason.POOLED_LEVEL, name, level, category.pool)
-        elif meant := meant_by(level, (each for each in known if each != POOL)):
+        elif meant := meant_by(level, named):
             notes.block(rows, Reason.MISSPELT_LEVEL, name, level, meant)
-        elif category.joined and _is_grade(level, known):
+        elif _scale(level) in scales:
             notes.block(rows, Reason.RARE_GRADE, name, level)
         else:
             notes.add(rows, Reason.UNNAMED_LEVEL, name, level, category.pool)
 
 
-def _is_grade(level: str, known: Sequence[str]) -> bool:
-    """Whether it is another point of the levels' scale. Stage IV must not pass for the commonest stage."""
-    return _GRADE.sub("#", level.casefold()) in {_GRADE.sub("#", each.casefold()) for each in known}
+def _scale(level: str) -> str:
+    """What it shares with the other points of its scale. Stage IV must not pass for the commonest stage."""
+    return _GRADE.sub("#", level.casefold())

@@ -1,21 +1,27 @@
 """A model's predictions for a table of new patients."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bedside.core.arrays import Floats
+from bedside.core.arrays import Floats, row_batches
 from bedside.core.phrases import some
+from bedside.core.progress import MANY_ROWS, track
 from bedside.data.checks import as_numbers
+from bedside.data.levels import TEXT
+from bedside.design.compact import encode_compactly, written_out
 from bedside.design.design import Encoded
+from bedside.design.part_reader import PartReader
 from bedside.design.terms import spell_number, transform
 from bedside.families.predictions import Predictions
+from bedside.models.portable.count_columns import count_columns
 from bedside.models.portable.intervals import Part, interval
 from bedside.models.portable.joint_intervals import joint_interval
 from bedside.models.portable.linear_predictor import LinearPredictor
-from bedside.models.portable.reading import find_columns, read_for, read_new_rows
+from bedside.models.portable.noting import note_rows
+from bedside.models.portable.reading import find_columns, read_columns, read_for
 from bedside.models.portable.row_notes import Reason, RowNotes
 
 if TYPE_CHECKING:
@@ -31,14 +37,21 @@ class Scored(NamedTuple):
 
 def predict(model: "Model", table: object, horizon: float | None) -> pd.DataFrame:
     frame = read_for(model, table)
-    scored, response = _score(model, frame, horizon), model.response
+    first, *others = (_as_table(model, scored) for scored in _in_batches(model, frame, horizon))
+    table = pd.concat([first, *others]) if others else first
+    table.index = frame.index
+    return table
+
+
+def _as_table(model: "Model", scored: Scored) -> pd.DataFrame:
+    response = model.response
 
     def columns(name: str, values: Floats) -> dict[str, Floats]:
         names = [f"{name}[{level}]" for level in response.levels] or [name]
-        return dict(zip(names, values.reshape(len(frame), len(names)).T + response.shift, strict=True))
+        return dict(zip(names, values.reshape(-1, len(names)).T + response.shift, strict=True))
 
     predictions, notes = scored.predictions, scored.notes
-    texts = pd.array(notes.texts(model.competing_note), dtype="str")
+    texts = pd.array(notes.texts(model.competing_note), dtype=TEXT)
     predicted = {**columns("prediction", predictions.value), "note": texts}
     if (ends := scored.interval()) is not None:
         predicted |= columns("lower", ends[0]) | columns("upper", ends[1])
@@ -46,7 +59,7 @@ def predict(model: "Model", table: object, horizon: float | None) -> pd.DataFram
         predicted["points"] = pd.array(np.where(notes.blocked, np.nan, scored.points), dtype="Int64")
     if predictions.competing is not None:
         predicted["competing"] = np.where(notes.blocked, np.nan, predictions.competing)
-    return pd.DataFrame(predicted, frame.index)
+    return pd.DataFrame(predicted | count_columns(model, predictions), copy=False)
 
 
 def meaning(model: "Model", horizon: float | None = None) -> str:
@@ -68,16 +81,31 @@ def meaning(model: "Model", horizon: float | None = None) -> str:
 
 
 def score_new(model: "Model", frame: pd.DataFrame, horizon: float | None) -> tuple[Predictions, RowNotes]:
-    scored = _score(model, frame, horizon)
-    return scored.predictions, scored.notes
+    batches = [(each.predictions, each.notes) for each in _in_batches(model, frame, horizon)]
+    predictions, notes = zip(*batches, strict=True)
+    return Predictions.stack(predictions), RowNotes.stack(notes)
 
 
-def _score(model: "Model", frame: pd.DataFrame, horizon: float | None) -> Scored:
-    model, horizon, notes = model.pruned(), model.choose_horizon(horizon), RowNotes(len(frame))
-    entry = read_entry(model, frame, notes)
-    parts = model.parts_until(horizon)
-    rows = {each.part: read_new_rows(frame, each.design, notes) for each in parts}
-    encoded = {each.part: each.design.encode(rows[each.part]) for each in parts}
+def _in_batches(model: "Model", frame: pd.DataFrame, horizon: float | None) -> Iterator[Scored]:
+    """No design is held for all the rows. A column is read whole, since one cell can explain another."""
+    model, horizon = model.pruned(), model.choose_horizon(horizon)
+    entry = read_entry(model, frame)
+    designs = {each.part: each.design for each in model.parts_until(horizon)}
+    columns = {part: read_columns(frame, design) for part, design in designs.items()}
+    batches = row_batches(len(frame), min(design.batch_size for design in designs.values()))
+    for rows in track(batches, "Predicting", len(batches)) if len(frame) >= MANY_ROWS else batches:
+        read = {part: design.reader(columns[part].take(rows)) for part, design in designs.items()}
+        yield _score(model, read, entry[rows], horizon)
+
+
+def _score(model: "Model", rows: dict[str, PartReader], entry: Floats, horizon: float | None) -> Scored:
+    parts, notes = model.parts_until(horizon), RowNotes(len(entry))
+    if model.entry:
+        notes.block(~np.isfinite(entry), Reason.MISSING, model.entry.column)
+        entry = np.where(np.isfinite(entry), entry, 0)
+    for each in parts:
+        note_rows(rows[each.part], each.design, notes)
+    encoded = {each.part: encode_compactly(each.design, rows[each.part], exact=True) for each in parts}
     for each in parts if horizon is not None else ():
         start, end = model.period_of(each.part, horizon or 0)
         _require_baselines(model, each, encoded[each.part], entry + start, entry + end, notes)
@@ -88,8 +116,8 @@ def _score(model: "Model", frame: pd.DataFrame, horizon: float | None) -> Scored
     unsure = notes.blocked.copy()
     for each in parts:
         if each.separated:
-            resting = encoded[each.part].X[:, np.isin(each.design.names, each.separated)].any(axis=1)
-            resting |= each.separated_reference
+            flags = written_out(encoded[each.part].X[:, np.isin(each.design.names, each.separated)])
+            resting = flags.any(axis=1) | each.separated_reference
             notes.add(~notes.blocked & resting, Reason.SEPARATED, some(each.separated))
             unsure |= resting
 
@@ -109,14 +137,12 @@ def _score(model: "Model", frame: pd.DataFrame, horizon: float | None) -> Scored
     return Scored(predictions, notes, ends, points)
 
 
-def read_entry(model: "Model", frame: pd.DataFrame, notes: RowNotes) -> Floats:
+def read_entry(model: "Model", frame: pd.DataFrame) -> Floats:
     """Each patient's start on the model's clock, which is 0 without delayed entry."""
     headers = find_columns(frame, model.inputs)
     if model.entry is None:
         return np.zeros(len(frame))
-    entry = transform(as_numbers(frame[headers[model.entry.column]]), model.entry.steps)
-    notes.block(~np.isfinite(entry), Reason.MISSING, model.entry.column)
-    return np.where(np.isfinite(entry), entry, 0)
+    return transform(as_numbers(frame[headers[model.entry.column]]), model.entry.steps)
 
 
 def _require_baselines(

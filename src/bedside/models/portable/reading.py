@@ -36,10 +36,12 @@ def read_for(model: "Model", table: object, **options: Any) -> pd.DataFrame:
 
 def _in_model_units(frame: pd.DataFrame, model: "Model") -> pd.DataFrame:
     """Durations and percentages, whose unit depends on how a file stores them, in the model's own unit."""
+    if not (stored := remembered(frame, "units")):
+        return frame
     units = model.units
     numbers = {name: own for each in model.linear_predictors for name, own in each.design.numbers.items()}
     known = {level_key(name): name for name in (*units, *numbers)}
-    for header, unit in remembered(frame, "units").items():
+    for header, unit in stored.items():
         name = known.get(level_key(header))
         if name is None or header not in frame.columns or frame[header].dtype.kind not in "if":
             continue
@@ -63,15 +65,19 @@ def _is_share(number: NumberInput, percentages: pd.Series) -> bool:
 
 def read_new_rows(frame: pd.DataFrame, design: Design, notes: RowNotes) -> Columns:
     """Gaps stay gaps, whatever the notes say of them."""
+    columns = read_columns(frame, design)
+    note_rows(design.reader(columns), design, notes)
+    return columns
+
+
+def read_columns(frame: pd.DataFrame, design: Design) -> Columns:
     numbers, categories = {}, {}
     for name, header in find_columns(frame, design.inputs).items():
         if name in design.numbers:
             numbers[name] = as_numbers(frame[header])
         else:
             categories[name] = _category(frame[header], design.categories[name])
-    columns = Columns.gather(np.arange(len(frame)), numbers, categories)
-    note_rows(columns, design, notes)
-    return columns
+    return Columns.gather(np.arange(len(frame)), numbers, categories)
 
 
 def read_for_all(frame: pd.DataFrame, designs: list[Design], notes: RowNotes) -> Columns:
@@ -84,9 +90,9 @@ def read_for_all(frame: pd.DataFrame, designs: list[Design], notes: RowNotes) ->
 
 def find_columns(frame: pd.DataFrame, names: list[str]) -> dict[str, str]:
     """Each name's header: itself, or else the only one that differs from it just in letter case."""
-    present, wanted = set(frame.columns), set(names)
+    present, wanted = set(frame.columns.tolist()), set(names)
     spellings: dict[str, list[str]] = {}
-    for header in present - wanted:
+    for header in () if wanted <= present else present - wanted:
         spellings.setdefault(level_key(header), []).append(header)
     found = {name: [name] if name in present else spellings.get(level_key(name), []) for name in names}
     if absent := [name for name, headers in found.items() if len(headers) != 1]:
@@ -106,6 +112,8 @@ def _category(column: pd.Series, category: CategoryInput) -> Category:
         codes[(codes == -2) & column.isin(filter(says_no_value, column.cat.categories))] = -1
     if (codes == -2).any() and not category.shares:
         codes = _as_yes_or_no(column, known, codes)
+    if not (codes == -2).any():
+        return Category(codes, known)
     others, unseen = pd.factorize(column[codes == -2])
     codes[codes == -2] = len(known) + others
     return Category(codes, (*known, *map(level_text, unseen.tolist())))

@@ -1,8 +1,9 @@
 """What has to be said about new patients' rows, as values that can be counted before they are worded."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -57,6 +58,20 @@ class RowNotes:
         self._rows: dict[RowNote, Ints] = {}
         self._assumed: dict[str, list[str]] = {}
 
+    @classmethod
+    def stack(cls, batches: Sequence[Self]) -> Self:
+        """Of one batch of rows after another."""
+        whole, start, found = cls(0), 0, defaultdict(list)
+        for batch in batches:
+            for note, rows in batch._rows.items():
+                found[note].append(start + rows)
+            for column, assumed in batch._assumed.items():
+                whole._assumed.setdefault(column, []).extend(assumed)
+            start += len(batch.blocked)
+        whole._rows = {note: np.concatenate(rows) for note, rows in found.items()}
+        whole.blocked = np.concatenate([batch.blocked for batch in batches])
+        return whole
+
     def add(self, rows: Bools | Ints, reason: Reason, column: str = "", *details: str | float | None) -> None:
         """The rows are a mask, or positions in order."""
         if len(rows := rows.nonzero()[0] if rows.dtype == bool else rows.astype(np.int64)):
@@ -83,7 +98,8 @@ class RowNotes:
         texts[self.blocked] = " No prediction."
         for note, rows in self._rows.items():
             if note.reason in (Reason.IMPUTED, Reason.IMPUTED_AND_FLAGGED):
-                texts[rows] += [f" {str(note)[:-1]}: {each}." for each in self._assumed[note.column]]
+                said = str(note)[:-1]
+                texts[rows] += [f" {said}: {each}." for each in self._assumed[note.column]]
             else:
                 texts[rows] += f" {note}"
         if proviso:

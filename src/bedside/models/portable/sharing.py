@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bedside.core.arrays import Ints
+from bedside.design.compact import written_out
 from bedside.design.design import Design, Encoded
 from bedside.families.outcomes import Outcome
 from bedside.models.portable.competing_grids import matched, typical_jump
@@ -66,7 +67,10 @@ def _with_safe_errors(
         rows, _ = part_outcome(patients.outcome, first.part, model.cut_of(first.part), model.family)
     designs = (each.pruned(asked).design_of_errors for each in predictors)
     identity = patients.identity[rows]
-    rare = [list(rare_sums(own.columns, patients.encode(own).X[rows], identity, least)) for own in designs]
+    rare = [
+        list(rare_sums(own.columns, written_out(patients.encode(own).X[rows]), identity, least))
+        for own in designs
+    ]
     return with_lone_errors(predictors, rare)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from bedside import families, fit_path
-from tests.reference.cases import SURVIVAL, Objective
+from tests.reference.cases import SURVIVAL, TWO_PART, Objective
 
 FAMILIES = list(families.FAMILIES)
 PATH_PENALTIES = ["none", "ridge", "lasso", "enet", "mcp", "scad", "mnet", "snet"]
@@ -33,6 +33,11 @@ def simulate(family, seed=0, n=120, p=6, rho=0.3, signal=1.0, level=0.0, flags=0
         death[0] = 0
         status = np.where(death <= censoring, 1, 2 * (family == "finegray") * (rng.random(n) < 0.5))
         return X, np.column_stack([np.floor(10 * np.minimum(death, censoring)), status])
+    if family in TWO_PART:
+        counts = rng.poisson(np.exp(eta + 2) * rng.gamma(2, 0.5, n))
+        return X, counts * (rng.random(n) < expit(0.5 + signal * (X[:, 0] - X[:, 0].mean()) / 2)).astype(
+            float
+        )
     if family == "binomial":
         y = rng.random(n) < expit(eta)
     else:

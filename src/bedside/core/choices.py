@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 # For editors and help. It is `families.family` that accepts or refuses a name.
 FamilyName: TypeAlias = Literal[
-    "gaussian", "binomial", "poisson", "negbin", "ordinal", "cox", "finegray", "multinomial"
+    "gaussian", "binomial", "poisson", "negbin", "ordinal", "cox", "finegray", "multinomial", "hurdle", "zinb"
 ]
 Penalty: TypeAlias = Literal["none", "ridge", "lasso", "enet", "adaptive", "mcp", "scad", "mnet", "snet"]
 # How a study fits a regression. The first two follow no path.

@@ -6,17 +6,30 @@ from bedside.families.binomial import Binomial
 from bedside.families.cox import Cox
 from bedside.families.fine_gray import FineGray
 from bedside.families.gaussian import Gaussian
+from bedside.families.hurdle import Hurdle
 from bedside.families.kinds import Kind
 from bedside.families.multinomial import Multinomial
 from bedside.families.negbin import NegativeBinomial
 from bedside.families.ordinal import Ordinal
 from bedside.families.poisson import Poisson
+from bedside.families.zinb import ZeroInflated
 
 __all__ = ["FAMILIES", "Family", "family", "usual_family"]
 
 FAMILIES: dict[str, Family] = {
     each.name: each()
-    for each in (Gaussian, Binomial, Poisson, NegativeBinomial, Ordinal, Cox, FineGray, Multinomial)
+    for each in (
+        Gaussian,
+        Binomial,
+        Poisson,
+        NegativeBinomial,
+        Ordinal,
+        Cox,
+        FineGray,
+        Multinomial,
+        Hurdle,
+        ZeroInflated,
+    )
 }
 
 

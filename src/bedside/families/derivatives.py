@@ -35,7 +35,7 @@ class Derivatives:
     own: Sequence[Own] = ()
     diagonal: Floats = field(default_factory=lambda: np.empty(0))  # of the own parameters' information
     beside: tuple[Ints, Ints, Floats] | None = None  # rows, columns and values, on one side of that diagonal
-    shortfall: float = 0.0  # what its first value lacks, for Newton's step to lead uphill
+    shortfall: Floats | float = 0.0  # what its first values lack, for Newton's step to lead uphill
 
     @cached_property
     def own_scores(self) -> Floats:
@@ -93,7 +93,7 @@ class Derivatives:
     def solve_own(self, sides: Floats, damping: Floats) -> Floats:
         """Divide by the own parameters' information, which is sparse when they belong to many strata."""
         diagonal = self.diagonal + damping + 1e-300
-        diagonal[:1] += self.shortfall
+        diagonal[: np.size(self.shortfall)] += self.shortfall
         if self.beside is None:
             return (sides.T / diagonal).T
         i, j, values = self.beside

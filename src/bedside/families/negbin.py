@@ -9,6 +9,7 @@ log φ further out, whatever the size of the counts.
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaln, digamma, polygamma, xlogy
@@ -22,6 +23,7 @@ from bedside.families.kernel_contract import CURVE, EVALUATE, PackedOutcome
 from bedside.families.likelihood import NO_ROWS, curve_with_intercept
 from bedside.families.poisson import Poisson, PoissonLikelihood
 
+HIGHEST = 200  # log of a mean, whose cube must not overflow
 _SUMMED = 48  # terms of Σₖ that are added one by one; the Euler–Maclaurin formula gives the rest
 
 
@@ -38,7 +40,7 @@ def _log_ratio(u: float) -> tuple[float, float, float, float]:
 
 
 @compiled
-def _sum_over_counts(table: Floats, phi: float) -> tuple[float, float, float]:
+def sum_over_counts(table: Floats, phi: float) -> tuple[float, float, float]:
     """The weighted sum of Σₖ log(1 + kφ) over the rows, and its two derivatives in φ."""
     counts, single, onward = table[0], table[1], table[2]
     value = first = second = 0.0
@@ -56,26 +58,55 @@ def _sum_over_counts(table: Floats, phi: float) -> tuple[float, float, float]:
     return value, first, second
 
 
+class Row(NamedTuple):
+    """A log-likelihood without Σₖ, its derivatives in η and φ, and minus its second derivatives."""
+
+    loglik: float
+    by_eta: float
+    by_phi: float
+    eta_eta: float
+    eta_phi: float
+    phi_phi: float
+
+
+@compiled
+def row_of(count: float, log_mean: float, phi: float) -> Row:
+    mean = exp(log_mean)
+    logarithm, ratio, fall, bend = _log_ratio(mean * phi)
+    shrink = 1 / (1 + mean * phi)
+    return Row(
+        count * (log_mean - logarithm) - mean * ratio,
+        (count - mean) * shrink,
+        mean * (mean * fall - count * shrink),
+        mean * (1 + count * phi) * shrink * shrink,
+        mean * (count - mean) * shrink * shrink,
+        mean * mean * (mean * bend - count * shrink * shrink),
+    )
+
+
+@compiled
+def phi_at(response: PackedOutcome, parameter: float) -> tuple[float, float]:
+    """φ, and its slope in the solver's parameter."""
+    mean_count = response.table[3, 0]
+    phi = np.expm1(parameter) / mean_count
+    return phi, phi + 1 / mean_count
+
+
 @entry(EVALUATE)
 def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
     y, weights, curvature, intercept = response.y, response.weights, response.memory[0], own[0]
-    mean_count = response.table[3, 0]
-    phi = np.expm1(own[1]) / mean_count
-    loglik, first, second = _sum_over_counts(response.table, phi)
+    phi, slope = phi_at(response, own[1])
+    loglik, first, second = sum_over_counts(response.table, phi)
     total = highest = 0.0
     for i in range(len(y)):
-        log_mean, weight, count = eta[i] + intercept, weights[i], y[i]
-        mean = exp(log_mean)
-        logarithm, ratio, fall, bend = _log_ratio(mean * phi)
-        shrink = 1 / (1 + mean * phi)
-        score[i] = row_score = weight * (count - mean) * shrink
-        curvature[i] = weight * mean * (1 + count * phi) * shrink * shrink
-        total += row_score
-        loglik += weight * (count * (log_mean - logarithm) - mean * ratio)
-        first += weight * mean * (mean * fall - count * shrink)
-        second += weight * mean * mean * (count * shrink * shrink - mean * bend)
-        highest += log_mean > 200
-    slope = phi + 1 / mean_count  # of φ in the solver's parameter
+        log_mean, weight = eta[i] + intercept, weights[i]
+        row = row_of(y[i], log_mean, phi)
+        score[i], curvature[i] = weight * row.by_eta, weight * row.eta_eta
+        total += weight * row.by_eta
+        loglik += weight * row.loglik
+        first += weight * row.by_phi
+        second -= weight * row.phi_phi
+        highest += log_mean > HIGHEST
     own_score[0], own_score[1] = total, first * slope
     # The loss need not be convex in this parameter. Where it is not, step by at most 1.
     response.memory[1, 0] = max(-second * slope * slope - first * slope, abs(first * slope))
@@ -122,12 +153,12 @@ class NegativeBinomialLikelihood(PoissonLikelihood):
 
     def dispersion(self, own: Floats, loss: Floats) -> Floats:
         with np.errstate(divide="ignore"):
-            return self.mean_count / np.expm1(np.abs(own[:, 1]))
+            return self.mean_count / np.expm1(np.abs(own[:, -1]))
 
     def own(self, intercept: Floats, dispersion: Floats, shift: Floats) -> Floats:
         return np.column_stack([intercept + shift, np.log1p(self.mean_count / dispersion)])
 
-    def perfect_fits(self, own: Floats) -> tuple[Floats, Floats]:
+    def perfect_fits(self, own: Floats) -> tuple[Floats, Floats] | None:
         """Each with the same θ."""
         return np.log(self.y.clip(min=1e-100)), own * [0, 1]
 
@@ -138,25 +169,20 @@ class NegativeBinomialLikelihood(PoissonLikelihood):
     def derivatives(self, eta: Floats, own: Floats) -> Derivatives:
         if len(own) == self.groups.max() + 1:  # θ = ∞
             return super().derivatives(eta, own)
-        y, w, (counts, position), group = self.y, self.weights, self._distinct, self.groups + 1
-        theta, mu = np.exp(own[0]), np.exp(eta + own[group])
-        residual = (y - mu) / (theta + mu)
-        loglik = w @ (_log_ways(counts, theta)[position] + _log_chances(y, mu, theta))
-        score, curvature = w * theta * residual, w * theta * mu * (theta + y) / (theta + mu) ** 2
-        first = (digamma(counts + theta) - digamma(theta))[position] - np.log1p(mu / theta) - residual
-        second = (polygamma(1, counts + theta) - polygamma(1, theta))[position]
-        second += (mu / theta + residual) / (theta + mu)
-        log_theta = Own(np.zeros_like(group), w * theta * first, -score * mu / (theta + mu))
-        bend = -(theta**2) * (w @ second) - log_theta.score.sum()
+        group = self.groups + 1
+        terms = terms_with_theta(self.distinct, eta + own[group], own[0])
+        loglik, (score, by_theta), bends = (self.weights * term for term in terms)
+        curvature, bend = bends[0, 0], bends[1, 1].sum()
+        log_theta = Own(np.zeros_like(group), by_theta, bends[0, 1])
         total, cross = totals(self.groups, curvature), totals(self.groups, log_theta.cross)
         beside = np.zeros(len(cross), np.int64), np.arange(1, len(own)), cross
         # Far from its maximum the likelihood need not be concave in log θ. There, step by about 1.
         shortfall = max(abs(log_theta.score.sum()) + cross @ (cross / total) - bend, 0)
         owns = [log_theta, Own(group, score, curvature)]
-        return Derivatives(float(loglik), score, curvature, owns, np.append(bend, total), beside, shortfall)
+        return Derivatives(loglik.sum(), score, curvature, owns, np.append(bend, total), beside, shortfall)
 
     @cached_property
-    def _distinct(self) -> tuple[Floats, Ints]:
+    def distinct(self) -> tuple[Floats, Ints]:
         """The gamma functions are slow, and counts repeat."""
         return np.unique(self.y, return_inverse=True)
 
@@ -166,13 +192,24 @@ class NegativeBinomialLikelihood(PoissonLikelihood):
         return float(self.shares @ ((self.y - mean) ** 2 - mean) / (self.shares @ mean**2))
 
 
+def terms_with_theta(y: tuple[Floats, Ints], eta: Floats, log_theta: float) -> tuple[Floats, Floats, Floats]:
+    """Each row's log-likelihood, its derivatives in η and log θ, and minus its second derivatives.
+
+    y is the distinct counts, and each row's place among them.
+    """
+    (counts, position), theta, mu = y, np.exp(log_theta), np.exp(eta)
+    count, shrink = counts[position], 1 / (theta + mu)
+    residual, logarithm = (count - mu) * shrink, np.log1p(mu / theta)
+    loglik = _log_ways(counts, theta)[position] + count * (eta - log_theta - logarithm) - theta * logarithm
+    first = theta * ((digamma(counts + theta) - digamma(theta))[position] - logarithm - residual)
+    second = (polygamma(1, counts + theta) - polygamma(1, theta))[position] + (mu / theta + residual) * shrink
+    curvature, cross = theta * mu * (theta + count) * shrink**2, -theta * residual * mu * shrink
+    bends = [[curvature, cross], [cross, -(theta**2) * second - first]]
+    return loglik, np.array([theta * residual, first]), np.array(bends)
+
+
 def _log_ways(y: Floats, theta: Floats) -> Floats:
     return np.asarray(-betaln(theta, y + 1) - np.log(theta + y))
-
-
-def _log_chances(y: Floats, mu: Floats, theta: Floats) -> Floats:
-    """With `_log_ways`, the log density."""
-    return np.asarray(xlogy(y, mu / (theta + mu)) - theta * np.log1p(mu / theta))
 
 
 class NegativeBinomial(Poisson):
@@ -185,5 +222,5 @@ class NegativeBinomial(Poisson):
         """Poisson's where θ is not finite."""
         finite = np.isfinite(dispersion)
         mu, theta = predicted, np.where(finite, dispersion, 1)
-        density = _log_ways(y, theta) + _log_chances(y, mu, theta)
+        density = _log_ways(y, theta) + xlogy(y, mu / (theta + mu)) - theta * np.log1p(mu / theta)
         return density if finite.all() else np.where(finite, density, super().log_density(y, mu, dispersion))

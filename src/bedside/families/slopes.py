@@ -72,7 +72,9 @@ def fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> Slope:
         start = np.append(0, likelihood.null_intercepts(offset))
         point, at = maximize(start, evaluate, lambda at: profile(at)[:2])
         if len(log_theta := likelihood.guess_log_theta(point[0] * x + offset, point[1:])):
-            point, at = maximize(np.insert(point, 1, log_theta), evaluate, lambda at: profile(at)[:2])
+            # Fresh intercepts: without θ, one may have run off to where the likelihood is flat.
+            start = np.r_[point[0], log_theta, likelihood.null_intercepts(point[0] * x + offset)]
+            point, at = maximize(start, evaluate, lambda at: profile(at)[:2])
         with np.errstate(all="ignore"):
             point = point + profile(at)[0]  # rounding would hide its gain, but the influences need its digits
             _, gain, with_x, information = profile(at := evaluate(point))

@@ -23,8 +23,9 @@ def zeros_as_fitted(fit: Fit, units: Ints | None) -> ExcessZeros:
     That also forgives a penalty its shrinkage, with no need to fit again.
     """
     family, outcome = families.family(fit.family), fit.outcome
-    chance = Counts.of(family.predict(fit.eta + fit.intercepts[0], fit.theta)).zero
-    scaled = replace(fit, X=(fit.X @ fit.coef)[:, None], coef=np.ones(1)).standardized()[0]
+    chance = Counts.of(family.predict((fit.eta.T + fit.intercepts).T, fit.theta)).zero
+    own, each = fit.X @ np.atleast_2d(fit.coef).T, np.eye(len(fit.coef)) if fit.is_joint else np.ones(1)
+    scaled = replace(fit, X=own, coef=each).standardized()[0]
     at, none = scaled.derivatives(), replace(outcome, values=np.zeros(len(outcome)))
     root = inverse_root(at.information(scaled.X))[0]
     shared = chance @ replace(scaled, outcome=none).derivatives().row_scores(scaled.X) @ root

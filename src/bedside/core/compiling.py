@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
@@ -10,6 +9,7 @@ from typing import Any, Generic, TypeVar, cast
 from numba import njit, types
 from numba.core import event
 
+from bedside.core.compile_cache import keep_on_disk
 from bedside.core.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -53,9 +53,8 @@ class Entry(Generic[Compiled]):
     @cached_property
     def run(self) -> Compiled:
         dispatcher = njit(nogil=True, **_OPTIONS)(self.function)
-        with suppress(RuntimeError):  # with no writable folder, each process compiles for itself
-            if self.saved:
-                dispatcher.enable_caching()
+        if self.saved:
+            keep_on_disk(dispatcher)
         with event.install_listener("numba:compile", _Announcer()):
             dispatcher.compile(self.signature)
         dispatcher.disable_compile()

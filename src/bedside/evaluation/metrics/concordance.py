@@ -4,13 +4,13 @@ Equal predictions count as half. Each row's influence comes from its placement a
 compared with, which for the AUC is DeLong's method.
 """
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 from numba import njit
 
 from bedside.core.arrays import Floats, Ints
+from bedside.core.compile_cache import keep_on_disk
 from bedside.evaluation.metrics.censoring import CensoringWeights
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic
 from bedside.evaluation.metrics.sample import Sample
@@ -145,8 +145,7 @@ def _placements(rows: Ints, folds: Ints, order: Ints, rank: Ints, weight: Floats
     return result
 
 
-with suppress(RuntimeError):  # with no writable folder, each process compiles for itself
-    _placements.enable_caching()
+keep_on_disk(_placements)
 
 
 def _rank(values: Floats | Ints) -> Ints:

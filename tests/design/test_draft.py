@@ -50,3 +50,8 @@ def test_a_number_with_many_gaps_is_imputed_from_its_correlate_while_the_path_is
     design, gaps = draft.draft_design(cohort), cohort.rows < 60
     assert set(design.imputer.margins) == {"g0", "g1", "sex"}
     assert np.corrcoef(design.encode(cohort).X[gaps, 0], truth[cohort.rows][gaps])[0, 1] > 0.85
+
+
+def test_a_flag_of_too_few_patients_is_left_out_of_a_wide_table_too(table):
+    table["rare"] = (table["y"].rank() > 198).astype(float)
+    assert "rare" not in fitted(table).coefficients

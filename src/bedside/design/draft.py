@@ -18,11 +18,12 @@ from bedside.design.inputs import NumberInput
 from bedside.design.learn_design import learn_design
 from bedside.design.learn_imputer import CLEAR, CORRELATES
 from bedside.design.lone_flags import lone_flags
-from bedside.design.terms import Variable
+from bedside.design.lone_flags import lone_flags
+from bedside.design.terms import Term, Variable
 
 MANY_NUMBERS = 1000
 FEW_GAPS = 0.05  # a number that lacks no more than this share takes its mean while the path is fitted
-_UNDESCRIBED = NumberInput()
+_UNDESCRIBED, _PLAIN = NumberInput(), Variable("")[1:]
 
 
 def draft_design(cohort: Cohort) -> Design:
@@ -56,8 +57,9 @@ def _waiting(cohort: Cohort) -> dict[str, NumberInput]:
     lacking = gaps.mean(axis=1)
     waits = lacking <= FEW_GAPS * (cohort.missing == "impute")
     waits &= np.fmin.reduce(columns.matrix, axis=1) < np.fmax.reduce(columns.matrix, axis=1)
-    other_uses = [term for term in cohort.terms if term != (Variable(term[0].column),) or cohort.keeps(term)]
+    other_uses = [term for term in cohort.terms if not _is_plain(term) or cohort.keeps(term)]
     names = {name for term in (*other_uses, cohort.offsets) for variable in term for name in variable.inputs}
+    names.update(lone_flags(cohort))
     names.update(lone_flags(cohort))
     waits[[columns.numbers[name] for name in names & columns.numbers.keys()]] = False
     imputed = [*columns.matrix[~waits & (lacking > 0)]]
@@ -77,6 +79,10 @@ def _waiting(cohort: Cohort) -> dict[str, NumberInput]:
         for name, row in columns.numbers.items()
         if waits[row]
     }
+
+
+def _is_plain(term: Term) -> bool:
+    return len(term) == 1 and term[0][1:] == _PLAIN
 
 
 def _correlates(some: Collection[Floats], matrix: Floats) -> list[int]:

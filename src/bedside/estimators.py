@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
@@ -17,7 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bedside import families
-from bedside.core.arrays import Floats
+from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import DEFAULT_SEED, Penalty, Rule, Ties
 from bedside.core.errors import FitError, InputError, require_choice
 from bedside.evaluation import metrics
@@ -93,6 +94,8 @@ class _Penalized(BaseEstimator):  # type: ignore[misc]
         self.model_ = fit_arrays(_dense(X), y, family, weights, groups, kept, **more)
         main = self.model_.main
         self.intercept_ = np.array(main.thresholds) if main.thresholds else main.intercept or 0.0
+        if self.model_.is_joint:
+            self.intercept_ = np.array([0, *(each.intercept for each in self.model_.linear_predictors)])
         self.theta_ = main.theta or np.nan
         self.__dict__.pop("coef_", None)
         return self
@@ -113,7 +116,7 @@ class _Penalized(BaseEstimator):  # type: ignore[misc]
     def _eta(self, X: Any) -> Floats:
         if hasattr(self, "model_"):
             return linear_predictor(self.model_, _dense(X))
-        return np.asarray(X @ np.ravel(self.coef_))
+        return np.asarray(X @ (self.coef_.T if self.coef_.size > X.shape[1] else np.ravel(self.coef_)))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -137,36 +140,43 @@ class PenalizedRegressor(RegressorMixin, _Penalized):  # type: ignore[misc]
 
 
 class PenalizedClassifier(ClassifierMixin, _Penalized):  # type: ignore[misc]
-    """Logistic regression for two classes. The event is `classes_[1]`."""
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+    """Logistic regression. Of two classes the event is `classes_[1]`; more have a row of `coef_` each."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         X, y = self._checked(X, y)
         check_classification_targets(y)
-        self.classes_, event = np.unique(y, return_inverse=True)
-        if len(self.classes_) != 2:
-            raise InputError(
-                f"Only binary classification is supported, and y has {len(self.classes_)} classes."
-            )
-        self._solve(X, event, "binomial", sample_weight, groups)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        present = np.unique(codes[_weights(sample_weight, len(y)) > 0])
+        if len(present) == 1:
+            raise InputError("y has only one class, and at least two are needed.")
+        self._solve(X, codes, "binomial" if len(self.classes_) == 2 else "multinomial", sample_weight, groups)
         self.intercept_ = np.ravel(self.intercept_)
         if hasattr(self, "coef_"):
-            self.coef_ = self.coef_[None]
+            self.coef_ = np.atleast_2d(self.coef_)
+        if len(self.classes_) > 2:
+            self._place_classes(present)
         return self
 
+    def _place_classes(self, present: Ints) -> None:
+        """A class whose rows all weigh 0 has no chance."""
+        self._placing = np.eye(len(self.classes_))[present]
+        self.intercept_ = np.where(self._placing.any(axis=0), self.intercept_ @ self._placing, -np.inf)
+        if hasattr(self, "coef_"):
+            self.coef_ = self._placing.T @ self.coef_
+
     def decision_function(self, X: Any) -> Floats:
-        return self._linear(X) + float(self.intercept_[0])
+        eta = self._linear(X)
+        if eta.ndim == 2 and hasattr(self, "model_"):
+            eta = eta @ self._placing
+        return np.asarray(eta + self.intercept_)
 
     def predict_proba(self, X: Any) -> Floats:
-        return LOGIT.inverse(np.outer(self.decision_function(X), [-1, 1]))
+        eta = self.decision_function(X)
+        return np.asarray(softmax(eta, axis=1)) if eta.ndim == 2 else LOGIT.inverse(np.outer(eta, [-1, 1]))
 
     def predict(self, X: Any) -> Any:
-        positive = self.decision_function(X) >= 0
-        return self.classes_[positive.astype(int)]
+        eta = self.decision_function(X)
+        return self.classes_[eta.argmax(axis=1) if eta.ndim == 2 else (eta >= 0).astype(int)]
 
 
 class PenalizedOrdinal(ClassifierMixin, _Penalized):  # type: ignore[misc]

@@ -86,7 +86,7 @@ def test_a_negative_binomial_model_has_a_slope_of_1_on_its_own_rows():
     assert slope_of(bedside.validate(table, model=model)) == approx(1, abs=1e-6)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", OUTCOMES)
 def test_an_offset_does_not_hide_a_slope_of_a_quarter(family):
     model = fitted(patients(0, 5000), family, "x + z + offset(log(t))")
     assert slope_of(bedside.validate(patients(1, 5000, 0.25), model=model)) == approx(0.25, abs=0.06)
@@ -103,7 +103,7 @@ def test_an_offset_does_not_hide_overfitting_in_cross_validation():
 @pytest.mark.parametrize("offset", ["", " + offset(log(t))"])
 @pytest.mark.parametrize(
     ("family", "strata", "ties"),
-    [(family, "", "efron") for family in FAMILIES]
+    [(family, "", "efron") for family in OUTCOMES]
     + [("cox", " + strata(ward)", "efron"), ("cox", " + strata(ward)", "breslow")],
 )
 def test_a_recalibrated_model_has_a_slope_of_1_on_the_same_rows(family, strata, ties, offset, weights):

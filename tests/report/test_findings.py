@@ -16,6 +16,7 @@ EXAMPLES = [
     (found.SharedPatients, [0.4], "cost 40% of"),
     (found.Clusters, [1, 30, (), 5], "only 1 cluster, fewer than 30"),
     (found.Events, [7, 50, 20, 100], "free of it at the horizon: 30; censored before it: 20"),
+    (found.ClassSizes, [["a"], ["b"], 100], "fewer than 100 patients in the class a"),
     (found.FollowUp, [5, 6, 137], "at risk is 6 of 137"),
     (found.CompetingEvents, [9, 5, 0.3, 0.2], "is 30.0% overall"),
     (found.EventsPerParameter, [199, "events", 20, 10], "9.9 for each, short of the customary 10"),

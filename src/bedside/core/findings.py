@@ -57,6 +57,12 @@ class Events(PatientCheck):
     competing: float = 0  # those of the others who had a competing event by the horizon
 
 
+class ClassSizes(PatientCheck):
+    short: Sequence[str]  # the classes with fewer patients than are needed
+    absent: Sequence[str]
+    needed: int
+
+
 class FollowUp(PatientCheck):
     horizon: float
     at_risk: float

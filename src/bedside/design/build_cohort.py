@@ -26,6 +26,7 @@ from bedside.design.census import (
     reasons,
     take_census,
 )
+from bedside.design.classes import refuse_rare_classes
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
 from bedside.design.family_choice import choose_family
@@ -35,7 +36,6 @@ from bedside.design.predictors import Predictors, kept_terms
 from bedside.design.response import (
     non_event_notes,
     outcome_notes,
-    refuse_rare_classes,
     require_variation,
     without_empty_levels,
 )

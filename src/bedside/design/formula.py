@@ -138,9 +138,11 @@ def _outcome(node: Node, text: str) -> OutcomeExpression:
     if node.calls("Surv"):
         return _survival(node, text)
     if node.calls("ordered"):
-        return _ordered(node, text)
+        return _with_levels(node, text, Kind.ORDINAL)
+    if node.calls("factor"):
+        return _with_levels(node, text, Kind.NOMINAL)
     if node.kind == "call":
-        raise arguments.unknown_function(node, ("Surv", "ordered"))
+        raise arguments.unknown_function(node, ("Surv", "ordered", "factor"))
     if node.joined_by("+", "-") and len(node.operands) == 2 and arguments.is_constant(node.operands[1]):
         shift = arguments.constant(node.operands[1]) * (1 if node.joined_by("-") else -1)
         return OutcomeExpression(text, arguments.column_name(node.operands[0]), shift=shift)
@@ -194,11 +196,11 @@ def _without_start(time: Node) -> tuple[Node, str | None]:
     return time._replace(operands=(first, *time.operands[1:])), start
 
 
-def _ordered(call: Node, text: str) -> OutcomeExpression:
+def _with_levels(call: Node, text: str, kind: Kind) -> OutcomeExpression:
     plain, named = arguments.split_arguments(call, "levels")
     if not plain:
-        raise FormulaError("ordered(…) needs a column.", call)
+        raise FormulaError(f"{call.text}(…) needs a column.", call)
     levels = tuple(arguments.level(node) for node in arguments.listed([*plain[1:], *named.values()]))
     if len({level.strip().casefold() for level in levels}) < len(levels):
-        raise FormulaError("ordered(…) lists a level twice.", call)
-    return OutcomeExpression(text, arguments.column_name(plain[0]), Kind.ORDINAL, levels=levels)
+        raise FormulaError(f"{call.text}(…) lists a level twice.", call)
+    return OutcomeExpression(text, arguments.column_name(plain[0]), kind, levels=levels)

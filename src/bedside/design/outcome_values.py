@@ -9,7 +9,7 @@ from bedside.core.option_names import option
 from bedside.core.phrases import some
 from bedside.data.checks import as_numbers, require_readable, unusable_reason
 from bedside.data.dates import time_between
-from bedside.data.levels import as_category, has_stored_order, is_category, match_levels
+from bedside.data.levels import as_category, has_stored_order, is_category, level_text, match_levels
 from bedside.data.names import quote_name
 from bedside.data.origin import example, refuse_rows, remembered
 from bedside.design.events import as_written
@@ -90,8 +90,10 @@ def read_levels(
             f"{MAX_ORDINAL_LEVELS}. Group them, or use {option('family', 'gaussian')}."
         )
     places = match_levels(column, levels)
-    otherwise = "list its value in ordered(…)" if kind.is_ordered else "empty it to leave the row out"
-    remedy = f"The levels are {some(levels)}. Correct the cell, or {otherwise}."
+    remedy = f"The levels are {some(levels)}. Correct the cell, or list its value in ordered(…)."
+    if kind.has_classes and (places == -2).any():
+        as_gap = option("na", f"{column.name}={level_text(column.iloc[int(np.argmax(places == -2))])}")
+        remedy = f"The classes are {some(levels)}. Correct the cell, or leave its rows out with {as_gap}."
     refuse_rows(column, places == -2, "has a value that is not one of the outcome's levels", remedy)
     return np.where(places < 0, np.nan, places), levels
 

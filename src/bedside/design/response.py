@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from bedside.core.arrays import Bools, Ints
+from bedside.core.arrays import Bools
 from bedside.core.disclosure import Private
 from bedside.core.errors import InputError, Problems
 from bedside.core.option_names import option
@@ -15,6 +15,7 @@ from bedside.core.phrases import some
 from bedside.data.levels import as_category, is_category
 from bedside.data.names import quote_name
 from bedside.data.origin import level_codes
+from bedside.design.classes import refuse_doubtful_gaps
 from bedside.design.events import known_outcomes, read_event, refuse_blank_for_no
 from bedside.design.family_choice import choose_family
 from bedside.design.formula import OutcomeExpression, no_such_column, parse_outcome
@@ -112,17 +113,6 @@ def require_variation(response: Response, outcome: Outcome) -> None:
         )
 
 
-def refuse_rare_classes(column: pd.Series, outcome: Outcome, patients: Ints, least: int) -> None:
-    """Such a class is often a misspelling. It cannot be learned, and every shared file would name it."""
-    sizes = pd.Series(patients).groupby(outcome.values).nunique()
-    if rare := [f"'{outcome.levels[int(k)]}'" for k in sizes.index[sizes < least]]:
-        raise InputError(
-            f"Column '{column.name}' has fewer than {least} patients in the class {some(rare)}: too few to "
-            "learn from, or to name in a shared file. Correct any misspelling, join rare classes into one, "
-            f"or leave their rows out with {option('na', f'{column.name}={rare[0][1:-1]}')}."
-        )
-
-
 def without_empty_levels(response: Response, outcome: Outcome) -> tuple[Response, Outcome]:
     present, values = np.unique(outcome.values, return_inverse=True)
     levels = tuple(outcome.levels[int(k)] for k in present)
@@ -159,6 +149,8 @@ def _observe(
     competing: tuple[str, ...] = ()
     span = None
     with problems.gathered():
+        if kind.has_classes and not expression.levels:
+            refuse_doubtful_gaps(frame[expression.column], unknown)
         if kind.has_levels:
             values, levels = read_levels(column, expression, kind)
         elif kind.has_event or expression.comparison:

@@ -8,7 +8,8 @@ from bedside.core.phrases import capital, count_of, only_if, some
 from bedside.report import names
 from bedside.report.blocks import Table
 from bedside.report.counts import event_counts, gap_counts, median_follow_up
-from bedside.report.effects.ratios import ratios, strongest
+from bedside.report.effects.parts import part_title, parts_of, reading
+from bedside.report.effects.ratios import NOT_SELECTED, ratios, side_by_side, strongest
 from bedside.report.findings import distinct_checks, message
 from bedside.report.findings.patients import left_out_for
 from bedside.report.points import GAP_RULE, card_of, is_score
@@ -17,6 +18,7 @@ from bedside.report.wording import GAP_RULES, SHARED, model_kind
 
 MOST_LISTED = 16
 MOST_GAPS = 6
+MOST_PARTS = 4
 
 Reply: TypeAlias = tuple[str, list[str]] | tuple[str, list[str], Table]  # the lead, paragraphs and a table
 
@@ -32,6 +34,9 @@ def prediction(results: Results, spell_out: bool) -> Reply:
         if results.settings.outcome_label or not spell_out:
             lead = f"{outcome}: the {what}."
         details = [coding]
+    elif response.kind.has_classes:
+        lead = f"{outcome}: the chance of each class."
+        details = [f"The classes, taken to have no order: {some(response.levels, 12)}."]
     elif response.levels:
         lead = f"{outcome}: the chance of each level."
         details = [f"From lowest to highest: {some(response.levels, 12)}."]
@@ -68,6 +73,7 @@ def patients(results: Results, cells: SmallCells) -> Reply:
         used += f"; {events} had the event{only_if(outcome.kind.has_time, ' during follow-up')}"
         used += only_if(competing, f", and {competing} a competing event")
     details = [
+        _class_sizes(results, cells) if outcome.kind.has_classes else "",
         only_if(follow_up := median_follow_up(results, cells), f"The median follow-up was {follow_up}."),
         _left_out(census.left_out, cells),
         _gaps(results, cells),
@@ -76,6 +82,15 @@ def patients(results: Results, cells: SmallCells) -> Reply:
         ),
     ]
     return f"{used}.", [" ".join(filter(None, details))]
+
+
+def _class_sizes(results: Results, cells: SmallCells) -> str:
+    levels, sizes = results.outcome.levels, results.outcome.indicators.sum(axis=0)
+    shown = [
+        f"{level} {'withheld' if hidden else f'{size:,}'}"
+        for level, size, hidden in zip(levels, sizes, cells.hidden(sizes), strict=True)
+    ]
+    return f"Rows in each class: {'; '.join(shown)}."
 
 
 def _left_out(left_out: dict[str, int], cells: SmallCells) -> str:
@@ -104,8 +119,7 @@ def _gaps(results: Results, cells: SmallCells) -> str:
 def predictors(results: Results) -> Reply:
     if (name := names.main_regression(results)) is None or results.cohort is None:
         return "", []
-    analysis, found = results.analyses[name], ratios(results, name)
-    candidates = len(results.cohort.predictors)
+    analysis, candidates = results.analyses[name], len(results.cohort.predictors)
     inputs = [
         {name for column in each.design.columns for name in column.inputs}
         for each in analysis.model.pruned().parts_until(results.horizon)
@@ -116,15 +130,25 @@ def predictors(results: Results) -> Reply:
     if analysis.fitted.penalized and candidates:
         lead = f"{subject} kept {f'{used:,}' if used else 'none'} of {count_of(candidates, 'predictor')}."
         kind = only_if(not used, "In these data nothing predicts the outcome. ") + kind
-    if others := used - len(inputs[0]):
+    if (others := used - len(inputs[0])) and not analysis.model.is_joint:
         lead = f"{lead.removesuffix('.')}, {others:,} of them only in a further equation."
     kind = " ".join([kind, *_further_parts(results, name)])
     if used and is_score(results, name):
         return lead, [kind], card_of(results, results.models[name])
-    if not (shown := strongest(found.selected, MOST_LISTED)):
-        return lead, [kind]
+    return (lead, [kind], table) if (table := _ratio_table(results, name)) else (lead, [kind])
+
+
+def _ratio_table(results: Results, name: str) -> Table | None:
+    """A joint model has a column for each part, since all make up its prediction."""
+    model = results.analyses[name].model
+    parts = list(parts_of(results, name)) if model.is_joint else [model.main.part]
+    found = {part: ratios(results, name, part) for part in parts[:MOST_PARTS]}
+    merged = side_by_side(list(found.values()))
+    if not (shown := strongest(merged, MOST_LISTED)):
+        return None
+    first, columns = found[parts[0]], [{row.column: row.text for row in own.rows} for own in found.values()]
     notes = [
-        results.family_of(name).reading + only_if(found.interval, f" In brackets: {found.interval}."),
+        reading(results, name) + only_if(first.interval, f" In brackets: {first.interval}."),
         only_if(
             any(row.curved for row in shown),
             "A curved effect is given between two values, usually its quartiles, and differs for "
@@ -132,18 +156,22 @@ def predictors(results: Results) -> Reply:
         ),
         only_if(any(row.shared for row in shown), SHARED),
         only_if(
-            len(shown) < len(found.selected),
-            f"These are the {len(shown)} strongest of {len(found.selected):,} effects.",
+            len(shown) < len(merged), f"These are the {len(shown)} strongest of {len(merged):,} effects."
         ),
+        only_if(len(found) < len(parts), f"The report has all {len(parts)} parts of the model."),
     ]
-    rows = [[row.marked_name, row.text] for row in shown]
-    return lead, [kind], Table("", ["Predictor", capital(found.measure)], rows, notes).trimmed()
+    head = [
+        capital(own.measure) + (f" for {part_title(results, name, part)}" if model.is_joint else "")
+        for part, own in found.items()
+    ]
+    rows = [[row.marked_name, *(own.get(row.column, NOT_SELECTED) for own in columns)] for row in shown]
+    return Table("", ["Predictor", *head], rows, notes).trimmed()
 
 
 def _further_parts(results: Results, name: str) -> list[str]:
     model = results.analyses[name].model
     sentences = []
-    if "competing" in results.analyses[name].parts:
+    if model.rule == "hazards" and "competing" in results.analyses[name].parts:
         sentences.append(
             "Ratios here are for the event's own hazard; the competing events have a second equation."
         )

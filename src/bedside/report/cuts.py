@@ -1,10 +1,11 @@
-"""The cuts of an ordinal outcome that are shown, and what they are called."""
+"""The cuts of an ordinal outcome, or the classes, that are shown, and what they are called."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from bedside.families.outcomes import Outcome
 from bedside.report.results import Results
 
 MOST_CUTS = 6
@@ -12,14 +13,31 @@ FEW_CUTS = 4
 
 
 def shown_cuts(results: Results) -> list[int]:
-    """The level that each cut starts at. Of many, those nearest to equal shares of the patients."""
+    """The level that each cut starts at. Of many, those nearest to equal shares of the patients.
+
+    Classes have no cuts, and the largest of them stand in.
+    """
     outcome = results.outcome
     sizes = np.bincount(outcome.values.astype(int), minlength=len(outcome.levels))
+    if outcome.kind.has_classes:
+        return sorted(np.argsort(-sizes, kind="stable")[:MOST_CUTS].tolist())
     cuts, below = np.arange(1, len(sizes)), np.cumsum(sizes)[:-1]
     if len(cuts) > MOST_CUTS:
         wanted = sizes.sum() * np.arange(1, FEW_CUTS + 1) / (FEW_CUTS + 1)
         cuts = cuts[np.unique(np.abs(below - wanted[:, None]).argmin(axis=1))]
     return [int(cut) for cut in cuts]
+
+
+def main_cut(results: Results) -> int:
+    """For a figure that has room for one: a middle cut, or the largest class."""
+    if results.outcome.kind.has_classes:
+        return int(np.bincount(results.outcome.values.astype(int)).argmax())
+    return shown_cuts(results)[len(shown_cuts(results)) // 2]
+
+
+def event_at(outcome: Outcome, level: int) -> str:
+    """In words, the event of `Sample.dichotomized`."""
+    return outcome.levels[level] if outcome.kind.has_classes else from_level(outcome.levels, level)
 
 
 def from_level(levels: Sequence[str], start: int) -> str:

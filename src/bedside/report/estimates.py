@@ -38,6 +38,8 @@ def shown_metrics(results: Results) -> list[str]:
     outcome = results.outcome
     if results.ranked and len(results.ranked) == len(results.samples):
         return [name for name in measured if metric(name).is_rank]
+    if outcome.kind.has_classes:  # the rest have a table of their own
+        return [name for name in measured if metric(name).level is None or metric(name).is_rank]
     if outcome.levels:
         cuts = [None, *(outcome.levels[cut] for cut in shown_cuts(results))]
         return [name for name in measured if metric(name).level in cuts]
@@ -46,6 +48,11 @@ def shown_metrics(results: Results) -> list[str]:
     events = outcome.event & (outcome.values <= (results.horizon or np.inf))
     is_common = RARE <= np.average(events, weights=outcome.weights) <= 1 - RARE
     return [name for name in measured if is_common or name not in AT_THRESHOLD]
+
+
+def of_class(results: Results, model: str, name: str, level: str) -> tuple[Metric, Estimate]:
+    own = metric(name).of_class(level)
+    return own, estimate_of(results, model, own.name)
 
 
 def by_group(results: Results) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from bedside.report import names
 from bedside.report.added_value import added_value_sentences
 from bedside.report.answers import Reply
 from bedside.report.blocks import Table
-from bedside.report.estimates import at_new_site, by_group, estimate_of, estimate_text, headline
+from bedside.report.estimates import at_new_site, by_group, estimate_of, estimate_text, headline, of_class
 from bedside.report.findings.comparison import recommendation_sentences
 from bedside.report.points import cost_sentence
 from bedside.report.results import Results
@@ -24,6 +24,8 @@ def performance(results: Results) -> Reply:
         return "", []
     if len(models := names.model_names(results)) == 1:
         lead, *paragraphs = _one_model(results, models[0])
+        if results.outcome.kind.has_classes:
+            return lead, list(filter(None, paragraphs)), _classes(results, models[0])
         return lead, list(filter(None, paragraphs))
     lead, *rest = [*conclusions(results), validation_sentence(results)]
     return lead, rest, _side_by_side(results, models)
@@ -65,6 +67,15 @@ def _side_by_side(results: Results, models: list[str]) -> Table:
     return Table("", ["Model", measured, *(heading for heading, *_ in beside)], rows).trimmed()
 
 
+def _classes(results: Results, name: str) -> Table:
+    shown = ("auc", "observed_expected", "calibration_slope")
+    rows = [
+        [level, *(estimate_text(*of_class(results, name, each, level)) or "–" for each in shown)]
+        for level in results.outcome.levels
+    ]
+    return Table("", ["Class against the rest", *(metric(each).label for each in shown)], rows).trimmed()
+
+
 def _first_difference(results: Results) -> str:
     """Between the first two scores of an external validation."""
     tests = results.tables.get("comparisons")
@@ -102,6 +113,12 @@ def _one_model(results: Results, name: str) -> list[str]:
 
 def _reading(results: Results, name: str, value: float) -> str:
     """What the headline figure means."""
+    if results.outcome.kind.has_classes:
+        return (
+            "This is the polytomous discrimination index: given one patient of each class, the model gives a "
+            f"class's highest chance to its own patient {percent(value)} of the time; chance would give "
+            f"{percent(headline(results).by_chance(results.outcome))}."
+        )
     if task := results.outcome.kind.words.pair:
         return f"Given two patients, {task} {percent(value)} of the time; chance would give 50%."
     miss = f"a prediction misses by {number(estimate_of(results, name, 'mae').estimate, 2)} on average"

@@ -13,6 +13,7 @@ import pandas as pd
 from bedside.core.findings import CalibrationByGroup, Check, EventsPerParameter, FailedValidation, OfPart
 from bedside.data.table_one.concealing import conceal
 from bedside.data.table_one.layout import OTHER
+from bedside.evaluation.metrics import metric
 from bedside.families.outcomes import CENSORED, EVENT
 from bedside.report.estimates import AT_THRESHOLD
 from bedside.report.results import Results
@@ -66,10 +67,16 @@ def _scores(results: Results) -> dict[str, pd.DataFrame]:
     tables = {name: results.tables[name].copy() for name in results.tables.keys() & _SCORES}
     table = tables["performance"]
     table = tables["performance"] = table[~table["group"].isin(results.small_groups)]
+    cells = results.small_cells
+    note = f"Withheld, since it would give away a count of fewer than {cells.least} patients."
+    if rare := _rare_classes(results):
+        for own in (own for own in tables.values() if "metric" in own):
+            withheld = own["metric"].map(lambda name: metric(name).level in rare)
+            own.loc[withheld, own.columns.intersection(["estimate", *_DIFFERENCE])] = np.nan
+            own.loc[withheld, "note"] = note
     if not results.outcome.kind.is_yes_or_no:
         return tables
-    cells, everyone = results.small_cells, np.bincount(results.outcome.event, minlength=2)
-    note = f"Withheld, since it would give away a count of fewer than {cells.least} patients."
+    everyone = np.bincount(results.outcome.event, minlength=2)
     for (model, scheme), rows in table[table["group"] == ""].groupby(["model", "scheme"]):
         sample = results.samples.get(model)
         held_out = everyone if sample is None else np.bincount(sample.outcome.event, minlength=2)
@@ -88,6 +95,16 @@ def _scores(results: Results) -> dict[str, pd.DataFrame]:
                     note,
                 ]
     return tables
+
+
+def _rare_classes(results: Results) -> set[str]:
+    """Those that few of the scored patients had, as in new patients or a small test sample."""
+    if not results.outcome.kind.has_classes:
+        return set()
+    sizes = [sample.outcome.indicators.sum(axis=0) for sample in results.samples.values()]
+    return {
+        results.outcome.levels[k] for own in sizes for k in np.flatnonzero(results.small_cells.is_small(own))
+    }
 
 
 def _blurred(check: Check, results: Results, model: str) -> Check:

@@ -21,9 +21,9 @@ from bedside.study.points import points_recipe
 from bedside.study.survival_settings import require_suitable_family, settle_ties
 
 LEARNERS: dict[str, tuple[Kind, ...]] = {
-    "svm": (Kind.BINARY,),
-    "forest": (*WITH_EVENT, *WITH_MEAN),
-    "boosting": (*WITH_EVENT, *WITH_MEAN),
+    "svm": (Kind.BINARY, Kind.NOMINAL),
+    "forest": (*WITH_EVENT, *WITH_MEAN, Kind.NOMINAL),
+    "boosting": (*WITH_EVENT, *WITH_MEAN, Kind.NOMINAL),
 }
 REGRESSIONS = ("simple", "flexible", "points", *get_args(Method))
 

@@ -153,6 +153,8 @@ def _choose_rows(
         raise InputError(f"No rows are left to score: {reasons(left_out)}. {why}{remedy}")
     rows = np.flatnonzero(used)
     numbers = [own.score for own in predictions.values()]
+    if outcome.kind.has_classes:  # which no one score orders
+        numbers = [column for own in predictions.values() for column in np.sort(own.value).T]
     numbers += [outcome.values, outcome.event + 2.0 * outcome.competing, outcome.weights]
     return rows[canonical_order(column[rows] for column in numbers)], left_out
 

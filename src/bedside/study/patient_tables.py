@@ -12,10 +12,12 @@ from bedside.data.table_one import describe
 from bedside.data.table_one.summary import count_patients
 from bedside.design.cohort import Cohort
 from bedside.evaluation.validation.resampling import Validation
+from bedside.families.outcomes import Outcome
 from bedside.models.portable.model import Model
 from bedside.models.portable.reading import find_columns
 
 MOST_DESCRIBED = 150
+MOST_CLASSES = 6  # that Table 1 gives a column each
 MOST_CORRELATED, MOST_CORRELATED_ROWS = 30, 20_000
 
 
@@ -29,7 +31,7 @@ def patient_tables(validation: Validation, settings: Settings, leading: list[str
     tables["missing_patterns"] = _patterns(frame, settings.labels)
     tables["correlations"] = _correlations(cohort, leading)
     patients = cohort.patients if len(np.unique(cohort.patients)) < len(cohort) else None
-    event = _two_groups(cohort.outcome.event, "No event", "Event") if cohort.outcome.kind.has_event else None
+    event = _outcome_groups(cohort.outcome)
 
     def table_one(rows: Ints | slice, by: str, groups: pd.Categorical | None) -> pd.DataFrame:
         by = by if by not in names else f"{by} (group)"
@@ -129,6 +131,12 @@ def _correlations(cohort: Cohort, leading: list[str]) -> pd.DataFrame:
 def _chosen(names: list[str], leading: list[str], most: int) -> list[str]:
     first = [] if len(names) <= most else [name for name in leading if name in names]
     return list(dict.fromkeys(first + names))[:most]
+
+
+def _outcome_groups(outcome: Outcome) -> pd.Categorical | None:
+    if outcome.kind.has_classes and len(outcome.levels) <= MOST_CLASSES:
+        return pd.Categorical.from_codes(outcome.values.astype(int), pd.Index(outcome.levels))
+    return _two_groups(outcome.event, "No event", "Event") if outcome.kind.has_event else None
 
 
 def _two_groups(second: Bools, *names: str) -> pd.Categorical:

@@ -44,7 +44,9 @@ def _require_card(cohort: Cohort, most: int) -> None:
     forced = {variable.column for term in kept for variable in term}
     computed = [v.quantity for term in cohort.terms for v in term if not is_monotone(v.steps)]
     faults = {
-        f"is for a binary, survival or ordinal outcome, and {cohort.response.text} is {kind}.": kind.has_mean,
+        f"is for a binary, survival or ordinal outcome, and {cohort.response.text} is {kind}.": (
+            kind.has_mean or kind.has_classes
+        ),
         "gives one risk for each total, and under delayed entry the risk depends on the time of entry too. "
         "Count follow-up from entry, and make the entry a predictor.": cohort.outcome.span is not None,
         f"finds its own bands of each column, and cannot use {some(computed[:1])}. Make that a column of the "

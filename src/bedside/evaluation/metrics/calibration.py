@@ -8,7 +8,6 @@ from scipy.special import logit
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.errors import FitError
 from bedside.core.sums import centred, group_max
-from bedside.evaluation.metrics.classes import class_slope
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean
 from bedside.evaluation.metrics.sample import Sample
 from bedside.families import Family, slopes
@@ -71,10 +70,7 @@ def calibration_slope(sample: Sample) -> Statistic:
     """
     outcome = sample.outcome
     if outcome.kind.has_classes:
-        try:
-            return class_slope(outcome, np.log(sample.bounded_value), sample.folds)
-        except FitError:
-            raise NotEstimable(NO_SOLUTION) from None
+        return _class_slope(sample)
     if outcome.kind.has_event:
         sample.require_cases()
     if outcome.kind.is_yes_or_no:
@@ -119,6 +115,25 @@ def slope_of(outcome: Outcome, linear: Eta, family: Family, folds: Ints | int = 
     # Counts and measurements often vary more than their likelihood says.
     is_robust = outcome.kind.has_mean or family.needs_sandwich
     return Statistic(value, influence, model_variance=np.nan if is_robust else variance)
+
+
+def _class_slope(sample: Sample) -> Statistic:
+    """The one factor that every log odds between two classes needs."""
+    outcome, folds = sample.outcome, np.unique(sample.folds, return_inverse=True)[1]
+    first, *others = np.log(sample.bounded_value[:, np.unique(outcome.values).astype(int)].T)
+    x = np.array([centred(each - first, outcome.weights, folds) for each in others])
+    if not _informative(outcome, folds).any() or np.abs(x).max() <= 1e-9:
+        raise NotEstimable(
+            "The predictions, or the outcomes, are the same for everyone, so there is no slope."
+        )
+    likelihood = sample.family.likelihood(outcome.y, outcome.weights, folds)
+    try:
+        value, influence, variance = slopes.fit_slope(likelihood, x, np.zeros_like(x))
+    except FitError:
+        raise NotEstimable(NO_SOLUTION) from None
+    if variance * np.sum(outcome.weights * x**2) > 1e8:  # the predictions separate the classes
+        raise NotEstimable(NO_SOLUTION)
+    return Statistic(value, influence, model_variance=variance)
 
 
 def _implied(sample: Sample) -> Eta:

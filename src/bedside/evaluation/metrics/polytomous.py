@@ -8,6 +8,7 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss
 
 from bedside.core.arrays import Floats, Ints
+from bedside.core.phrases import some
 from bedside.core.resampling import rank_rows
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean
 from bedside.evaluation.metrics.sample import Sample
@@ -16,8 +17,8 @@ from bedside.evaluation.metrics.sample import Sample
 def pdi(sample: Sample) -> Statistic:
     outcome, copies = sample.outcome, sample.sampling.copies
     members = [np.flatnonzero(outcome.values == k) for k in range(len(outcome.levels))]
-    if not all(map(len, members)):
-        raise NotEstimable("It needs a patient of every class.")
+    if absent := [level for level, rows in zip(outcome.levels, members, strict=True) if not len(rows)]:
+        raise NotEstimable(f"It needs a patient of every class, and there is none of {some(absent)}.")
     folds = _complete_folds(sample.folds, members)
     found = [_successes(sample, folds, members, k) for k in range(len(members))]
     influence, sizes = np.mean([each.influence for each in found], axis=0), [copies[m].sum() for m in members]

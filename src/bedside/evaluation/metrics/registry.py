@@ -103,8 +103,9 @@ class Metric:
     def of_class(self, level: str) -> "Metric":
         """A class whose name starts like a cut's is marked with =."""
         name = f"{self.name}[{'=' * level.startswith(('>=', '='))}{level}]"
+        label = f"{self.in_sentence}, {level}"
         return replace(
-            self, name=name, in_sentence=f"{self.in_sentence}, {level}", kinds=_CLASSES, level=level
+            self, name=name, in_sentence=label, kinds=_CLASSES, level=level, comparable=self.is_rank
         )
 
     def as_binary(self, sample: Sample) -> tuple["Metric", Sample]:
@@ -135,7 +136,7 @@ METRICS = {
     for metric in [
         Metric("c_index", "C-index", _TIMES + _LEVELS, "higher", "rank", concordance.c_index,
                needs_horizon=False),
-        Metric("pdi", "polytomous discrimination index", _CLASSES, "higher", "rank", pdi),
+        Metric("pdi", "PDI", _CLASSES, "higher", "rank", pdi),
         Metric("uno_c", "Uno's C-index", _TIMES, "higher", "rank", concordance.uno_c),
         Metric("auc", "AUC", WITH_EVENT, "higher", "rank", concordance.auc, test=DELONG),
         Metric("average_precision", "average precision", WITH_EVENT, "higher", "proportion",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bedside.core.findings import LEVEL, Calibration, Check, Events, FollowUp
+from bedside.core.findings import LEVEL, Calibration, Check, ClassSizes, Events, FollowUp
 from bedside.evaluation.metrics import Sample, calibration_tests, metric
 from bedside.families.outcomes import Outcome
 from bedside.models.inference.checks.clusters import cluster_count
@@ -19,6 +19,8 @@ FEW_FOLLOWED = 20
 def checks_on_patients(sample: Sample, horizons: Sequence[float]) -> list[Check]:
     outcome, horizon = sample.outcome, sample.horizon
     checks: list[Check] = [enough_events(outcome, horizon)] if outcome.kind.has_event else []
+    if outcome.kind.has_classes:
+        checks.append(enough_of_each_class(outcome))
     checks += checks_on_follow_up(outcome, horizons)
     if competing := competing_events(outcome, horizon):
         checks.append(competing)
@@ -34,6 +36,13 @@ def enough_events(outcome: Outcome, horizon: float | None) -> Check:
     competing = (outcome.competing & (outcome.values <= (horizon or 0))).sum()
     ok = (events if outcome.kind.has_time else min(events, others)) >= ENOUGH_EVENTS
     return Events("events", bool(ok), events, others, lost, ENOUGH_EVENTS, competing)
+
+
+def enough_of_each_class(outcome: Outcome) -> Check:
+    sizes = dict(zip(outcome.levels, outcome.indicators.sum(axis=0), strict=True))
+    short = [level for level, size in sizes.items() if 0 < size < ENOUGH_EVENTS]
+    absent = [level for level, size in sizes.items() if not size]
+    return ClassSizes("classes", not short and not absent, short, absent, ENOUGH_EVENTS)
 
 
 def checks_on_follow_up(outcome: Outcome, horizons: Sequence[float]) -> list[Check]:

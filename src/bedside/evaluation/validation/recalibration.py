@@ -12,6 +12,7 @@ from bedside.design.response import require_variation
 from bedside.evaluation.metrics import Sample, metric
 from bedside.evaluation.metrics.estimates import NotEstimable
 from bedside.evaluation.validation.hazard_recalibration import describe_hazards, further_slopes, with_hazards
+from bedside.evaluation.validation.joint_recalibration import joint_slope, with_intercepts
 from bedside.families import FAMILIES
 from bedside.families.survival_curves import followed_to
 from bedside.models.inference.fit import Fit
@@ -31,10 +32,11 @@ def recalibrate(
     if absent := [level for k, level in enumerate(outcome.levels) if k not in outcome.values]:
         raise InputError(f"No patient here has the outcome {some(absent)}. Recalibrating needs every level.")
     level = f"{outcome.kind.words.level} {'were' if outcome.kind.has_levels else 'was'}"
+    level = "intercepts were" if model.is_joint else level
     slopes, change = {}, f"In the recalibrated model the {level} fitted to these patients"
     if fits_slope:
         slopes[model.main.part] = slope = _slope(model, patients, horizons)
-        whose = " of the event's hazard" * (len(model.linear_predictors) > 1)
+        whose = " of the event's hazard" * (model.rule == "hazards")
         change += f", and every coefficient{whose} was multiplied by {slope:.3f}"
     if not outcome.kind.has_time:
         updated = with_slope(model, patients, slopes.get(model.main.part, 1.0))
@@ -53,7 +55,12 @@ def _slope(model: Model, patients: External, horizons: Sequence[float]) -> float
     horizon = model.period_of(first, horizons[0])[1] if horizons else None
     predictions = replace(patients.predictions, linear=patients.parts[first])
     try:
-        slope = metric("calibration_slope")(Sample.of(patients.outcome, predictions, horizon=horizon)).value
+        if model.is_joint:
+            slope = joint_slope(model, patients)
+        else:
+            slope = metric("calibration_slope")(
+                Sample.of(patients.outcome, predictions, horizon=horizon)
+            ).value
     except NotEstimable as reason:
         raise InputError(f"{reason} Use {option('recalibrate', 'intercept')}, or more patients.") from None
     if slope <= 0:
@@ -69,6 +76,8 @@ def with_slope(model: Model, patients: External, slope: float) -> Model:
     family, old, outcome = FAMILIES[model.family], model.main, patients.outcome
     if family.kind.has_time:
         return with_hazards(model, patients, {old.part: slope})
+    if model.is_joint:
+        return with_intercepts(model, patients, slope)
     linear = patients.parts[old.part]
     eta = slope * linear.fitted + linear.offset
     coefficients = {name: slope * value for name, value in old.coefficients.items()}

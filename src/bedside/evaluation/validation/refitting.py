@@ -1,16 +1,20 @@
 """Move each of a model's effects toward new patients' own, as far as those patients bear out."""
 
 from collections.abc import Callable
+from itertools import compress
 
 import numpy as np
 
 from bedside import families
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.resampling import assign_folds
+from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design, Encoded
 from bedside.design.terms import is_test
+from bedside.evaluation.validation.joint_recalibration import as_saved, for_solver
 from bedside.families.outcomes import Outcome
 from bedside.models.portable.linear_predictor import LinearPredictor
+from bedside.models.portable.model import Model
 from bedside.solver.tuning.search import cv_path
 
 FOLDS = 10
@@ -31,8 +35,7 @@ def refitted(
     keeps its coefficient, which would otherwise tell what became of them.
     """
     design = old.design
-    asked = set(old.pruned().design.inputs)
-    own = [column for column in design.columns if asked.issuperset(column.inputs)]
+    own = _reading(design, set(old.pruned().design.inputs))
     columns = [*own, *(bend for column in own for bend in _bends(column))]
     encoded = encode(design.with_columns(columns))
     free = np.array(
@@ -55,6 +58,40 @@ def refitted(
         folds=assign_folds(outcome.stratifier, units, FOLDS, np.random.default_rng(seed)),
     ).coef
     return _changed(old, list(zip(columns, changes.tolist(), strict=True)))
+
+
+def refitted_jointly(
+    model: Model, encode: Callable[[Design], Encoded], eta: Floats, cohort: Cohort, seed: int
+) -> Model:
+    """The same for all parts at once, given their η. Curves only tilt and bow, so that classes fare alike."""
+    outcome, parts, kind = cohort.outcome, model.linear_predictors, cohort.outcome.kind
+    own = (column for each in parts for column in _reading(each.design, model.shared_inputs))
+    columns = list(dict.fromkeys(each for column in own for each in _bends(column) or [column]))
+    X = encode(model.main.design.with_columns(columns)).X
+    free = [_is_free(c, x, cohort.patients, cohort.min_cell) for c, x in zip(columns, X.T, strict=True)]
+    if not (columns := list(compress(columns, free))):
+        return model
+    lacks = np.array([[column.name not in each.design.names for column in columns] for each in parts])
+    changes = cv_path(
+        X[:, free],
+        outcome.y,
+        model.family,
+        "ridge",
+        n_lambdas=40,
+        weights=outcome.weights,
+        offset=for_solver(kind, eta).T,
+        penalty_factor=np.where(for_solver(kind, lacks), np.inf, 1),
+        folds=assign_folds(outcome.stratifier, cohort.units, FOLDS, np.random.default_rng(seed)),
+    ).coef
+    moved = (
+        _changed(each, list(compress(zip(columns, change.tolist(), strict=True), ~lacking)))
+        for each, change, lacking in zip(parts, as_saved(kind, changes), lacks, strict=True)
+    )
+    return model.updated(linear_predictors=tuple(moved))
+
+
+def _reading(design: Design, asked: set[str]) -> list[Column]:
+    return [column for column in design.columns if asked.issuperset(column.inputs)]
 
 
 def _bends(column: Column) -> list[Column]:

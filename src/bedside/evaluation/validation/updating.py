@@ -14,7 +14,7 @@ from bedside.design.columns import Columns
 from bedside.design.design import Design, Encoded
 from bedside.evaluation.validation.hazard_recalibration import FEWEST_EVENTS
 from bedside.evaluation.validation.recalibration import recalibrate, with_slope
-from bedside.evaluation.validation.refitting import refitted
+from bedside.evaluation.validation.refitting import refitted, refitted_jointly
 from bedside.families.predictions import Predictions
 from bedside.families.survival_curves import followed_to
 from bedside.models.portable.external import External
@@ -82,6 +82,9 @@ class Updating:
 def _with_effects_refitted(updated: Updated, cohort: Cohort, seed: int) -> Model:
     """Each linear predictor on its own rows. A further hazard with few events is left as it is."""
     model, predictors, linear = updated.model, [], updated.observed(cohort).parts
+    if model.is_joint:
+        eta = np.array([each.fitted + each.offset for each in linear.values()])
+        return refitted_jointly(model, partial(updated.encode, cohort.rows), eta, cohort, seed)
     for each in model.linear_predictors:
         rows, outcome = part_outcome(cohort.outcome, each.part, model.cut_of(each.part), model.family)
         known = np.isfinite(linear[each.part].fitted[rows])

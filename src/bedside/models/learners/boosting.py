@@ -36,6 +36,9 @@ def train_boosting(sample: TrainingSet, rng: np.random.Generator) -> Trained:
 def _losses(sample: TrainingSet, split: Split, shrinkage: float, seed: int) -> Floats:
     """One run's held-out loss at every number of trees from 1, until it has long stopped falling."""
     held_out = sample.take(split.test)
+    if sample.outcome.kind.has_levels:  # no booster can score a class that it never saw
+        seen = np.isin(held_out.outcome.values, sample.outcome.values[split.train])
+        held_out = held_out.take(np.flatnonzero(seen))
     booster = _booster(sample, shrinkage, seed, max_iter=MOST_TREES, early_stopping=True, tol=0)
     booster.set_params(
         n_iter_no_change=round(2 / shrinkage), scoring="accuracy" if sample.by_misclassification else "loss"
@@ -54,7 +57,7 @@ def _mean_losses(runs: list[Floats]) -> Floats:
 
 def _booster(sample: TrainingSet, shrinkage: float, seed: int, **stopping: Any) -> Any:
     recipe = {"learning_rate": shrinkage, "max_leaf_nodes": 5, "random_state": seed, **stopping}
-    if sample.outcome.kind.is_yes_or_no:
+    if sample.is_classified:
         return HistGradientBoostingClassifier(**recipe)
     return HistGradientBoostingRegressor(
         "poisson" if sample.outcome.kind.is_whole else "squared_error", **recipe

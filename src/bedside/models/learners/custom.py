@@ -27,7 +27,7 @@ def kinds_of(estimator: Any) -> tuple[Kind, ...]:
     if hasattr(tuned, "predict_survival_function"):
         return (Kind.SURVIVAL,)
     if is_classifier(estimator):
-        return (Kind.BINARY, Kind.ORDINAL)
+        return (Kind.BINARY, Kind.ORDINAL, Kind.NOMINAL)
     return (Kind.COUNT, Kind.CONTINUOUS) if is_regressor(estimator) else ()
 
 

@@ -49,7 +49,7 @@ def train_hazard_forest(sample: TrainingSet, rng: np.random.Generator) -> Traine
 
 
 def _grow(sample: TrainingSet, trees: int, predictors: int, seed: int, leaf: int = SMALLEST_LEAF) -> Any:
-    forest = RandomForestClassifier if sample.outcome.kind.is_yes_or_no else RandomForestRegressor
+    forest = RandomForestClassifier if sample.is_classified else RandomForestRegressor
     return sample.fit(forest(trees, max_features=predictors, min_samples_leaf=leaf, random_state=seed))
 
 
@@ -57,13 +57,17 @@ def _losses(forest: Any, grown_on: TrainingSet, held_out: TrainingSet | None) ->
     """The loss after each number of trees, on the held-out rows or else out of bag."""
     scored = held_out or grown_on
     X = scored.X.astype(np.float32)
-    total, votes = np.zeros((2, len(scored)))
+    width = len(scored.outcome.levels)
+    total, votes = np.zeros((width, len(scored)) if width else len(scored)), np.zeros(len(scored))
     for count, (tree, drawn) in enumerate(
         zip(forest.estimators_, forest.estimators_samples_, strict=True), 1
     ):
         unseen = 1 if held_out else np.bincount(drawn, minlength=len(scored)) == 0
-        total += unseen * predict(tree, X)
+        if width:  # a tree numbers its forest's classes anew
+            total[forest.classes_.astype(int)] += unseen * tree.predict_proba(X).T
+        else:
+            total += unseen * predict(tree, X)
         votes += unseen
         if count in TREES:
             voted = np.flatnonzero(votes)
-            yield count, scored.take(voted).loss(total[voted] / votes[voted])
+            yield count, scored.take(voted).loss((total[..., voted] / votes[voted]).T)

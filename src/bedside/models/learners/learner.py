@@ -16,7 +16,7 @@ from bedside.design.learn_design import learn_design
 from bedside.families import Family
 from bedside.families.predictions import Predictions
 from bedside.models.learners.custom import shuffled
-from bedside.models.learners.training import Trained, TrainingSet, predict
+from bedside.models.learners.training import Trained, TrainingSet, level_chances, predict
 from bedside.solver.path.fitting import fit_path
 
 # A count's mean must be positive, whatever a regressor says.
@@ -34,9 +34,8 @@ class FittedLearner:
         X = features(self.design, cohort, hasattr(self.estimator, "feature_names_in_"))
         outcome = cohort.outcome
         if outcome.kind.has_levels:
-            chances = np.zeros((len(cohort), len(outcome.levels)))
-            chances[:, self.estimator.classes_.astype(int)] = self.estimator.predict_proba(X)
-            return Predictions.of(chances, chances @ np.arange(len(outcome.levels)))
+            chances = level_chances(self.estimator, X, len(outcome.levels))
+            return Predictions.of(chances, chances @ np.arange(len(outcome.levels)) * outcome.kind.is_ordered)
         value = predict(self.estimator, X)
         return Predictions.of(
             np.maximum(value, SMALLEST_MEAN) if outcome.kind.is_whole else value, value, self.dispersion

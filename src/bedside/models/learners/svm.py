@@ -10,8 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from bedside.core.arrays import Floats
 from bedside.core.resampling import Split
-from bedside.models.learners.training import LARGE, Trained, TrainingSet, predict
+from bedside.models.learners.training import LARGE, Trained, TrainingSet
 
 GRID = list(product([1.0, 10.0, 100.0, 1000.0], [0.001, 0.01, 0.1, 1.0, 10.0, 100.0]))
 # Successive halving: the rows of each round, and the candidates that go on from it.
@@ -51,15 +52,23 @@ def _ranked(
     held_out = sample.take(np.concatenate([test for _, test in splits]))
 
     def loss(candidate: tuple[float, float]) -> float:
-        margins = [
-            sample.take(train).fit(_machine(*candidate)).decision_function(sample.X[test])
-            for train, test in splits
-        ]
+        margins = [_margins(sample.take(train), candidate, sample.X[test]) for train, test in splits]
         # Stretched, they all but escape the default penalty, whose option differs between versions.
-        scored = replace(held_out, X=100 * np.concatenate(margins)[:, None])
-        return scored.loss(predict(scored.fit(LogisticRegression()), scored.X))
+        scored = replace(held_out, X=100 * np.concatenate(margins))
+        return scored.loss(scored.predicted_by(scored.fit(LogisticRegression(max_iter=1000))))
 
     return sorted(grid, key=loss)
+
+
+def _margins(train: TrainingSet, candidate: tuple[float, float], X: Floats) -> Floats:
+    """One column, or one for each class. A class that the machine never saw has the least."""
+    machine = train.fit(_machine(*candidate))
+    found = machine.decision_function(X)
+    if not train.outcome.kind.has_levels:
+        return np.asarray(found[:, None])
+    margins = np.full((len(X), len(train.outcome.levels)), found.min())
+    margins[:, machine.classes_.astype(int)] = found if found.ndim == 2 else np.outer(found, [-1, 1])
+    return margins
 
 
 def _machine(cost: float, gamma: float) -> SVC:

@@ -57,6 +57,14 @@ class TrainingSet:
             more |= dict.fromkeys(weight_keywords(estimator), weights)
         return estimator.fit(self.X, self.outcome.values if y is None else y, **more)
 
+    def predicted_by(self, estimator: Any) -> Floats:
+        levels = len(self.outcome.levels)
+        return level_chances(estimator, self.X, levels) if levels else predict(estimator, self.X)
+
+    @property
+    def is_classified(self) -> bool:
+        return self.outcome.kind.is_yes_or_no or self.outcome.kind.has_levels
+
     def loss(self, predicted: Floats) -> float:
         """The mean held-out loss, up to terms that no prediction changes."""
         y = self.outcome.values
@@ -64,6 +72,8 @@ class TrainingSet:
             losses = (predicted >= 0.5) != y
         elif self.outcome.kind.is_yes_or_no:
             losses = -np.log(np.maximum(np.where(y == 1, predicted, 1 - predicted), SMALLEST_RISK))
+        elif self.outcome.kind.has_levels:
+            losses = -np.log(np.maximum(predicted[self.outcome.indicators], SMALLEST_RISK))
         elif self.outcome.kind.is_whole:
             losses = predicted - xlogy(y, np.maximum(predicted, SMALLEST_RISK * y.mean()))
         else:
@@ -77,6 +87,13 @@ def predict(estimator: Any, X: ArrayLike) -> Floats:
     return np.asarray(
         estimator.predict_proba(X)[:, 1] if is_classifier else estimator.predict(X), dtype=float
     )
+
+
+def level_chances(estimator: Any, X: Any, levels: int) -> Floats:
+    """A level that its training rows lacked has none."""
+    chances = np.zeros((len(X), levels))
+    chances[:, estimator.classes_.astype(int)] = estimator.predict_proba(X)
+    return chances
 
 
 def weight_keywords(estimator: Any, last: bool = True) -> list[str]:

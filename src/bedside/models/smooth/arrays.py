@@ -23,7 +23,7 @@ def fit_arrays(
     if kind.has_time:
         left, outcome = "Surv(time, event)", {"time": y[:, 0], "event": y[:, 1]}
     else:
-        left, outcome = "ordered(y)" if kind.has_levels else "y", {"y": y}
+        left, outcome = "ordered(y)" if kind.is_ordered else "y", {"y": y}
     table = pd.DataFrame(X, columns=names).assign(**outcome, weight=weights)
     if groups is not None:
         table["group"] = pd.factorize(np.asarray(groups))[0]
@@ -41,9 +41,12 @@ def fit_arrays(
 
 
 def linear_predictor(model: Model, X: Floats) -> Floats:
-    """Without the intercept."""
+    """Without the intercept. With classes it has a column for each, and the first is 0."""
     columns = Columns(np.array(X.T, dtype=float), {name: j for j, name in enumerate(_names(X))}, {})
-    return np.asarray(np.einsum("ij,j->i", model.design.encode(columns).X, model.coef))
+    etas = [
+        np.einsum("ij,j->i", each.design.encode(columns).X, each.coef) for each in model.linear_predictors
+    ]
+    return np.column_stack([np.zeros(len(X)), *etas]) if model.is_joint else np.asarray(etas[0])
 
 
 def _names(X: Floats) -> list[str]:

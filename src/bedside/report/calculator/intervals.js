@@ -98,7 +98,7 @@ function riskWithError(scores, risk, cut, horizon, entry) {
 }
 
 // The `lower` and `upper` ends, each in the shape of the prediction's value; or nothing.
-function intervalOf(scores, value, cut, horizon, entry) {
+function intervalOf(model, scores, value, horizon, entry) {
   if (scores.some(({ predictor, x }) => !predictor.saved.uncertainty || predictor.separated(x).length)) return {};
   const multiplier = Math.max(...scores.map(({ predictor }) => predictor.saved.uncertainty.multiplier));
   const ends = (inverse, centre, error) => ({
@@ -108,7 +108,8 @@ function intervalOf(scores, value, cut, horizon, entry) {
   const parts = scores.map(errorsOf);
   const [{ predictor, baseline, eta, root, own, dropped, gaps }] = parts;
   let interval;
-  if (baseline) interval = ends(predictor.inverse, ...riskWithError(parts, value, cut, horizon, entry));
+  if (model.rule === jointRule) interval = jointInterval(model, parts, value, ends);
+  else if (baseline) interval = ends(predictor.inverse, ...riskWithError(parts, value, model.saved.cut, horizon, entry));
   else if (predictor.saved.thresholds) interval = levelIntervals(parts[0], value, ends);
   else interval = ends(predictor.inverse, eta, Math.sqrt(squared(plus(root, 1, own[0])) + dropped + gaps));
   return [interval.lower, interval.upper].flat().every(Number.isFinite) ? interval : {};

@@ -13,7 +13,7 @@ const each = (inner) => new Map([["*", inner]]);
 
 const PART = shape("column steps knots piece heights limits band level against missing centre");
 const COLUMNS = each(shape("name term kept", { parts: each(PART) }));
-const UNCERTAINTY = shape("root variance multiplier", {
+const UNCERTAINTY = shape("root theta variance multiplier", {
   columns: COLUMNS,
   baselines: each(shape("hazard variance root")),
 });

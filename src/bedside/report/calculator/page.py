@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bedside.core.numbers import with_range
 from bedside.core.phrases import only_if, some
 from bedside.families import FAMILIES
-from bedside.models.portable.model import Model, Performance
+from bedside.models.portable.model import Model
 from bedside.report.calculator.embedding import embedded
 from bedside.report.calculator.fields import form_fields, horizon_field
 from bedside.report.templating import source, web_page
@@ -20,6 +20,7 @@ _SCRIPTS = (
         "design",
         "hazards",
         "intervals",
+        "joint",
         "predict",
         "spread",
     ),  # the model
@@ -28,6 +29,7 @@ _SCRIPTS = (
 _METRICS = {
     "auc": "The area under the ROC curve (AUC)",
     "c_index": "The C-index",
+    "pdi": "The polytomous discrimination index",
     "r2": "The share of variation explained (R²)",
     "rmse": "The root mean square error",
 }
@@ -67,7 +69,7 @@ def render_calculator(
         dropped=len(form_fields(model)) - len(fields),
         outcome=_outcome(model),
         words=_words(model),
-        performance=_performance(model.performance),
+        performance=_performance(model),
     )
 
 
@@ -89,14 +91,15 @@ def _words(model: Model) -> dict[str, str]:
     }
 
 
-def _performance(performance: Performance | None) -> str:
-    if performance is None:
+def _performance(model: Model) -> str:
+    if (performance := model.performance) is None:
         return "This model has not been validated, so how well it predicts is unknown."
     metric = _METRICS.get(performance.metric, performance.metric)
     scheme = _SCHEMES.get(performance.scheme, f"under {performance.scheme} validation")
     lower, upper = (math.nan if end is None else end for end in (performance.lower, performance.upper))
     figure = with_range(performance.estimate, lower, upper, name="95% interval")
-    scale = (
-        " 0.5 is no better than chance, and 1 is perfect." if performance.metric in ("auc", "c_index") else ""
+    chance = {"auc": 0.5, "c_index": 0.5, "pdi": 1 / (len(model.response.levels) or 1)}.get(
+        performance.metric
     )
+    scale = f" {chance:.2g} is no better than chance, and 1 is perfect." if chance else ""
     return f"{metric} was {figure} {scheme}.{scale}"

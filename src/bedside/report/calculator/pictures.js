@@ -130,18 +130,20 @@ function spreadPicture({ low, high, bars, share }, write) {
   return [drawing(bottom + 20, ...shapes), caption];
 }
 
-function levelsPicture(levels, chances) {
+// `lower` and `upper`, if given, have the ends of each one's interval.
+function levelsPicture(levels, chances, noun = "level", lower, upper) {
   const tallest = Math.max(...chances);
+  const interval = (k) => make("small", {}, `95% interval: ${percent(lower[k])} to ${percent(upper[k])}`);
   const rows = levels.map((level, k) =>
     make(
       "li",
       { "data-level": level, "data-value": chances[k] },
-      make("bdi", {}, level),
+      lower ? make("span", {}, make("bdi", {}, level), interval(k)) : make("bdi", {}, level),
       make("span", { class: "track" }, bar(chances[k] / tallest)),
       make("b", {}, percent(chances[k])),
     ),
   );
-  return make("section", {}, make("h2", {}, "The chance of each level"), make("ul", { class: "levels" }, ...rows));
+  return make("section", {}, make("h2", {}, `The chance of each ${noun}`), make("ul", { class: "levels" }, ...rows));
 }
 
 // For each cut of a scale, the levels on its two sides with their chances.

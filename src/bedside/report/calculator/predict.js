@@ -55,6 +55,7 @@ function singleRule(model, score, horizon, entry) {
 const RULES = new Map([
   ["single", singleRule],
   ["hazards", hazardsRule],
+  ["joint", jointRule],
 ]);
 
 class Model {
@@ -70,6 +71,7 @@ class Model {
 
   // The parts that a prediction rests on.
   partsUntil(horizon) {
+    if (this.rule === jointRule) return [...this.predictors.keys()];
     return [...new Set(periods([...this.predictors.keys()], this.saved.cut, horizon).flatMap(({ parts }) => parts))];
   }
 
@@ -95,7 +97,7 @@ class Model {
     const scores = (horizon) => this.partsUntil(horizon).map(score);
     const withInterval = (horizon) => {
       const prediction = at(horizon);
-      return { ...prediction, ...intervalOf(scores(horizon), prediction.value, this.saved.cut, horizon, entry) };
+      return { ...prediction, ...intervalOf(this, scores(horizon), prediction.value, horizon, entry) };
     };
     return { at, withInterval, entry, scores };
   }

@@ -72,6 +72,20 @@ function levelsView({ value, above: intervals }, { response: { levels } }) {
   };
 }
 
+// The headline, and what is explained, is the likeliest class's chance.
+function classesView({ value, lower, upper }, { response: { levels } }) {
+  const top = value.indexOf(Math.max(...value));
+  const likeliest = span([levels[top]]);
+  return {
+    ...AS_RISK,
+    noun: `chance of ${likeliest}`,
+    summary: (chances) => chances[top],
+    measure: `Likeliest: ${likeliest}`,
+    picture: [levelsPicture(levels, value, "class", lower, upper)],
+    scale: `the chance of ${likeliest} (in percentage points)`,
+  };
+}
+
 // `precision` is the scale to which the likely range is written, if not its own width.
 function meanView(noun, shift, spread, precision) {
   const width = spread ? spread.high - spread.low : 0;
@@ -109,6 +123,7 @@ const VIEWS = new Map([
   ["binary", riskView],
   ["survival", survivalView],
   ["ordinal", levelsView],
+  ["nominal", classesView],
   ["count", countView],
   ["continuous", measurementView],
 ]);

@@ -45,7 +45,7 @@ def obstacle(model: Model) -> str:
     design, main = _drawn(model).design, model.main
     reasons = {
         "A points score has its card.": main.points,
-        "The risk rests on more than one regression, so no single total of points gives it.": (
+        "The prediction rests on more than one regression, so no single total of points gives it.": (
             len(model.parts_until(model.horizon)) > 1
         ),
         "The model kept no predictor.": not design.columns,

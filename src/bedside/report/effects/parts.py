@@ -1,4 +1,4 @@
-"""A regression's parts: it has several if it models competing events, or the time after a cut."""
+"""A regression's parts: the hazards of competing events or after a cut, classes, or a count and its zeros."""
 
 from bedside.core.errors import require_choice
 from bedside.models.analysis.regression import Analysis
@@ -24,9 +24,20 @@ def analysis_of(results: Results, name: str, part: str | None = None) -> Analysi
 def part_title(results: Results, name: str, part: str | None) -> str:
     """Such as `the event, after 2 years`; empty if the model has only one part."""
     model = results.analyses[name].model
+    if model.response.kind.has_classes:
+        return f"{part or model.main.part} against {model.response.levels[0]}"
+    if model.is_joint:
+        return f"the {part or model.main.part} part"
     if len(model.linear_predictors) == 1:
         return ""
     return describe_part(model, part or model.main.part, names.time_name(results, model.cut or 0))
+
+
+def reading(results: Results, name: str) -> str:
+    """How to read the ratios of every part."""
+    family = results.family_of(name)
+    parts = family.parts(results.response.levels) if family.is_joint else ()
+    return " ".join(dict.fromkeys(part.reading for part in parts)) or family.reading
 
 
 def describe_part(model: Model, part: str, cut: str) -> str:

@@ -125,6 +125,16 @@ def strongest(rows: list[Ratio], most: int) -> list[Ratio]:
     return [rows[k] for k in sorted(chosen)]
 
 
+def side_by_side(parts: list[Ratios]) -> list[Ratio]:
+    """Each line that any of these parts selected, from the part in which it is strongest."""
+    rows = sorted((row for own in parts for row in own.selected), key=lambda row: row.strength)
+    chosen = {row.column: row for row in rows}
+    order = dict.fromkeys(row.column for own in parts for row in own.rows)
+    predictors = list(dict.fromkeys(row.predictor for own in parts for row in own.rows))
+    listed = (chosen[column] for column in order if column in chosen)
+    return sorted(listed, key=lambda row: predictors.index(row.predictor))
+
+
 def spreads(results: Results, design: Design) -> Floats:
     """Each column's standard deviation; in a very large table, from evenly spaced rows."""
     assert results.cohort is not None

@@ -26,7 +26,7 @@ def written_out(model: Model, horizons: Sequence[float] = (), cohort: Cohort | N
         update={"linear_predictors": tuple(map(against_references, model.linear_predictors))}
     )
     parts = model.parts_until(max(horizons))
-    needs_table = len(parts) > 1 or model.entry is not None
+    needs_table = (len(parts) > 1 and not model.is_joint) or model.entry is not None
     size = sum(len(each.coefficients) + len(each.baselines) for each in parts)
     if size > MOST_TERMS or (needs_table and len(model.main.baselines) > MOST_STRATA):
         yield Paragraph(f"It has {size:,} terms, too many to print. The model file holds them all.")
@@ -35,6 +35,9 @@ def written_out(model: Model, horizons: Sequence[float] = (), cohort: Cohort | N
     if needs_table:
         paragraphs = hazards.sums(model, horizons, notation)
         last, tables = hazards.risk_lines(model, horizons), [baseline_table(model, horizons, cohort)]
+    elif model.is_joint:
+        paragraphs = [notation.sum_lines(f"η({each.part})", each, each.intercept) for each in parts]
+        last = _joint_prediction(model)
     else:
         paragraphs = [notation.sum_lines("η", model.main, model.main.intercept)]
         last = _prediction(model, horizons)
@@ -122,6 +125,15 @@ def _prediction(model: Model, horizons: Sequence[float]) -> list[str]:
     if theta < math.inf:
         lines.append(f"variance = {inverse} + {inverse}² / {rounded(theta)}")
     return lines
+
+
+def _joint_prediction(model: Model) -> list[str]:
+    first, *others = model.response.levels
+    return [
+        "total = 1 + " + " + ".join(f"exp(η({level}))" for level in others),
+        f"chance of {first} = 1 / total",
+        *(f"chance of {level} = exp(η({level})) / total" for level in others),
+    ]
 
 
 def _less(inverse: str, threshold: str) -> str:

@@ -7,7 +7,7 @@ from bedside.core.errors import require_choice
 from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Sample
 from bedside.report import names
-from bedside.report.cuts import from_level, shown_cuts
+from bedside.report.cuts import event_at, main_cut
 from bedside.report.estimates import at_new_site, estimate_of, estimate_text
 from bedside.report.figures import lookup, style
 from bedside.report.figures.calibrating import draw_calibration
@@ -60,12 +60,12 @@ def groups(
 def calibration_by_group(
     study: Results, ax: Axes | None = None, *, model: str | None = None, among: str | None = None
 ) -> Axes:
-    """A calibration curve for each of the largest groups: for an ordinal outcome, at a middle cut."""
-    chosen, levels = _samples(study, model, among), study.outcome.levels
-    if levels:
-        cut = shown_cuts(study)[len(shown_cuts(study)) // 2]
+    """A calibration curve for each of the largest groups: with levels, at the main cut or class."""
+    chosen = _samples(study, model, among)
+    if study.outcome.levels:
+        cut = main_cut(study)
         chosen = {
-            f"{group}, {from_level(levels, cut)}": own.dichotomized(cut) for group, own in chosen.items()
+            f"{group}, {event_at(study.outcome, cut)}": own.dichotomized(cut) for group, own in chosen.items()
         }
     return draw_calibration(study, ax, chosen)
 

@@ -8,13 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bedside.core.disclosure import SmallCells
+from bedside.core.errors import require_choice
 from bedside.core.numbers import fixed, number, percent
 from bedside.core.phrases import capital
 from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Sample
 from bedside.families.predictions import Predictions
 from bedside.report import names
-from bedside.report.cuts import from_level, shown_cuts
+from bedside.report.cuts import event_at, shown_cuts
 from bedside.report.estimates import estimate_of
 from bedside.report.figures import lookup, style
 from bedside.report.figures.style import label_text, legend, line_style, styled
@@ -34,30 +35,38 @@ _STATISTICS = {
 
 
 @styled()
-def calibration(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
+def calibration(
+    study: Results, ax: Axes | None = None, *, model: str | None = None, level: str | None = None
+) -> Axes:
     """Observed against predicted, over the distribution of the predictions.
 
-    An ordinal outcome has a curve for each of a few cuts, and so shows one model at a time.
+    An outcome with levels has a curve for each of a few cuts or classes, and so shows one model at a time,
+    unless `level` names one class.
     """
     chosen = lookup.with_risks(study, model)
     models, levels = list(chosen), study.outcome.levels
-    if levels:
+    if level is not None:
+        lookup.require_kind(study, lambda kind: kind.has_classes)
+        require_choice("class", level, levels)
+        chosen = {name: sample.dichotomized(levels.index(level)) for name, sample in chosen.items()}
+    if levels and level is None:
         models, sample = models[:1], chosen[models[0]]
-        chosen = {capital(from_level(levels, k)): sample.dichotomized(k) for k in shown_cuts(study)}
+        spell = capital if study.outcome.kind.is_ordered else str
+        chosen = {spell(event_at(study.outcome, k)): sample.dichotomized(k) for k in shown_cuts(study)}
     else:
-        chosen = {_label(study, name, len(models) > 1): sample for name, sample in chosen.items()}
-    ax = draw_calibration(study, ax, chosen)
+        chosen = {_label(study, name, len(models) > 1, level): sample for name, sample in chosen.items()}
+    ax = draw_calibration(study, ax, chosen, f" of {level}" if level else "")
     if len(models) == 1:
-        told = "\n".join(_statistics(study, models[0], _STATISTICS))
+        told = "\n".join(_statistics(study, models[0], _STATISTICS, level))
         ax.text(0.03, 0.99, told, transform=ax.transAxes, va="top", linespacing=1.35)
     return ax
 
 
-def draw_calibration(study: Results, ax: Axes | None, chosen: dict[str, Sample]) -> Axes:
+def draw_calibration(study: Results, ax: Axes | None, chosen: dict[str, Sample], of: str = "") -> Axes:
     """A curve for each sample, by its label."""
     kind, shift, cells = study.outcome.kind, study.response.shift, small_rows(study)
     curves = lookup.curves(study, chosen, lambda sample: _curve(sample, cells))
-    first, what = next(iter(curves.values())), names.prediction_name(study)
+    first, what = next(iter(curves.values())), names.prediction_name(study, of)
     risks = not kind.has_mean
     spell = percent if risks else number
     ends = [
@@ -97,15 +106,16 @@ def draw_calibration(study: Results, ax: Axes | None, chosen: dict[str, Sample])
     return ax
 
 
-def _label(study: Results, model: str, with_statistics: bool) -> str:
+def _label(study: Results, model: str, with_statistics: bool, level: str | None) -> str:
     if not with_statistics:
         return lookup.model_label(study, model)
-    told = ", ".join(_statistics(study, model, ["calibration_slope", "ici"])).replace("Slope", "slope")
+    told = ", ".join(_statistics(study, model, ["calibration_slope", "ici"], level)).replace("Slope", "slope")
     return ": ".join(filter(None, [names.model_title(study, model), told]))
 
 
-def _statistics(study: Results, model: str, wanted: Iterable[str]) -> list[str]:
-    values = {_STATISTICS[name]: estimate_of(study, model, name).estimate for name in wanted}
+def _statistics(study: Results, model: str, wanted: Iterable[str], level: str | None) -> list[str]:
+    own = {name: metrics.metric(name).of_class(level).name if level else name for name in wanted}
+    values = {_STATISTICS[name]: estimate_of(study, model, own[name]).estimate for name in own}
     return [
         f"{label} {fixed(value, decimals)}"
         for (label, decimals), value in values.items()

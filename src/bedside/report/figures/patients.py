@@ -41,6 +41,8 @@ def outcome(study: Results, ax: Axes | None = None) -> Axes:
         return ax
     if observed.kind.has_mean:
         return _histograms(study, ax, name, {"": (observed.values + study.response.shift, observed.weights)})
+    if observed.kind.has_classes:
+        return _classes(study, ax, name)
     levels, codes = observed.levels or ("No event", "Event"), observed.values.astype(int)
     starts = np.arange(0, len(levels), -(-len(levels) // MOST_LEVELS))
     sizes = np.add.reduceat(np.bincount(codes, minlength=len(levels)), starts)
@@ -51,6 +53,23 @@ def outcome(study: Results, ax: Axes | None = None) -> Axes:
     return _shares(
         ax, name, labels, np.add.reduceat(np.bincount(codes, observed.weights, len(levels)), starts)
     )
+
+
+def _classes(study: Results, ax: Axes | None, name: str) -> Axes:
+    """The largest first. The smallest are joined, until together they may be shown."""
+    observed = study.outcome
+    sizes = observed.indicators.sum(axis=0)
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    joined = small_rows(study).hidden(sizes[order]) | (np.arange(len(order)) >= MOST_LEVELS)
+    if joined.all():
+        raise lookup.too_few(study)
+    labels, totals = (
+        [observed.levels[k] for k in order[~joined]],
+        (observed.weights @ observed.indicators)[order],
+    )
+    if joined.any():
+        return _shares(ax, name, [*labels, "The other classes"], np.r_[totals[~joined], totals[joined].sum()])
+    return _shares(ax, name, labels, totals)
 
 
 @styled()

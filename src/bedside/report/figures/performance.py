@@ -16,7 +16,8 @@ from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Sample
 from bedside.families.counts import Counts
 from bedside.report import names
-from bedside.report.estimates import estimate_of
+from bedside.report.cuts import shown_cuts
+from bedside.report.estimates import estimate_of, of_class
 from bedside.report.figures import lookup, style
 from bedside.report.figures.patients import count_bars, count_bins
 from bedside.report.figures.style import Undrawable, label_text, legend, line_style, styled
@@ -29,11 +30,19 @@ _MIXED = 2000  # patients whose distributions make up the expected counts
 
 @styled()
 def roc(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
-    """Sensitivity against 1 − specificity; for survival, by the horizon."""
-    lookup.require_kind(study, lambda kind: kind.has_event)
-    curves = lookup.curves(study, lookup.samples(study, model), lambda each: _roc(each, small_rows(study)))
-    areas = {name: fixed(estimate_of(study, name, "auc").estimate) or "unknown" for name in curves}
-    labels = [f"{lookup.model_label(study, name)}, AUC {area}" for name, area in areas.items()]
+    """Sensitivity against 1 − specificity; for survival, by the horizon. Classes are shown for one model."""
+    lookup.require_kind(study, lambda kind: kind.has_event or kind.has_classes)
+    chosen = lookup.samples(study, model)
+    if levels := study.outcome.levels:
+        model, sample = next(iter(chosen.items()))
+        chosen = {levels[k]: sample.dichotomized(k) for k in shown_cuts(study)}
+        areas = {level: (level, of_class(study, model, "auc", level)[1]) for level in chosen}
+    else:
+        areas = {name: (lookup.model_label(study, name), estimate_of(study, name, "auc")) for name in chosen}
+    curves = lookup.curves(study, chosen, lambda each: _roc(each, small_rows(study)))
+    labels = [
+        f"{label}, AUC {fixed(auc.estimate) or 'unknown'}" for label, auc in map(areas.__getitem__, curves)
+    ]
     told = f"Sensitivity against 1 − specificity: {'; '.join(labels)}."
     ax = lookup.performance_panel(study, ax, told, style.SQUARE)
     lines = {

@@ -54,8 +54,9 @@ def selection(study: Results, ax: Axes | None = None, *, model: str | None = Non
 def instability(study: Results, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """How far models built on bootstrap samples range, for patients with each prediction."""
     patients = lookup.table(study, "instability", _NOT_REPEATED, lookup.regression(study, model))
-    risks = study.outcome.kind.has_event
-    what = "level, counted from 1" if study.outcome.levels else names.prediction_name(study)
+    kind = study.outcome.kind
+    risks, of = kind.has_event or kind.has_classes, " of the likeliest class" * kind.has_classes
+    what = "level, counted from 1" if kind.is_ordered else names.prediction_name(study, of)
     change = patients["mean_change"].mean()
     usual = f"{number(100 * change, 2)} percentage points" if risks else number(change, 2)
     ax = panel(ax, f"A patient's prediction moves by {usual} on average from one sample to another.")

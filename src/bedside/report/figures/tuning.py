@@ -10,9 +10,10 @@ from bedside.core.errors import require_choice
 from bedside.core.numbers import number
 from bedside.core.phrases import only_if
 from bedside.report import names
+from bedside.report.effects.parts import part_title
 from bedside.report.effects.ratios import spreads
 from bedside.report.figures import lookup, style
-from bedside.report.figures.style import Undrawable, legend, line_style, panel, styled
+from bedside.report.figures.style import Undrawable, label_text, legend, line_style, panel, styled
 from bedside.report.results import Results
 from bedside.solver.tuning.result import Tuned
 
@@ -55,7 +56,8 @@ def path(study: Results, ax: Axes | None = None, *, model: str | None = None) ->
             np.repeat(edges, 2)[1:-1], 0, 1, np.repeat(~convex, 2).tolist(),
             transform=ax.get_xaxis_transform(), color=style.CAUTION, alpha=0.12, linewidth=0,
         )  # fmt: skip
-    ax.set_ylabel("Coefficient per standard deviation")
+    part = part_title(study, name, None) if analysis.model.is_joint else ""
+    ax.set_ylabel("Coefficient per standard deviation" + only_if(part, "\n" + label_text(f"for {part}", 40)))
     style.number_ticks(ax.yaxis)
     _against_penalty(ax, drawn, lambdas, tuned.lambda_)
     return ax

@@ -72,6 +72,17 @@ def of_patients(check: found.PatientCheck, cells: SmallCells) -> tuple[str, str]
                 "; ".join(f"{who}: {cells.roughly(count)}" for who, count in counts.items()) + ".",
                 f"A validation needs at least {check.needed} events to be precise, so read the intervals.",
             )
+        case found.ClassSizes(short=short, absent=absent, needed=needed):
+            sentences = [
+                only_if(
+                    absent, f"No patient here is in the class {some(absent)}, so its chances are untested."
+                ),
+                only_if(short, f"There are fewer than {needed} patients in the class {some(short)}."),
+            ]
+            return (
+                " ".join(filter(None, sentences)) or f"Every class has at least {needed} patients.",
+                f"A validation needs at least {needed} of each to be precise, so read the intervals.",
+            )
         case found.FollowUp():
             return (
                 f"At the horizon, {check.horizon:g}, the number still at risk is "

@@ -13,7 +13,8 @@ from bedside.evaluation.validation.horizons import at_horizon
 from bedside.models.analysis.regression import Analysis
 from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
-from bedside.report.effects.ratios import NOT_SELECTED, Ratio, ratios, strongest
+from bedside.report.effects.parts import part_title, parts_of
+from bedside.report.effects.ratios import NOT_SELECTED, Ratio, Ratios, ratios, strongest
 from bedside.report.estimates import headline, shown_metrics
 from bedside.report.how_well import conclusions
 from bedside.report.results import Results
@@ -21,6 +22,7 @@ from bedside.report.sections.performance import reading_notes
 from bedside.report.wording import SHARED, model_kind
 
 MOST_TERMS = 80
+_OWN_HAZARD = "the event's own hazard"
 FIT = {
     "theta": "θ",
     "loglik": "Log-likelihood",
@@ -76,7 +78,7 @@ def regressions(results: Results) -> Blocks:
         # A score's bands are set against its own lowest, so they share no line with another model's ratios.
         others = {name: each for name, each in results.analyses.items() if not each.fitted.is_score}
         if others:
-            yield _ratios(replace(results, analyses=others))
+            yield from _ratios_of_parts(replace(results, analyses=others))
         yield _coefficients(results)
 
 
@@ -91,8 +93,21 @@ def _titles(results: Results) -> list[str]:
     return [names.model_title(results, name) for name in results.analyses]
 
 
-def _ratios(results: Results) -> Table:
-    found = {name: ratios(results, name) for name in results.analyses}
+def _ratios_of_parts(results: Results) -> Blocks:
+    """A table for each part of the joint models. Any other model stands beside the first."""
+    joint = [name for name, each in results.analyses.items() if each.model.is_joint]
+    yield _ratios(results, {name: ratios(results, name) for name in results.analyses}, _first_part(results))
+    for part in list(parts_of(results, joint[0]))[1:] if joint else ():
+        found = {name: ratios(results, name, part) for name in joint}
+        yield _ratios(results, found, part_title(results, joint[0], part))
+
+
+def _first_part(results: Results) -> str:
+    joint = (name for name, each in results.analyses.items() if each.model.is_joint)
+    return next((part_title(results, name, None) for name in joint), "")
+
+
+def _ratios(results: Results, found: dict[str, Ratios], part: str) -> Table:
     chosen: dict[str, Ratio] = {}
     for own in found.values():
         chosen |= {row.column: row for row in strongest(own.selected, MOST_TERMS)}
@@ -120,7 +135,8 @@ def _ratios(results: Results) -> Table:
         only_if(lacking, "A dash marks a term that the model does not have."),
     ]
     measure = capital(max(own.measure for own in found.values()))
-    return Table(f"{measure} in each regression.", ["Predictor", *_titles(results)], rows, notes)
+    head = ["Predictor", *(names.model_title(results, name) for name in found)]
+    return Table(f"{measure}{only_if(part, f' for {part},')} in each regression.", head, rows, notes)
 
 
 def _coefficients(results: Results) -> Table:
@@ -163,7 +179,10 @@ def _coefficients(results: Results) -> Table:
                 any(each.fitted.is_smooth for each in analyses),
                 "A smooth model has posterior standard deviations, and effective degrees of freedom.",
             ),
-            only_if(any(each.parts for each in analyses), "These are for the event's own hazard."),
+            only_if(
+                any(each.parts for each in analyses),
+                f"Coefficients are for {_first_part(results) or _OWN_HAZARD}.",
+            ),
             only_if(len(terms) > MOST_TERMS, f"These are the first {MOST_TERMS} of {len(terms):,} terms."),
         ],
         folded=len(rows) > 45,

@@ -76,6 +76,12 @@ def performance(results: Results) -> Blocks:
             f"helps at the thresholds where it lies above treating everyone and nobody. {scored}{grouped}",
             figures.decision,
         )
+    if kind.has_classes:
+        name = names.leading_model(results)
+        whose = only_if(results.has_several_models, f": {names.model_title(results, name)}")
+        grouped = _if_hiding(results, "Patients are grouped, at least {} at a time.")
+        caption = f"Each class against the rest. Closer to the top left is better. {scored}{grouped}"
+        yield Plot("roc", f"ROC curves{whose}", caption, partial(figures.roc, model=name))
     if kind.has_time:
         yield from _survival(results)
     if kind.is_whole:
@@ -85,22 +91,30 @@ def performance(results: Results) -> Blocks:
 
 def _calibration(results: Results) -> Blocks:
     models, levels = names.model_names(results), results.outcome.levels
-    lines = len(shown_cuts(results) if levels else models)
+    kind = results.outcome.kind
+    lines = len(shown_cuts(results) if kind.is_ordered else models)
     caption = (
         "A good model follows the diagonal. Curves are lowess smooths"
         f"{only_if(lines <= 2, ', with pointwise 95% bands')}"
         f", and the strip at the foot shows how the predictions are distributed. {SCORED[results.scheme]}"
     )
     caption += only_if(
-        lines < len(levels) - 1, f" Of {len(levels) - 1:,} cuts in the scale, {lines} are shown."
+        kind.is_ordered and lines < len(levels) - 1,
+        f" Of {len(levels) - 1:,} cuts in the scale, {lines} are shown.",
     )
-    caption += only_if(
-        results.outcome.kind.has_event, " ICI is the mean distance from the curve to the diagonal"
-    )
-    caption += only_if(
-        results.outcome.kind.has_event, ", and E90 its 90th percentile." if len(models) == 1 else "."
-    )
-    if levels and len(models) > 1:
+    if kind.has_event or kind.has_classes:
+        caption += " ICI is the mean distance from the curve to the diagonal"
+        caption += ", and E90 its 90th percentile." if kind.has_event and len(models) == 1 else "."
+    if kind.has_classes:
+        for k, level in enumerate(levels, start=1):
+            draw = partial(figures.calibration, level=level)
+            yield Plot(
+                f"calibration-{k}",
+                f"Calibration: {level}",
+                caption if k == 1 else "As for the first class.",
+                draw,
+            )
+    elif levels and len(models) > 1:
         for k, name in enumerate(models, start=1):
             title = f"Calibration: {names.model_title(results, name)}"
             yield Plot(f"calibration-{k}", title, caption, partial(figures.calibration, model=name))

@@ -12,7 +12,7 @@ from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Heading, Paragraph, Plot, Table, Writer
 from bedside.report.effects.curves import shown_marginals, strongest_effects
 from bedside.report.effects.nomogram import obstacle, points
-from bedside.report.effects.parts import part_title, parts_of
+from bedside.report.effects.parts import part_title, parts_of, reading
 from bedside.report.effects.ratios import CURVE, DOUBLING, TENTH, Ratios, ratios, strongest
 from bedside.report.equation import written_out
 from bedside.report.results import Results
@@ -21,6 +21,7 @@ from bedside.report.wording import SHARED, model_kind
 MOST_RATIOS = 80
 MOST_CURVES = 8
 MOST_PAIRS = 4
+MOST_DRAWN = 6  # parts
 MOST_MARGINAL = 400
 _SHRUNKEN = (
     "The penalty pulls estimates towards no effect, so a bootstrap range shows how the shrunken estimate "
@@ -52,11 +53,11 @@ def effects(results: Results, name: str | None = None) -> Blocks:
         yield Paragraph(f"{opening} It kept no predictor.")
         return
     yield Paragraph(
-        f"{opening} {results.family_of(name).reading} Each effect holds the other predictors fixed. "
+        f"{opening} {reading(results, name)} Each effect holds the other predictors fixed. "
         "It serves prediction, and does not show what changing that predictor would do."
-        + only_if("competing" in parts, f" {_CAUSES}")
+        + only_if(results.outcome.kind.has_time and "competing" in parts, f" {_CAUSES}")
     )
-    for part, analysis in parts.items():
+    for position, (part, analysis) in enumerate(parts.items()):
         own, about = found[part], _about(results, name, part)
         if not own.selected:
             yield Paragraph(f"No predictor was kept{about}.")
@@ -64,11 +65,11 @@ def effects(results: Results, name: str | None = None) -> Blocks:
         yield _ratio_table(analysis, own, about)
         if len(tests := analysis.joint_tests.dropna(subset="p")):
             kind = "Penalized likelihood-ratio" if analysis.fitted.penalty == "firth" else "Wald"
-            caption = (
-                f"{kind} tests{_errors(analysis)} that a term with several columns has no effect{about}."
-            )
+            which = "a term has no effect in any part of the model"
+            which = which if analysis.model.is_joint else f"a term with several columns has no effect{about}"
+            caption = f"{kind} tests{_errors(analysis)} that {which}."
             yield chi_squared_table(results, name, caption, {test.term: test for test in tests.itertuples()})
-        if plotted := [row for row in own.rows if not row.note]:
+        if position < MOST_DRAWN and (plotted := [row for row in own.rows if not row.note]):
             caption = (
                 "Predictors with a single ratio; of very many, the strongest. The dashed line is no effect."
             )
@@ -83,9 +84,10 @@ def curves(results: Results, name: str | None = None) -> Blocks:
         return
     for position, (part, analysis) in enumerate(parts_of(results, name).items()):
         found, about = strongest_effects(results, analysis), _about(results, name, part)
-        # The event's own part matters most, so the others get half as many figures.
-        alone = [effect for effect in found if not effect[1]][: MOST_CURVES // (2 if position else 1)]
-        pairs = [effect for effect in found if effect[1]][: MOST_PAIRS // (2 if position else 1)]
+        # The event's own part matters most, so the others get half as many figures. Joint parts are equals.
+        among = len(analysis.model.linear_predictors) if analysis.model.is_joint else 2 if position else 1
+        alone = [effect for effect in found if not effect[1]][: MOST_CURVES // min(among, MOST_CURVES)]
+        pairs = [effect for effect in found if effect[1]][: MOST_PAIRS // among]
         caption = "With the other predictors at their median or commonest level."
         selection = only_if(analysis.fitted.stepwise, " that ignore the selection")
         caption += only_if(analysis.covariance, f" With 95% Wald intervals{_errors(analysis)}{selection}.")
@@ -192,6 +194,8 @@ def _about(results: Results, name: str, part: str | None) -> str:
 def _file(results: Results, figure: str, name: str, part: str | None = None) -> str:
     """The main regression's first part has the plain name. No name is a user's text."""
     is_first = part in (None, results.analyses[name].model.main.part)
+    if part and results.outcome.kind.has_classes:
+        part = f"class-{results.outcome.levels.index(part) + 1}"
     words = [figure, only_if(name != names.main_regression(results), name), only_if(not is_first, str(part))]
     return "-".join(filter(None, words)).replace(":", "-").replace(" ", "-")
 

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from functools import partial
 
-from bedside.core.numbers import percent
+from bedside.core.numbers import fixed, percent
 from bedside.core.phrases import capital, only_if
 from bedside.evaluation.metrics import Estimate, Metric, metric
+from bedside.evaluation.metrics.registry import OF_EACH_CLASS
 from bedside.evaluation.validation.scoring import OPTIMISTIC
 from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
@@ -14,6 +15,7 @@ from bedside.report.estimates import (
     estimate_of,
     estimate_text,
     headline,
+    of_class,
     shown_metrics,
 )
 from bedside.report.results import Results
@@ -35,6 +37,8 @@ def metrics(results: Results) -> Blocks:
         caption = f"{names.SCHEMES[scheme]}: each model's performance, with 95% intervals."
         columns = {names.model_title(results, name): (name, scheme) for name in models}
         yield _table(results, caption, columns, scheme != results.scheme)
+    if results.outcome.kind.has_classes:
+        yield _by_class(results, models)
     if len(results.settings.horizon) > 1:
         yield _over_horizons(results, models)
 
@@ -59,6 +63,13 @@ def reading_notes(results: Results, shown: Collection[str]) -> list[str]:
         )
     if settings.main_horizon is not None:
         notes.append(f"All are at {names.time_name(results, settings.main_horizon)}.")
+    if "pdi" in shown:
+        notes.append(
+            "The polytomous discrimination index (PDI) is the share of patients who have the highest chance "
+            "of their own class, among one patient from each class. Chance gives "
+            f"{fixed(metric('pdi').by_chance(results.outcome))}. The Brier score is summed over the classes, "
+            "from 0 to 2. An AUC is for one class against the rest."
+        )
     if "ici" in shown:
         notes.append(
             "The integrated calibration index (ICI) is the mean distance between the predicted risk "
@@ -92,6 +103,22 @@ def _table(
         rows.append([each.label, *(cell(each, one, notes) for one in estimates), capital(str(each.better))])
     head = ["Measure", *columns, "Best"]
     return Table(caption, head, rows, [*reading_notes(results, shown), *notes.lines], folded=folded)
+
+
+def _by_class(results: Results, models: list[str]) -> Table:
+    notes = Footnotes()
+    rows = [
+        [
+            level,
+            only_if(len(models) > 1, names.model_title(results, name)),
+            *(cell(*of_class(results, name, each, level), notes) for each in OF_EACH_CLASS),
+        ]
+        for level in results.outcome.levels
+        for name in models
+    ]
+    caption = f"{names.SCHEMES[results.scheme]}: each class against the rest, with 95% intervals."
+    head = ["Class", "Model", *(metric(name).label for name in OF_EACH_CLASS)]
+    return Table(caption, head, rows, [*reading_notes(results, OF_EACH_CLASS), *notes.lines], words=2)
 
 
 def _over_horizons(results: Results, models: list[str]) -> Table:

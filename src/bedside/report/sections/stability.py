@@ -21,7 +21,9 @@ def stability(results: Results) -> Blocks:
     table = results.tables.get("selection")
     if table is not None and name in set(table["model"]):
         caption = f"{repeated} A term that comes and goes is one that these data cannot settle."
-        caption += only_if(results.analyses[name].parts, " These are the terms for the event itself.")
+        caption += only_if(
+            results.analyses[name].model.rule == "hazards", " These are the terms for the event itself."
+        )
         title = f"How often each term was selected{of}"
         yield Plot("selection", title, caption, partial(figures.selection, model=name))
     yield Plot(

@@ -26,7 +26,8 @@ _GAPS = {
 def outcome(results: Results) -> Iterator[str]:
     response, name = results.response, names.outcome_name(results)
     if kind := response.kind.words.outcome:
-        levels = only_if(response.kind.has_levels, f", in {len(response.levels)} levels")
+        levels = only_if(response.kind.is_ordered, f", in {len(response.levels)} levels")
+        levels += only_if(response.kind.has_classes, f" ({some(response.levels, 12)})")
         yield f"The outcome was {kind}: {name}{levels}."
     else:
         yield (

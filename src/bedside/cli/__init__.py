@@ -15,6 +15,7 @@ import bedside
 from bedside.cli import equations, studies, tools
 from bedside.cli.options import with_flags
 from bedside.core.errors import FitError, InputError
+from bedside.core.memory import shortage_explained
 from bedside.core.option_names import on_command_line
 from bedside.core.progress import log
 from bedside.core.startup import take_over_process
@@ -66,7 +67,7 @@ def main() -> None:
     # Being told to stop is treated as Ctrl-C, so that workers end and no partial results stay behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with on_command_line():
+        with on_command_line(), shortage_explained():
             app()
     except (InputError, FitError) as error:
         typer.echo(f"Error: {error}", err=True)

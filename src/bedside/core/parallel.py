@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from bedside.core import startup
 from bedside.core.errors import InputError
+from bedside.core.memory import shortage_explained
 from bedside.core.processes import Spawned, forked
 from bedside.core.progress import track
 
@@ -46,7 +47,7 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
         raise InputError(f"jobs is {jobs!r}. Give a number of cores from 1, or leave it out to use them all.")
     if jobs is not None and scheduler is not None:
         raise InputError("Give jobs or scheduler, not both: a cluster uses all of its workers.")
-    with ExitStack() as stack:
+    with shortage_explained(), ExitStack() as stack:
         # Threaded BLAS would oversubscribe the cores, and would round differently for each `jobs`.
         stack.enter_context(threadpool_limits(1))
         if jobs and jobs != ALL_CORES:

@@ -36,5 +36,7 @@ def _fit(cohort: Cohort, task: tuple[Recipe, int]) -> Any:
 def _try_fit(cohort: Cohort, task: tuple[Recipe, int]) -> Any:
     try:
         return _fit(cohort, task)
+    except MemoryError:
+        raise
     except Exception as error:
         return FitError(f"{type(error).__name__}: {error}")

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 from pathlib import Path
 
+from bedside.core import memory
 from bedside.core.errors import InputError
 from bedside.core.option_names import option
 from bedside.data.files.header import head_of, is_comment
@@ -20,6 +21,7 @@ from bedside.data.numerals import is_numeral
 # A comma comes last, so that it loses a tie: it also turns up in numbers and in prose.
 _SEPARATORS = "\t;|,"
 _NAMES_PATIENTS = re.compile(r"(.*[\W_])?(id|mrn|patient|subject)([\W_]?(id|no))?", re.IGNORECASE)
+_MEMORY = 6  # bytes while it is read, for each of a file's
 UNPACKERS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": gzip.decompress,
     ".bz2": bz2.decompress,
@@ -31,6 +33,7 @@ class TextFile:
     """A text file's contents as UTF-8."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
+        memory.require(_MEMORY * path.stat().st_size, f"Reading '{path}'", "Leave out rows or columns")
         data = UNPACKERS.get(path.suffix.lower(), bytes)(path.read_bytes())
         named = option("encoding", "cp1252")
         remedy = f'Save it from Excel as "CSV UTF-8", or name its encoding, such as {named} or utf-16.'

@@ -239,6 +239,8 @@ def _attempt(plan: Plan, inspect: Inspect | None, cohort: Cohort, task: tuple[Re
         attempts = {each: _scored(fitted, cohort, resample, plan.at(each)) for each in plan.horizons}
     except (FitError, InputError) as error:
         return Attempt(failure=str(error) or type(error).__name__)
+    except MemoryError:
+        raise  # or the largest fits would drop out of the validation
     except Exception as error:  # one learner's fault must not lose the others' results
         return Attempt(failure=f"{type(error).__name__}: {error}")
     return replace(attempts.pop(plan.horizon), inspected=inspected, others=attempts)

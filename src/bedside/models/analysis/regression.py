@@ -21,7 +21,7 @@ from bedside.models.inference.checks import run_checks
 from bedside.models.inference.checks.clusters import confined_columns
 from bedside.models.inference.checks.condensing import condensed
 from bedside.models.inference.checks.giveaways import giveaways, near_giveaways
-from bedside.models.inference.fit import Fit, places_of
+from bedside.models.inference.fit import Fit, in_any_part, places_of
 from bedside.models.inference.informative_gaps import informative_gaps
 from bedside.models.inference.intervals import with_intervals
 from bedside.models.inference.joint_intervals import with_joint_intervals
@@ -140,7 +140,7 @@ def analyse(
         *giveaways(fit, design.names),
         *near_giveaways(fit, design.terms),
         *informative_gaps(fit, cohort),
-        *_separation(design, fit, np.atleast_2d(separation.columns).any(axis=0)),
+        *_separation(design, fit, in_any_part(separation.columns)),
         *([] if not tuned or convex[tuned.index] else [LocalSolution("local solution", False)]),
         *([FailedBootstraps("bootstrap samples", False, failed, drawn + retuned)] if failed else []),
         *(
@@ -238,7 +238,8 @@ def _knowing(separation: Separation, model: Model, design: Design, cohort: Cohor
 def _with_intervals(
     model: Model, cohort: Cohort, posterior: Posterior | None, inference: Wald | Profile | None
 ) -> Model:
-    if (errors := posterior or (inference and inference.covariance)) is None:
+    errors: Posterior | Covariance | None = inference.covariance if inference else posterior
+    if errors is None:
         return model
     design, leftover = (posterior.design, posterior.leftover) if posterior else (model.design, 0.0)
     if model.is_joint:
@@ -285,7 +286,7 @@ def _unpulled(fitted: FittedRegression, design: Design, fit: Fit) -> Bools:
         return np.full(len(kept), not fitted.is_firth)
     if tuned and tuned.alpha == 1 and tuned.path.shape.concavity:
         scale = deviations(fit.X, fit.outcome.weights)
-        return kept | (np.abs(np.atleast_2d(fit.coef)).max(axis=0) * scale >= tuned.gamma * tuned.lambda_)
+        return kept | in_any_part(np.abs(fit.coef) * scale >= tuned.gamma * tuned.lambda_)
     return kept
 
 

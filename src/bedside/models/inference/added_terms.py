@@ -22,7 +22,7 @@ from bedside.models.inference.fit import Fit, standardize
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.inference.score_tests import Additions, Scores
 from bedside.models.inference.uncertainty import Test, pearson_dispersion, sandwich_units
-from bedside.models.multiple.chained import imputed_copies
+from bedside.models.multiple.chained import copies_of
 from bedside.models.multiple.rubin import between_root
 from bedside.models.recipe import unpenalized_fit
 
@@ -49,7 +49,7 @@ def added_terms_test(cohort: Cohort, base: tuple[Term, ...], ties: Ties, seed: i
 def _test(cohort: Cohort, base: tuple[Term, ...], ties: Ties, seed: int) -> AddedTest:
     # A gap that is filled once leaves some of its predictor's effect for a correlated marker to claim.
     cohort, outcome = replace(cohort, missing="multiple", terms=_unshrunk(cohort.terms)), cohort.outcome
-    copies = imputed_copies(cohort.columns, outcome.weights, seed, outcome, terms=cohort.terms)
+    copies = copies_of(cohort, seed)
     copies = copies if copies[0].imputed else copies[:1]
     designs = [learn_design(own, penalized=False) for own in (replace(cohort, terms=_unshrunk(base)), cohort)]
     pairs = (_columns(designs, copy) for copy in copies)
@@ -69,7 +69,7 @@ def _test(cohort: Cohort, base: tuple[Term, ...], ties: Ties, seed: int) -> Adde
     is_measured = families.family(cohort.family).dispersion == "variance"
     if units is None and len(copies) == 1 and (is_measured or size >= PLENTY * needed.sum()):
         gain = _fitted(cohort, first, np.hstack([first.X, further])[:, needed], ties)[1] - loglik
-        statistic, df = max(2 * gain, 0), int(new.sum())
+        statistic, df = max(2 * gain, 0), int(new.sum()) * len(np.atleast_2d(null.coef))
         spare = size - needed.sum() - 1  # the linear model's F test is the same test, and is exact
         p = Test.of(np.expm1(statistic / size) * spare, df, spare).p if is_measured else chdtrc(df, statistic)
         return AddedTest("likelihood-ratio test", statistic, df, float(p))

@@ -49,7 +49,7 @@ class Fit:
     @property
     def selected(self) -> Bools:
         """The columns with a coefficient other than 0, in any part."""
-        return np.asarray(np.atleast_2d(self.coef).any(axis=0))
+        return in_any_part(self.coef)
 
     @property
     def sign(self) -> int:
@@ -63,12 +63,12 @@ class Fit:
     @property
     def eta(self) -> Floats:
         """The linear predictor, without the intercept."""
-        return (self.X @ self.coef.T).T + self.offsets
+        return np.asarray((self.X @ self.coef.T).T + self.offsets)
 
     @property
     def estimates(self) -> Floats:
         """The intercepts, and then the coefficients of one part after another."""
-        return np.r_[self.intercepts, self.coef.ravel()]
+        return np.append(self.intercepts, self.coef)
 
     @property
     def parameters(self) -> Floats:
@@ -118,7 +118,7 @@ class Fit:
         return replace(fit, X=fit.X @ rotation, coef=fit.coef @ rotation / lengths**2), back
 
     def _for_each_part(self, block: Floats) -> Floats:
-        return np.kron(np.eye(len(self.coef)), block) if self.is_joint else block
+        return np.asarray(np.kron(np.eye(len(self.coef)), block), float) if self.is_joint else block
 
 
 def offset_by_part(offset: Floats, family: str, outcome: Outcome) -> Floats:
@@ -127,9 +127,13 @@ def offset_by_part(offset: Floats, family: str, outcome: Outcome) -> Floats:
     return np.outer([part.has_offset for part in parts], offset) if parts and offset.ndim == 1 else offset
 
 
+def in_any_part(by_column: Floats | Bools) -> Bools:
+    return np.asarray(np.atleast_2d(by_column).any(axis=0))
+
+
 def places_of(part: int, parts: int, columns: int) -> Ints:
     """Where a part's intercept and coefficients stand among a joint model's estimates."""
-    return np.r_[part, parts + part * columns + np.arange(columns)]
+    return np.append(part, parts + part * columns + np.arange(columns))
 
 
 def null_fit(

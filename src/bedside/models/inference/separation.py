@@ -17,7 +17,7 @@ from scipy import sparse
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.families.stacked import Stacked
-from bedside.models.inference.fit import Fit, moved
+from bedside.models.inference.fit import Fit, in_any_part, moved
 
 CHUNK = 20_000  # rows of A that are held at once
 
@@ -77,7 +77,7 @@ def find_separation(fit: Fit, free: Bools | None = None) -> Separation:
 
     The result's `columns` have the shape of the coefficients.
     """
-    free = np.ones(fit.X.shape[1], bool) if free is None else np.atleast_2d(free).any(axis=0)
+    free = np.ones(fit.X.shape[1], bool) if free is None else in_any_part(free)
     k = len(fit.intercepts)
     movable = np.r_[np.ones(k, bool), np.resize(free, fit.coef.size)]
     infinite, directions = np.zeros(len(movable), bool), np.empty((len(movable), 0))

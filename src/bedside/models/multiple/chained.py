@@ -9,9 +9,11 @@ from bedside.core.arrays import Floats, Ints
 from bedside.core.errors import InputError
 from bedside.core.option_names import option
 from bedside.core.sums import standard_rows
+from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
 from bedside.design.limits import require_size
 from bedside.design.terms import Term, is_monotone, transform
+from bedside.families import FAMILIES
 from bedside.families.outcomes import CENSORED, Outcome
 from bedside.models.multiple.draws import ClassModel, draw_matches
 
@@ -23,6 +25,15 @@ def count_copies(columns: Columns) -> int:
     """About as many as the percentage of incomplete rows (White, Royston and Wood, 2011)."""
     incomplete = np.any([columns.gaps(name) for name in (*columns.numbers, *columns.categories)], axis=0)
     return int(np.clip(np.ceil(100 * np.mean(incomplete)), FEWEST_COPIES, MOST_COPIES))
+
+
+def copies_of(cohort: Cohort, seed: int) -> list[Columns]:
+    """For fitting a model of its terms and outcome."""
+    outcome = cohort.outcome
+    zero_apart = outcome.kind.is_whole and FAMILIES[cohort.family].is_joint
+    return imputed_copies(
+        cohort.columns, outcome.weights, seed, outcome, terms=cohort.terms, zero_apart=zero_apart
+    )
 
 
 def imputed_copies(

@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bedside import families
 from bedside.core.choices import Ties
 from bedside.design.cohort import Cohort
 from bedside.models.inference.uncertainty import residual_variance
-from bedside.models.multiple.chained import imputed_copies
+from bedside.models.multiple.chained import copies_of
 from bedside.models.multiple.rubin import fit_copies
 from bedside.models.multiple.stack import Stack, stacked
 from bedside.models.portable.build_model import build_model
@@ -41,13 +40,8 @@ class Multiple:
         return self.regression.allows_optimism
 
     def fit(self, cohort: Cohort, seed: int) -> FittedRegression:
-        cohort, outcome = replace(cohort, family=self.family), cohort.outcome
-        zero_apart = outcome.kind.is_whole and families.family(self.family).is_joint
-        copies = tuple(
-            imputed_copies(
-                cohort.columns, outcome.weights, seed, outcome, terms=cohort.terms, zero_apart=zero_apart
-            )
-        )
+        cohort = replace(cohort, family=self.family)
+        copies = tuple(copies_of(cohort, seed))
         if not copies[0].imputed:
             return self.regression.fit(cohort, seed)
         stack = stacked(cohort, copies)

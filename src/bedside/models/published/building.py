@@ -66,9 +66,15 @@ def published_model(equation: Equation) -> Model:
 def _family(name: str | None, outcome: OutcomeExpression) -> Family:
     implied = outcome.kind or (Kind.BINARY if outcome.comparison else None)
     if name is None and implied is None:
-        raise InputError(f'Give the family, as in family = "binomial". Choose from: {", ".join(FAMILIES)}.')
+        known = ", ".join(each.name for each in FAMILIES.values() if not each.is_joint)
+        raise InputError(f'Give the family, as in family = "binomial". Choose from: {known}.')
     family = usual_family(implied) if name is None and implied else families.family(name or "")
     kind = family.kind
+    if family.is_joint:
+        raise InputError(
+            f"An equation has one linear predictor, and the {family.name} family has several. "
+            "Such a model can only be fitted, and not defined."
+        )
     if kind.has_time and outcome.time is None:
         raise InputError(
             f'The {family.name} family needs a time and a status: outcome = "Surv(years, died)".'

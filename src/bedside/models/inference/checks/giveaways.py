@@ -60,7 +60,7 @@ def near_giveaways(fit: Fit, terms: Terms) -> list[Check]:
 
 
 def _ranks(values: Floats) -> Floats:
-    return pd.Series(values).rank().to_numpy()
+    return np.asarray(pd.Series(values).rank())
 
 
 def _agreement_with_classes(effects: Floats, outcome: Outcome) -> tuple[str, float, float]:

@@ -16,9 +16,9 @@ from tests.models.patients import patients
 TABLE = patients()
 
 
-def design_of(right, table=TABLE, min_cell=5, **options):
+def design_of(right, table=TABLE, min_cell=5, penalized=True, **options):
     cohort = build_cohort(table, f"died ~ {right}", min_cell=min_cell, **{"missing": "impute", **options})
-    return learn_design(cohort, penalized=True)
+    return learn_design(cohort, penalized=penalized)
 
 
 def with_levels(*rare, common=("medical", "surgical")):
@@ -43,11 +43,11 @@ def test_a_small_pool_joins_the_commonest_level():
 
 
 @pytest.mark.parametrize("values", [("No", "Yes"), ("F", "M"), (0, 1)])
-def test_a_yes_and_a_no_stay_without_their_count(values):
-    designs = [
-        design_of("k + age", TABLE.assign(k=[values[1]] * n + [values[0]] * (200 - n))) for n in (1, 3)
-    ]
-    assert len(designs[0].names) == 2
+@pytest.mark.parametrize("penalized", [False, True])
+def test_a_rare_yes_is_never_counted_and_has_a_column_only_without_a_penalty(values, penalized):
+    tables = [TABLE.assign(k=[values[1]] * n + [values[0]] * (200 - n)) for n in (1, 3)]
+    designs = [design_of("k + age", table, penalized=penalized) for table in tables]
+    assert len(designs[0].names) == (1 if penalized else 2)
     assert designs[0].model_dump_json() == designs[1].model_dump_json()
 
 

@@ -18,7 +18,6 @@ from bedside.design.inputs import NumberInput
 from bedside.design.learn_design import learn_design
 from bedside.design.learn_imputer import CLEAR, CORRELATES
 from bedside.design.lone_flags import lone_flags
-from bedside.design.lone_flags import lone_flags
 from bedside.design.terms import Term, Variable
 
 MANY_NUMBERS = 1000
@@ -59,7 +58,6 @@ def _waiting(cohort: Cohort) -> dict[str, NumberInput]:
     waits &= np.fmin.reduce(columns.matrix, axis=1) < np.fmax.reduce(columns.matrix, axis=1)
     other_uses = [term for term in cohort.terms if not _is_plain(term) or cohort.keeps(term)]
     names = {name for term in (*other_uses, cohort.offsets) for variable in term for name in variable.inputs}
-    names.update(lone_flags(cohort))
     names.update(lone_flags(cohort))
     waits[[columns.numbers[name] for name in names & columns.numbers.keys()]] = False
     imputed = [*columns.matrix[~waits & (lacking > 0)]]

@@ -65,7 +65,7 @@ def clean_frame(
     cleaned |= reader.read(texts)
     result = table
     if cleaned:
-        columns = {name: cleaned[name] if name in cleaned else table[name] for name in table.columns}
+        columns = dict(table.items()) | cleaned
         result = pd.DataFrame(columns, index=table.index, copy=False)
         result.attrs = table.attrs
         remember(result, "typed", {name: True for name in texts if cleaned[name].dtype.kind == "O"})
@@ -202,6 +202,6 @@ def _spelt_numbers(texts: pa.Array, decimal: str | None) -> tuple[Floats | None,
 
 def _category(cells: pa.ChunkedArray) -> pd.Categorical:
     encoded = pc.dictionary_encode(cells.combine_chunks())
-    levels = pd.Index(encoded.dictionary.to_pylist(), dtype=object)
+    levels = pd.Index(encoded.dictionary.to_pylist(), dtype=TEXT)
     codes = encoded.indices.fill_null(-1).to_numpy()
     return merge_spellings(pd.Categorical.from_codes(codes, levels, validate=False), sort=True)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -67,9 +68,11 @@ def level_key(text: str) -> str:
 
 def _key_among(texts: Iterable[str]) -> Callable[[str], str]:
     """Beside other Roman numerals, II and ii are one stage and no genotypes."""
-    if not any(map(_OTHER_STAGE.fullmatch, texts)):
-        return level_key
-    return lambda text: "ii" if (key := level_key(text)).casefold() == "ii" else key
+    return _stage_key if any(map(_OTHER_STAGE.fullmatch, texts)) else level_key
+
+
+def _stage_key(text: str) -> str:
+    return "ii" if (key := level_key(text)).casefold() == "ii" else key
 
 
 def alphabetical(text: str) -> tuple[str, str]:
@@ -129,15 +132,14 @@ def match_levels(column: pd.Series, levels: Sequence[str]) -> Ints:
 
     A cell matches by spelling, whatever its case; else by value (1.0, 01, true); else by its stored code.
     """
-    codes, cells = pd.factorize(column)
     is_text = is_category(column)
+    if is_text and level_counts(column.array).all():
+        codes, cells = column.array.codes, column.array.categories.tolist()
+    else:
+        codes, found = pd.factorize(column)
+        cells = found.tolist()
     key_of = _key_among([*levels, *map(str, cells if is_text else ())])
-    by_text = {level: place for place, level in enumerate(levels)}
-    by_key = {key_of(level): place for level, place in by_text.items()}
-    by_value: dict[float, int] = {}
-    for place, level in enumerate(levels):
-        if (value := _value(level)) is not None:
-            by_value[value] = -2 if value in by_value else place
+    by_text, by_key, by_value = _places_by(tuple(levels), key_of)
     code_of = {key_of(level): code for code, level in level_codes(column).items()}
 
     def place_of(cell: object) -> int:
@@ -153,8 +155,21 @@ def match_levels(column: pd.Series, levels: Sequence[str]) -> Ints:
         is_another_code = is_text and place >= 0 and is_zero_led(text) and is_zero_led(levels[place])
         return -2 if is_another_code else place
 
-    places: Ints = np.array([*map(place_of, cells.tolist()), -1], dtype=np.intp)[codes]
+    places: Ints = np.array([*map(place_of, cells), -1], dtype=np.intp)[codes]
     return places
+
+
+@lru_cache(maxsize=256)  # a model's levels are matched again for each patient
+def _places_by(
+    levels: tuple[str, ...], key_of: Callable[[str], str]
+) -> tuple[dict[str, int], dict[str, int], dict[float, int]]:
+    """By text, by key and by value."""
+    by_text = {level: place for place, level in enumerate(levels)}
+    by_value: dict[float, int] = {}
+    for place, level in enumerate(levels):
+        if (value := _value(level)) is not None:
+            by_value[value] = -2 if value in by_value else place
+    return by_text, {key_of(level): place for level, place in by_text.items()}, by_value
 
 
 def _value(text: str) -> float | None:

@@ -1,6 +1,7 @@
 """From a formula's left side to the outcome of every row."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -52,7 +53,7 @@ class Response(Frozen):
         require(len(set(self.levels)) == len(self.levels), "a level is listed twice")
         return self
 
-    @property
+    @cached_property
     def expression(self) -> OutcomeExpression:
         return parse_outcome(self.text)
 

@@ -33,6 +33,7 @@ from bedside.study.analyses import analyse_regressions
 from bedside.study.assembly import assemble_study
 from bedside.study.candidates import Candidate, candidate_for, refuse_unused_options
 from bedside.study.fitting import Fits, fit_recipes
+from bedside.study.memory_need import budget
 from bedside.study.points import cost_of_points
 from bedside.study.preparation import prepare_cohort
 from bedside.study.resampling_plan import plan_resampling, settle_censoring
@@ -67,6 +68,7 @@ def compare(table: object, settings: CompareSettings) -> Study:
 
     with workers(settings.jobs, settings.scheduler):
         cohort, settings, notes = prepare_cohort(table, settings)
+        budget(cohort, candidates)
         cohort, settings = settle_censoring(cohort, settings)
         plan, settings = plan_resampling(cohort, settings, candidates)
         fits = fit_recipes([each.recipe(cohort, settings) for each in candidates], cohort, plan)
@@ -98,6 +100,7 @@ def _compare_terms(table: object, settings: CompareSettings) -> Study:
     method = method or usual_method(cohort, settings)
     settings = settings.updated(formula=written, models=(method.name,))
     refuse_unused_options(settings, [method])
+    budget(cohort, [method])
     cohort, settings = settle_censoring(cohort, settings)
     plan, settings = plan_resampling(cohort, settings, [method])
     cohorts = {BASE: base_cohort(cohort, formulas[0]), ADDED: cohort}

@@ -11,6 +11,7 @@ from bedside.study.assembly import assemble_study
 from bedside.study.candidates import choose_model, choose_score
 from bedside.study.effects_only import without_risks
 from bedside.study.fitting import fit_recipes
+from bedside.study.memory_need import budget
 from bedside.study.points import cost_of_points
 from bedside.study.preparation import prepare_cohort
 from bedside.study.resampling_plan import plan_resampling, settle_censoring
@@ -34,6 +35,7 @@ def develop(table: object, settings: FitSettings) -> Study:
             (candidate, full), why = choose_score(cohort, settings), list[str]()
         else:
             candidate, settings, why = choose_model(cohort, settings)
+        budget(cohort, [candidate, full] if settings.points else [candidate])
         if settings.horizon:
             cohort, settings = settle_censoring(cohort, settings)
         plan, settings = plan_resampling(cohort, settings, [candidate])

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import bedside
 from bedside.design.build_cohort import build_cohort
-from bedside.models.smooth import variances
+from bedside.models.smooth import information
 from bedside.models.smooth.recipe import Smooth, suits
 
 QUICK = {"validation": "none", "bootstrap": 0, "jobs": 1}
@@ -226,14 +226,18 @@ def test_awkward_tables_fit_whatever_the_order_of_rows_and_columns(seed):
     np.testing.assert_allclose(turned, risks, atol=0.02)
 
 
-@pytest.mark.parametrize("formula", ["y ~ . - time", "Surv(time, y) ~ ."])
-def test_a_large_tables_information_is_the_same_in_pieces(formula, monkeypatch):
+@pytest.mark.parametrize("formula", ["y ~ . - time", "Surv(time, y) ~ .", "y ~ . - time + I(x0 / 3)"])
+def test_a_large_tables_shortcuts_move_no_prediction(formula, monkeypatch):
     X, rng = normals(300, 6, 10)
     table = with_events(X, X.x0**2 - 1, rng).assign(time=rng.exponential(np.exp(-X.x1)).round(1) + 0.1)
-    whole = fit(table, formula)
-    monkeypatch.setattr(variances, "MOST_CELLS", 100)
-    assert kept(whole)
-    assert fit(table, formula).coefficients == pytest.approx(whole.coefficients)
+    cohort = build_cohort(table, formula)
+    exact = Smooth("smooth", cohort.family).fit(cohort, 0)
+    monkeypatch.setattr(information, "LARGE", 100)
+    quick = Smooth("smooth", cohort.family).fit(cohort, 0)
+    assert (quick.stays == exact.stays).all()
+    errors = np.linalg.norm(exact.mode.root, axis=1)
+    assert (np.abs(quick.mode.parameters - exact.mode.parameters) < 0.02 * errors).all()
+    assert np.linalg.norm(quick.mode.root, axis=1) == pytest.approx(errors, rel=0.03)
 
 
 def test_a_kept_column_that_separates_is_reported():

@@ -9,10 +9,46 @@ from scipy import sparse
 
 from bedside.core.arrays import Floats, Ints
 
+GRAM_ROWS = 4096  # at a time, so that their weighted copy stays in the processor's cache
+COPIED_CELLS = 1_000_000
+
 
 def totals(groups: Ints, values: Floats, at_least: int = 0) -> Floats:
     """The sum of the values in each group, numbered from 0."""
     return np.bincount(groups, values, at_least).astype(float, copy=False)
+
+
+def distinct(values: Ints) -> Ints:
+    """As `np.unique`, which hashes whole numbers and is ten times slower for it."""
+    ordered = np.sort(values)
+    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
+
+
+def weighted_gram(X: Floats, weights: Floats, rough: bool = False) -> Floats:
+    """Xᵀ diag(weights) X. If `rough`, to about six digits in half the time."""
+    if weights.max(initial=0) == 0 and weights.any():
+        return -weighted_gram(X, -weights, rough)
+    is_square = bool((weights >= 0).all())  # BLAS then computes one triangle only
+    factors, gram = np.sqrt(weights) if is_square else weights, np.zeros(X.shape[1:] * 2)
+    for start in range(0, len(X), GRAM_ROWS):
+        rows = slice(start, start + GRAM_ROWS)
+        scaled = np.multiply(X[rows].T, factors[rows], dtype=np.float32 if rough else float)
+        gram += scaled @ (scaled.T if is_square else X[rows].astype(scaled.dtype, copy=False))
+    return gram
+
+
+def shared_between(values: Floats, weights: Floats, knots: Floats) -> Floats:
+    """Each knot's weight, where a row is shared between the knots on either side so as to keep the mean.
+
+    The values are in order.
+    """
+    starts = np.append(0, values.searchsorted(knots[1:-1]))
+    sizes = np.diff(starts, append=len(values))
+    onward = weights * (np.interp(values, knots, np.arange(len(knots))) - np.arange(len(sizes)).repeat(sizes))
+    shares, segments = np.zeros(len(knots)), np.flatnonzero(sizes)
+    shares[segments] = np.add.reduceat(weights - onward, starts[segments])
+    shares[segments + 1] += np.add.reduceat(onward, starts[segments])
+    return shares
 
 
 def from_the_end(values: Floats) -> Floats:
@@ -25,7 +61,10 @@ def running_sums(values: Floats, groups: Ints, backwards: bool = False) -> Float
 
     Differences of one long running sum would lose a small group's digits.
     """
-    way, starts = slice(None, None, -1 if backwards else 1), np.flatnonzero(np.diff(groups)) + 1
+    way = slice(None, None, -1 if backwards else 1)
+    if not len(groups) or groups[0] == groups[-1]:
+        return values[way].cumsum(axis=0)[way]
+    starts = np.flatnonzero(np.diff(groups)) + 1
     if len(starts) > 100 and values.size:  # too many for a loop
         return np.array(pd.DataFrame(values[way]).groupby(groups[way]).cumsum()).reshape(values.shape)[way]
     return np.concatenate([part[way].cumsum(axis=0)[way] for part in np.split(values, starts)])
@@ -50,18 +89,24 @@ class Groups:
     of_row: Ints
     count: int
 
-    def sum(self, values: Floats) -> Floats:
+    def sum(self, values: Floats, weights: Floats | None = None) -> Floats:
         """Each group's total of a vector, or of a matrix's rows."""
         if values.ndim == 1:
-            return totals(self.of_row + 1, values, self.count + 1)[1:]
-        return np.asarray(self._matrix @ values)
+            return totals(self.of_row + 1, values if weights is None else weights * values, self.count + 1)[
+                1:
+            ]
+        matrix = self._matrix if weights is None else self._weighted(weights)
+        if values.size > COPIED_CELLS and values.flags.f_contiguous:  # which SciPy would first transpose
+            return np.array([matrix @ column for column in values.T]).T[1:]
+        return np.asarray(matrix @ values)[1:]
 
     @cached_property
-    def _matrix(self) -> sparse.csr_array:
-        rows = np.flatnonzero(self.of_row >= 0)
-        return sparse.csr_array(
-            (np.ones(len(rows)), (self.of_row[rows], rows)), (self.count, len(self.of_row))
-        )
+    def _matrix(self) -> sparse.csc_array:
+        return self._weighted(np.ones(len(self.of_row)))
+
+    def _weighted(self, weights: Floats) -> sparse.csc_array:
+        places = (self.of_row + 1).astype(np.int32), np.arange(len(weights) + 1, dtype=np.int32)
+        return sparse.csc_array((weights, *places), (self.count + 1, len(weights)))
 
 
 def standard_rows(rows: Floats) -> Floats:

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import prod
 from typing import Self
+
+import numpy as np
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import Missing
@@ -12,6 +15,7 @@ from bedside.design.census import Census
 from bedside.design.columns import Columns
 from bedside.design.limits import require_size
 from bedside.design.response import Response
+from bedside.design.rounding import safe_ranges
 from bedside.design.terms import Term, Variable, term_quantities
 from bedside.families.outcomes import Outcome
 from bedside.families.weights import row_counts
@@ -76,6 +80,19 @@ class Cohort:
     def predictors(self) -> list[str]:
         """The table's columns that the terms use."""
         return list(dict.fromkeys(name for term in self.terms for v in term for name in v.inputs))
+
+    def safe_ranges(self, names: Iterable[str], least: int) -> tuple[Floats, Floats]:
+        """Of these numbers: round ends with `least` patients at or beyond each."""
+        if least not in self._ranges:
+            once = np.full(self.rows.max() + 1, -1)  # a bootstrap sample's repeats move no end
+            once[self.rows] = np.arange(len(self))
+            self._ranges[least] = safe_ranges(self.columns.matrix, self.patients, least, once[once >= 0])
+        (low, high), which = self._ranges[least], [self.columns.numbers[name] for name in names]
+        return low[which], high[which]
+
+    @cached_property
+    def _ranges(self) -> dict[int, tuple[Floats, Floats]]:
+        return {}
 
     def with_terms(self, terms: Iterable[Term]) -> Self:
         """The same rows under other terms, built from the variables of the present ones.

@@ -8,11 +8,12 @@ from scipy.special import ndtr, ndtri
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import MIN_CELL
+from bedside.core.sums import shared_between
 from bedside.design.cohort import Cohort
 from bedside.design.imputer import Group, Imputer, Margin
 from bedside.design.inputs import CategoryInput
 from bedside.design.joint_normal import fit_normal
-from bedside.design.rounding import round_all, safe_ranges
+from bedside.design.rounding import round_all
 
 MOST_STATES, TAIL = 15, 0.005  # a number's values, and the share of its rows beyond each end
 OWN_SCORE = 0.04  # the share from which a level is told apart from the other rare ones
@@ -27,7 +28,7 @@ class _States(NamedTuple):
     values: Floats
     shares: Floats
     scores: Floats  # a row for each score, and a column for each state
-    observed: Floats  # the same for each row of the cohort, with NaN for a gap
+    observed: Floats  # the same for each row that the correlations rest on, with NaN for a gap
 
 
 def learn_imputer(
@@ -35,12 +36,12 @@ def learn_imputer(
 ) -> Imputer:
     # Never below the default, so that turning the rule for small cells off changes no prediction.
     least, weights = max(cohort.min_cell, MIN_CELL), cohort.outcome.weights
-    states = dict(_number_states(cohort, numbers, least))
+    rows = np.linspace(0, len(cohort) - 1, min(len(cohort), MOST_ROWS)).astype(np.int64)
+    states = dict(_number_states(cohort, numbers, least, rows))
     for name, category in categories.items():
         own = cohort.columns.categories[name]
-        states[name] = _category_states(category, category.places(own.levels)[own.codes], least)
-    rows = np.linspace(0, len(cohort) - 1, min(len(cohort), MOST_ROWS)).astype(np.int64)
-    scores = {name: own.observed[:, rows] for name, own in sorted(states.items()) if len(own.scores)}
+        states[name] = _category_states(category, category.places(own.levels)[own.codes], least, rows)
+    scores = {name: own.observed for name, own in sorted(states.items()) if len(own.scores)}
     groups = []
     for names in _groups(scores):
         joint = np.concatenate([scores[name] for name in names]).T
@@ -58,23 +59,33 @@ def learn_imputer(
     return Imputer(margins=margins, groups=tuple(groups))
 
 
-def _number_states(cohort: Cohort, names: Collection[str], least: int) -> Iterator[tuple[str, _States]]:
+def _number_states(
+    cohort: Cohort, names: Collection[str], least: int, rows: Ints
+) -> Iterator[tuple[str, _States]]:
     """Round quantiles, evenly spaced on the normal scale, with their normal scores."""
-    matrix = cohort.columns.matrix[[cohort.columns.numbers[name] for name in names]]
-    low, high = (end[:, None] for end in safe_ranges(matrix, cohort.patients, least))
+    matrix, weights = (
+        cohort.columns.matrix[[cohort.columns.numbers[k] for k in names]],
+        cohort.outcome.weights,
+    )
+    low, high = (end[:, None] for end in cohort.safe_ranges(names, least))
+    ordered, are_equal = np.sort(matrix), np.ptp(weights) == 0  # gaps go last
     last = np.count_nonzero(~np.isnan(matrix), axis=1)[:, None] - 1
     reach = -ndtri(np.clip((least - 1) / np.maximum(last, 1), TAIL, 0.5))
     ranks = np.rint(last * ndtr(reach * np.linspace(-1, 1, MOST_STATES))).astype(np.int64)
-    quantiles = np.clip(round_all(np.take_along_axis(np.sort(matrix), ranks, axis=1), high - low), low, high)
-    for name, x, values, own in zip(names, matrix, quantiles, ranks, strict=True):
-        step = least if _has_small_count(x, least) else 0
-        yield name, _scored(x, _spaced(values.tolist(), own.tolist(), least), cohort.outcome.weights, step)
+    quantiles = np.clip(round_all(np.take_along_axis(ordered, ranks, axis=1), high - low), low, high)
+    for k, (name, count) in enumerate(zip(names, last[:, 0] + 1, strict=True)):
+        known, own = ordered[k, :count], (weights if are_equal else weights[np.argsort(matrix[k])])[:count]
+        values = _spaced(quantiles[k].tolist(), ranks[k].tolist(), least)
+        steps = len(cohort) / least if _has_small_count(known, len(cohort), least) else 0
+        yield name, _scored(known, own / own.sum(), values, steps, matrix[k, rows])
 
 
-def _has_small_count(x: Floats, least: int) -> bool:
+def _has_small_count(known: Floats, rows: int, least: int) -> bool:
     """Of gaps, or at a point of a short scale. Exact shares would give it, alone or beside Table 1."""
-    counts = np.unique(x, return_counts=True)[1]
-    return bool(0 < np.isnan(x).sum() < least or (len(counts) <= MOST_STATES and counts.min() < least))
+    if 0 < rows - len(known) < least:
+        return True
+    ends = np.flatnonzero(known[1:] > known[:-1])
+    return len(ends) < MOST_STATES and bool(np.diff([-1, *ends, len(known) - 1]).min() < least)
 
 
 def _spaced(values: list[float], ranks: list[int], least: int) -> Floats:
@@ -86,29 +97,21 @@ def _spaced(values: list[float], ranks: list[int], least: int) -> Floats:
     return np.array([*kept, values[-1]] if values[-1] > values[0] else kept)
 
 
-def _scored(x: Floats, values: Floats, weights: Floats, step: int) -> _States:
-    """A row is shared between the values on either side of it, which keeps the mean.
-
-    With a `step`, each value's rows are rounded to a multiple of it.
-    """
-    count, present = len(values), ~np.isnan(x)
-    if count == 1:
-        return _States(values, np.ones(1), np.empty((0, 1)), np.empty((0, len(x))))
-    place, weights = np.interp(x[present], values, np.arange(count)), weights[present]
-    weights, below = weights / weights.sum(), np.minimum(place.astype(np.int64), count - 2)
-    upper = weights * (place - below)
-    shares = np.bincount(below, weights - upper, count) + np.bincount(below + 1, upper, count)
-    if step:
-        steps = np.maximum(np.rint(shares * len(x) / step), 1)
-        shares = steps / steps.sum()
+def _scored(known: Floats, weights: Floats, values: Floats, steps: float, observed: Floats) -> _States:
+    """With so many `steps` to the whole, each value's share is rounded to a step."""
+    if len(values) == 1:
+        return _States(values, np.ones(1), np.empty((0, 1)), np.empty((0, len(observed))))
+    shares = shared_between(known, weights, values)
+    if steps:
+        shares = np.maximum(np.rint(shares * steps), 1)
+        shares /= shares.sum()
     scores = ndtri(np.cumsum(shares) - shares / 2)
     scores -= shares @ scores
-    observed = np.interp(x, values, scores)
-    sd = np.sqrt(weights @ observed[present] ** 2)
-    return _States(values, shares.astype(float), scores[None] / sd, observed[None] / sd)
+    scores /= np.sqrt(weights @ np.interp(known, values, scores) ** 2)
+    return _States(values, shares, scores[None], np.interp(observed, values, scores)[None])
 
 
-def _category_states(category: CategoryInput, places: Ints, least: int) -> _States:
+def _category_states(category: CategoryInput, places: Ints, least: int, rows: Ints) -> _States:
     """Helmert's contrasts of the levels' flags, standardized. The rare levels count as one."""
     shares = np.array(category.shares)
     counts = np.bincount(places + 1, minlength=len(shares) + 1)[1:]
@@ -121,7 +124,7 @@ def _category_states(category: CategoryInput, places: Ints, least: int) -> _Stat
     later = np.cumsum(own[::-1])[-2::-1, None]
     own, step = own[:-1, None], np.arange(len(own) - 1)[:, None]
     scores = (later * (kind == step) - own * (kind > step)) / np.sqrt(own * later * (own + later))
-    return _States(np.empty(0), shares, scores, np.where(places < 0, np.nan, scores[:, places]))
+    return _States(np.empty(0), shares, scores, np.where(places[rows] < 0, np.nan, scores[:, places[rows]]))
 
 
 def _groups(scores: Mapping[str, Floats]) -> Iterator[list[str]]:

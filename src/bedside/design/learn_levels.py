@@ -7,6 +7,7 @@ import numpy as np
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.choices import MIN_CELL
 from bedside.core.phrases import some
+from bedside.core.sums import distinct
 from bedside.data.levels import level_key
 from bedside.design.cohort import Cohort
 from bedside.design.inputs import POOL, UNKNOWN, CategoryInput
@@ -84,7 +85,7 @@ def names_nobody(levels: Collection[str], scales: bool = True) -> bool:
 def count_patients(codes: Ints, patients: Ints, levels: int) -> Ints:
     """How many patients have each code in some row."""
     if np.bincount(patients).max() > 1:
-        codes = np.unique(patients * levels + codes) % levels
+        codes = distinct(patients * levels + codes) % levels
     return np.bincount(codes, minlength=levels)
 
 

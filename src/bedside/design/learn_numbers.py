@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from bedside.core.arrays import Bools, Floats
 from bedside.design.cohort import Cohort
 from bedside.design.inputs import NumberInput, quantiles
-from bedside.design.rounding import inner_ends, round_all, safe_range, safe_ranges
+from bedside.design.rounding import inner_ends, round_all, safe_range
 from bedside.design.terms import Variable, is_monotone, measure, transform
 
 FAR = 2  # ranges beyond an end; or for a skewed number, as far again above the median on the log scale
@@ -32,8 +32,7 @@ def summarize_numbers(cohort: Cohort, filled: Collection[str]) -> Iterator[tuple
     yes_or_no = (distinct == 2) & (most - least == 1) & np.isin(least, (0, 1))
     low, high = least, most
     if cohort.min_cell > 1:
-        low, high, rest = least.copy(), most.copy(), ~yes_or_no
-        low[rest], high[rest] = safe_ranges(columns.matrix[rest], cohort.patients, cohort.min_cell)
+        low, high = np.where(yes_or_no, (least, most), cohort.safe_ranges(columns.numbers, cohort.min_cell))
         span, exact = high - low, fills & (present >= 2 * cohort.min_cell)
         coarse = np.clip(round_all(median, span), low, high)
         median = np.where(exact & (span > 0), round_all(median, span, digits=FILL_DIGITS), coarse)

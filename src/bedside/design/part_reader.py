@@ -1,9 +1,8 @@
 """Evaluating parts, and their products, on rows that may have gaps."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations, combinations_with_replacement
-from math import prod
 
 import numpy as np
 
@@ -13,6 +12,8 @@ from bedside.design.gaps import Gap, find_gaps
 from bedside.design.imputer import Imputer
 from bedside.design.inputs import CategoryInput, NumberInput
 from bedside.design.parts import Part
+
+KEPT_CELLS = 4_000_000
 
 
 class PartReader:
@@ -32,6 +33,7 @@ class PartReader:
         self._scores_gaps = scores_gaps
         self.columns, self._numbers, self._categories, self._imputer = columns, numbers, categories, imputer
         self._gappy = set(columns.gappy)
+        self._factors: dict[Part, tuple[Floats, list[tuple[str, Gap, Floats]]]] = {}
         self._places = {
             name: categories[name].places(category.levels)
             for name, category in columns.categories.items()
@@ -69,11 +71,25 @@ class PartReader:
         """The product of the parts' expectations, plus what the covariance of each two gaps adds."""
         if len(parts) == 1:
             return self(parts[0])
-        means = [self(part) for part in parts]
+        means = [self._factor(part)[0] for part in parts]
         values = _product_without(means)
         for (j, _, one, first), (k, _, other, second) in combinations(self._imputed(parts), 2):
             if j != k:
                 values = values + one.covariance(first, other, second) * _product_without(means, j, k)
+        return values
+
+    def curves(self, parts: Sequence[Part]) -> Floats:
+        """A row for each of some curves that differ only in their heights, and so share one search."""
+        name, (knots, _) = parts[0].column, parts[0].corners
+        heights = np.array([part.corners[1] for part in parts])
+        position = np.interp(self._filled(name), knots, np.arange(len(knots)))
+        before = np.minimum(position.astype(np.int64), len(knots) - 2)
+        values = np.diff(heights).take(before, axis=1)
+        values *= position - before
+        values += heights.take(before, axis=1)
+        if gap := self.gaps.get(name):
+            states = self._states(name)
+            values[:, gap.lacking] = [np.interp(states, knots, own) for own in heights] @ gap.chances.T
         return values
 
     def levels(self, name: str) -> tuple[Ints, Floats]:
@@ -111,7 +127,16 @@ class PartReader:
 
     def _imputed(self, parts: Sequence[Part]) -> list[tuple[int, str, Gap, Floats]]:
         """The parts' effects, each after its part's position."""
-        return [(j, *effect) for j, part in enumerate(parts) for effect in self._effects(part)]
+        each = [self._effects(parts[0])] if len(parts) == 1 else [self._factor(part)[1] for part in parts]
+        return [(j, *effect) for j, effects in enumerate(each) for effect in effects]
+
+    def _factor(self, part: Part) -> tuple[Floats, list[tuple[str, Gap, Floats]]]:
+        """Its values and effects. They are kept, since a part of one product is usually in many."""
+        if (known := self._factors.get(part)) is None:
+            known = self(part), self._effects(part)
+            if len(self._factors) * len(self.columns) < KEPT_CELLS:
+                self._factors[part] = known
+        return known
 
     def _effects(self, part: Part) -> list[tuple[str, Gap, Floats]]:
         """Each input of a part that some row has to impute: its gaps, and the part's value in each state."""
@@ -171,4 +196,7 @@ class PartReader:
 
 
 def _product_without(factors: Sequence[Floats], *skipped: int) -> Floats:
-    return prod((each for j, each in enumerate(factors) if j not in skipped), start=np.ones(len(factors[0])))
+    return reduce(
+        np.multiply,
+        [each for j, each in enumerate(factors) if j not in skipped] or [np.ones(len(factors[0]))],
+    )

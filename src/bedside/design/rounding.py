@@ -44,9 +44,10 @@ def inner_ends(matrix: Floats, patients: Ints, least: int) -> tuple[Floats, Floa
     return upward[:, least - 1], np.where(present < least, np.nan, high)
 
 
-def safe_ranges(matrix: Floats, patients: Ints, least: int) -> tuple[Floats, Floats]:
-    """The `inner_ends`, rounded inwards. Without room for a range, both are the rounded median."""
-    low, high = inner_ends(matrix, patients, least)
+def safe_ranges(matrix: Floats, patients: Ints, least: int, among: Ints) -> tuple[Floats, Floats]:
+    """The `inner_ends` among some rows, rounded inwards. Without room for a range, both are the rounded
+    median of all."""
+    low, high = inner_ends(matrix.take(among, axis=1), patients[among], least)
     span = high - low
     low = np.where(span == 0, low, round_all(low, span, np.ceil))
     high = np.where(span == 0, high, round_all(high, span, np.floor))
@@ -58,5 +59,5 @@ def safe_ranges(matrix: Floats, patients: Ints, least: int) -> tuple[Floats, Flo
 
 def safe_range(values: Floats, patients: Ints, least: int) -> tuple[float, float]:
     """Round ends for one column, with `least` patients at or beyond each."""
-    low, high = safe_ranges(values[None], patients, least)
+    low, high = safe_ranges(values[None], patients, least, np.arange(len(values)))
     return low.item(), high.item()

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from bedside.core.arrays import Bools, Floats, Ints
-from bedside.core.sums import group_max
+from bedside.core.sums import group_max, totals, weighted_gram
 from bedside.families import cox_kernel
 from bedside.families.base import Family
 from bedside.families.derivatives import Derivatives
@@ -92,11 +92,18 @@ class CoxDerivatives(Derivatives):
     def curved(self, X: Floats) -> Floats:
         return super().curved(X) - self.expected(self.means(X))
 
-    def gram(self, X: Floats, factor: Floats | None = None) -> Floats:
+    def gram(self, X: Floats, factor: Floats | None = None, *, rough: bool = False) -> Floats:
         """The sum over deaths of X's covariance among those at risk, each times its `factor`."""
-        expected, means = self.curvature if factor is None else self.expected(factor), self.means(X)
-        weight = self.sets.weight * (1 if factor is None else factor)
-        return np.asarray((X.T * expected) @ X - (means.T * weight) @ means)
+        sets, expected = self.sets, self.curvature if factor is None else self.expected(factor)
+        # A death's mean is (whole − gone × dying) / total, so tied deaths share three products.
+        size = self.total[np.diff(sets.set_of_death, prepend=-1) > 0]  # of each set, lest a square underflow
+        whole, dying = ((each.T / size).T for each in sets.over_sets(X, self.risk))
+        weight = sets.weight * (1 if factor is None else factor) * (size[sets.set_of_death] / self.total) ** 2
+        plain, once, twice = (totals(sets.set_of_death, weight * sets.gone**power) for power in range(3))
+        tied = np.flatnonzero(totals(sets.set_of_death, sets.gone))
+        shared = (dying[tied].T * twice[tied] / 2 - whole[tied].T * once[tied]) @ dying[tied]
+        means = weighted_gram(whole, plain, rough) + shared + shared.T
+        return np.asarray(weighted_gram(X, expected, rough) - means)
 
     def coefficient_scores(self, X: Floats, factor: Floats | None = None) -> Floats:
         """Score residuals of X, or of X times a `factor` that changes from one time of death to the next."""
@@ -109,7 +116,7 @@ class CoxDerivatives(Derivatives):
 
     def means(self, X: Floats) -> Floats:
         """For each death, the mean of X among those at risk, weighted by their hazards."""
-        return (self.sets.over_rows_at_risk((self.risk * X.T).T).T / self.total).T
+        return (self.sets.over_rows_at_risk(X, self.risk).T / self.total).T
 
     def expected(self, by_death: Floats) -> Floats:
         """For each row, the sum of `by_death` over the deaths, each times its chance of being this row's."""

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from bedside.core.arrays import Floats, Ints
-from bedside.core.sums import Groups
+from bedside.core.sums import Groups, weighted_gram
 
 
 class Own(NamedTuple):
@@ -50,10 +49,9 @@ class Derivatives:
         """The matrix −∂²ℓ/∂η∂ηᵀ times X."""
         return (self.curvature * X.T).T
 
-    def gram(self, X: Floats) -> Floats:
-        """The coefficients' block of the information."""
-        rooted = np.sqrt(self.curvature) * X.T
-        return rooted @ rooted.T
+    def gram(self, X: Floats, *, rough: bool = False) -> Floats:
+        """The coefficients' block of the information; if `rough`, to about six digits."""
+        return weighted_gram(X, self.curvature, rough)
 
     def coefficient_scores(self, X: Floats) -> Floats:
         return (self.score * X.T).T
@@ -79,9 +77,9 @@ class Derivatives:
                     )
         return sums.reshape(count, sums.shape[1] * sums.shape[2])
 
-    def information(self, X: Floats) -> Floats:
+    def information(self, X: Floats, *, rough: bool = False) -> Floats:
         cross = self.own_cross_times(X)
-        return np.block([[self._own_information(self.diagonal), cross], [cross.T, self.gram(X)]])
+        return np.block([[self._own_information(self.diagonal), cross], [cross.T, self.gram(X, rough=rough)]])
 
     def own_totals(self, values: Sequence[Floats]) -> Floats:
         """For each own parameter, the sum over its rows. `values` has a vector for each of `own`."""
@@ -100,7 +98,7 @@ class Derivatives:
         if len(diagonal) <= 100:
             return np.asarray(np.linalg.solve(self._own_information(diagonal), sides))
         upper = sparse.csc_array((values, (i, j)), (len(diagonal), len(diagonal)))
-        return np.asarray(spsolve(upper + upper.T + sparse.diags_array(diagonal), sides))
+        return np.asarray(sparse.linalg.spsolve(upper + upper.T + sparse.diags_array(diagonal), sides))
 
     def _own_information(self, diagonal: Floats) -> Floats:
         matrix = np.diag(diagonal)
@@ -129,12 +127,12 @@ class PartDerivatives(Derivatives):
         """X has a part and a row as its first axes."""
         return np.asarray(np.einsum("jki,ki...->ji...", self.curvature, X))
 
-    def gram(self, X: Floats) -> Floats:
+    def gram(self, X: Floats, *, rough: bool = False) -> Floats:
         parts, width = len(self.score), X.shape[1]
         gram = np.zeros((parts, width, parts, width))
         for j, k in zip(*np.triu_indices(parts), strict=True):
             if self.curvature[j, k].any():
-                gram[j, :, k] = gram[k, :, j] = (X.T * self.curvature[j, k]) @ X
+                gram[j, :, k] = gram[k, :, j] = weighted_gram(X, self.curvature[j, k], rough)
         return gram.reshape(parts * width, parts * width)
 
     def coefficient_scores(self, X: Floats) -> Floats:
@@ -144,16 +142,7 @@ class PartDerivatives(Derivatives):
         """In one number a row, which moves the row's parts by so much of x."""
         own = [each._replace(cross=(each.cross * x).sum(axis=0)) for each in self.own]
         score, curvature = (self.score * x).sum(axis=0), (self.curved(x) * x).sum(axis=0)
-        return _SignedDerivatives(
-            self.loglik, score, curvature, own, self.diagonal, self.beside, self.shortfall
-        )
+        return Derivatives(self.loglik, score, curvature, own, self.diagonal, self.beside, self.shortfall)
 
     def first_part(self) -> Derivatives:
         return self.along(np.eye(len(self.score), 1) * np.ones_like(self.score))
-
-
-class _SignedDerivatives(Derivatives):
-    """Whose curvature can be negative in a row, and so has no root."""
-
-    def gram(self, X: Floats) -> Floats:
-        return X.T @ self.curved(X)

@@ -60,7 +60,9 @@ class RiskSets:
         self.last = np.where(at_risk, last, -1)  # −1 for a row that is in no set
         self.gone, self.weight = tied_deaths(self.set_of_death, weights[self.deaths], ties)
         self.amendment: Amendment | None = None
-        self._leaving, self._dying = Groups(self.last, len(moments)), Groups(self.set_of_death, len(moments))
+        self._leaving, self._dying = self.last, Groups(self.set_of_death, len(moments))
+        # For each set, those who leave alive and then those who die.
+        self._fates = Groups(np.where(at_risk, 2 * last + died, -1), 2 * len(moments))
 
     @classmethod
     def of(cls, y: Floats, weights: Floats, strata: Ints | None = None, ties: Ties = "efron") -> Self:
@@ -79,18 +81,24 @@ class RiskSets:
         """For each death, the sum over those tied with it."""
         return self._dying.sum(by_death)[self.set_of_death]
 
-    def over_rows_at_risk(self, by_row: Floats) -> Floats:
-        """For each death, the sum over its risk set."""
-        by_set = running_sums(self._leaving.sum(by_row), self.stratum, backwards=True)
+    def over_sets(self, by_row: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """For each set, the weighted sums over its rows and over its deaths."""
+        sums = self._fates.sum(by_row, weights)
+        by_set = running_sums(sums[::2] + sums[1::2], self.stratum, backwards=True)
         if self.amendment:
             order, reach, multiplier, factor = self.amendment
-            added = _padded(running_sums((multiplier * by_row.T).T[order], self.row_stratum[order]))
+            added = _padded(running_sums((multiplier * weights * by_row.T).T[order], self.row_stratum[order]))
             by_set += (factor[self.leader] * added[reach[self.leader]].T).T
-        return by_set[self.set_of_death] - (self.gone * self.over_ties(by_row[self.deaths]).T).T
+        return by_set, sums[1::2]
+
+    def over_rows_at_risk(self, by_row: Floats, weights: Floats | None = None) -> Floats:
+        """For each death, the sum over its risk set."""
+        whole, dying = self.over_sets(by_row, np.ones(len(by_row)) if weights is None else weights)
+        return whole[self.set_of_death] - (self.gone * dying[self.set_of_death].T).T
 
     def over_deaths_faced(self, by_death: Floats) -> Floats:
         """For each row, the sum over the deaths at which it was at risk."""
-        sums = _padded(self.so_far(by_death))[self._leaving.of_row]
+        sums = _padded(self.so_far(by_death))[self._leaving]
         sums[self.deaths] -= self.over_ties((self.gone * by_death.T).T)
         if self.amendment:
             order, _, multiplier, factor = self.amendment

@@ -9,7 +9,7 @@ from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import MIN_CELL
 from bedside.design.cohort import Cohort
 from bedside.design.inputs import quantiles
-from bedside.design.rounding import round_all, safe_ranges
+from bedside.design.rounding import round_all
 
 KNOTS, TAIL = 10, 0.005
 FAR = 20  # times the span of the knots
@@ -30,9 +30,10 @@ def place_grids(names: list[str], cohort: Cohort) -> dict[str, Grid]:
         return {}
     matrix = cohort.columns.matrix[[cohort.columns.numbers[name] for name in names]]
     # Even where nothing need be hidden, so that the option changes no prediction.
-    low, high = (end[:, None] for end in safe_ranges(matrix, cohort.patients, max(cohort.min_cell, MIN_CELL)))
+    low, high = (end[:, None] for end in cohort.safe_ranges(names, max(cohort.min_cell, MIN_CELL)))
     present = np.count_nonzero(~np.isnan(matrix), axis=1)
-    orders = [order[:count] for order, count in zip(np.argsort(matrix), present, strict=True)]
+    ranked = np.argsort(np.where(np.isnan(matrix), np.inf, matrix))  # NaN would slow it several times
+    orders = [order[:count] for order, count in zip(ranked, present, strict=True)]
     marks = np.array(
         [_marks(x[rows], cohort.outcome.weights[rows]) for x, rows in zip(matrix, orders, strict=True)]
     )

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from bedside.core.arrays import Floats
+from bedside.core.sums import weighted_gram
 from bedside.design.cohort import Cohort
 from bedside.design.design import Column
 from bedside.design.parts import Part
@@ -97,11 +98,10 @@ def _plain_pairs(factors: list[Factor], at: Derivatives, design_effect: float) -
     if at.score.ndim == 2:  # in directions that carry as much information each
         at = seen_along(at, inverse_root(at.curvature.sum(axis=2))[0])
     by_row, squares = np.atleast_2d(at.score), values**2
-    scores = np.sum([((values * own) @ values.T) ** 2 for own in by_row], axis=0)
+    scores = np.sum([weighted_gram(values.T, own) ** 2 for own in by_row], axis=0)
     # A product that few patients carry is far from normal. The scores' own squares then keep it out.
-    variances = (
-        squares * np.maximum(design_effect * at.curvature, np.square(by_row).sum(axis=0))
-    ) @ squares.T
+    spread = np.maximum(design_effect * at.curvature, np.square(by_row).sum(axis=0))
+    variances = weighted_gram(squares.T, spread)
     bound = chdtri(len(by_row), 2 * CHANCE / len(factors) / (len(factors) - 1)) / len(by_row)
     return [(i, j) for i, j in np.argwhere(np.triu(scores > bound * variances, 1)).tolist()]
 
@@ -140,8 +140,13 @@ def _bent_factors(cohort: Cohort, mains: Candidates, X: Floats, coef: Floats, sh
             shapes = mains.shapes[curve.term]
             part = shapes.curve(shapes.heights(np.r_[line.loading @ coef[first], curve.loading @ coef[rest]]))
             bent.append(Column(name=part.name, term=curve.term, parts=(part,)))
+    if not bent:
+        return []
+    every = np.array([each.parts[0].at(cohort.columns.number(each.parts[0].column)) for each in bent])
+    if len(lacking := np.flatnonzero(np.isnan(every).any(axis=0))):  # only these rows need the imputer
+        every[:, lacking] = mains.design.with_columns(bent).encode(cohort.columns.take(lacking)).X.T
     factors = []
-    for column, values in zip(bent, mains.design.with_columns(bent).encode(cohort).X.T, strict=True):
+    for column, values in zip(bent, every, strict=True):
         centre = float(share @ values)
         if (size := float(np.sqrt(share @ (values - centre) ** 2))) > 0:
             parts = [column.parts[0].model_copy(update={"centre": centre})]

@@ -184,7 +184,7 @@ def _as_predicted(equations: list[tuple[Design, Floats]], cohort: Cohort) -> lis
         used = np.array([asked.issuperset(column.inputs) for column in design.columns], bool)
         encoded = design.without(list(compress(design.names, ~used))).encode(cohort)
         X = np.zeros((len(cohort), len(coef)), order="F")
-        X[:, used] = encoded.X
+        X.T[used] = encoded.X.T
         encodings.append(encoded._replace(X=X))
     return encodings
 

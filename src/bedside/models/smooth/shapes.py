@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bedside.core.arrays import Floats
-from bedside.core.sums import totals
+from bedside.core.sums import shared_between
 from bedside.design.cohort import Cohort
 from bedside.design.parts import Part
 from bedside.design.terms import Step, transform
@@ -63,7 +63,7 @@ def _shapes(name: str, grid: Grid, cohort: Cohort, scores: Floats) -> Shapes:
     if len(knots) < 3:
         return Shapes(line)
     promise = chi_squared(line.at(values))
-    mass = _mass(values, shares, knots)
+    mass = shared_between(values, shares, knots)
 
     def standard(heights: Floats) -> Floats:
         centred = heights - mass @ heights
@@ -83,14 +83,6 @@ def _shapes(name: str, grid: Grid, cohort: Cohort, scores: Floats) -> Shapes:
     # Choosing curves by their own faint scores would make noise look like curvature.
     bend = chi_squared(np.interp(values, knots, bends[0]))
     return Shapes(line, tuple(knots.tolist()), bends, limits, max(promise, bend * (bend > PLAIN_BEND)))
-
-
-def _mass(values: Floats, shares: Floats, knots: Floats) -> Floats:
-    """The rows' shares, each divided between the knots on either side of its value."""
-    position = np.interp(values, knots, np.arange(len(knots)))
-    before = np.minimum(position.astype(int), len(knots) - 2)
-    onward = shares * (position - before)
-    return totals(before, shares - onward, len(knots)) + totals(before + 1, onward, len(knots))
 
 
 def _normal_scores(values: Floats, shares: Floats, knots: Floats) -> Floats:

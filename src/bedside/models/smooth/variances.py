@@ -13,6 +13,7 @@ from bedside.families.derivatives import Derivatives
 from bedside.families.likelihood import Likelihood
 from bedside.models.smooth.blocks import Block, Role
 from bedside.models.smooth.dependence import Dependence
+from bedside.models.smooth.information import Information
 from bedside.models.smooth.mixing import Mixing
 
 FIRST_VARIANCE = np.array(
@@ -22,7 +23,6 @@ FIRST_VARIANCE = np.array(
 NU = np.array([1, 3, 2, 3, 1])
 UPDATES = 3  # of the variances, for each Newton step
 LEARNING_STEPS, MOST_STEPS = 3, 60
-MOST_CELLS = 5_000_000
 STRIDE = 3.0  # about the most that a joint model's own parameter moves in a step
 SETTLED = 0.05  # a gain in log-likelihood too small for another step
 
@@ -131,9 +131,10 @@ class Problem:
 
     def learn(self, start: Floats, prior: Prior, freedom: Floats) -> Mode:
         """The variances are learned in the first few steps, and the rest find the mode for them."""
-        parameters, at = start, self.derivatives(start)
+        parameters, at, information_at = start, self.derivatives(start), Information(self.X)
         for count in range(1, MOST_STEPS + 1):
-            information, gradient = self._leading_uphill(at), self.mixing.gathered(at.gradient(self.X))
+            information = self._leading_uphill(at, information_at(at))
+            gradient = self.mixing.gathered(at.gradient(self.X))
             effects = self.dependence.effects(at, self.X, freedom, self.mixing)
             mode = Mode(parameters, prior, effects, information)
             for _ in range(UPDATES * (count <= LEARNING_STEPS)):
@@ -148,16 +149,15 @@ class Problem:
             "such as the follow-up time in another unit, and leave it out."
         )
 
-    def _leading_uphill(self, at: Derivatives) -> Floats:
+    def _leading_uphill(self, at: Derivatives, information: Floats) -> Floats:
         """The information, mended where the likelihood is not concave."""
         if not self.mixing.groups:
-            information = self._information(at)
             if self.has_theta:  # far from its best, log θ needs a curvature of its own
                 own = abs(information[0, 0] + at.shortfall)
                 information[0] = information[:, 0] = 0
                 information[0, 0] = own
             return information
-        information = self.mixing.gathered(self.mixing.gathered(at.information(self.X)).T)
+        information = self.mixing.gathered(self.mixing.gathered(information).T)
         if self.likelihood.is_symmetric:
             return information
         sizes, directions = np.linalg.eigh(information)
@@ -166,19 +166,6 @@ class Problem:
         pull = np.abs(at.own_totals([each.score for each in at.own]))
         information[np.diag_indices(len(pull))] += pull / STRIDE
         return information
-
-    def _information(self, at: Derivatives) -> Floats:
-        """For a large table some columns at a time, since each product makes copies of them."""
-        X = self.X
-        if X.size <= MOST_CELLS:
-            return at.information(X)
-        gram, width = np.empty((X.shape[1], X.shape[1])), max(MOST_CELLS // len(X), 8)
-        for start in range(0, X.shape[1], width):
-            own = slice(start, end := start + width)
-            gram[:end, own] = X[:, :end].T @ at.curved(X[:, own])
-            gram[own, :start] = gram[:start, own].T
-        cross = at.own_cross.T @ X
-        return np.block([[at.information(X[:, :0]), cross], [cross.T, gram]])
 
     def _climb(self, mode: Mode, at: Derivatives, step: Floats) -> tuple[Floats, Derivatives]:
         """As much of the step as gains."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from bedside import families
-from bedside.core.arrays import Floats
+from bedside.core.arrays import Floats, Ints
 from bedside.core.findings import LEVEL
 from bedside.core.sums import standard_rows
 from bedside.design.cohort import Cohort
@@ -19,7 +19,7 @@ from bedside.models.portable.hazards import part_outcome
 FEWEST_EVENTS = 5  # that an effect must rest on, on each side, for its test to be trusted
 COMMONEST_LEVELS = 10
 EARLIER_LEVEL = 0.01  # shared by horizons before the last, where a cut divides the later ones' events
-_CELLS = 2**22
+_CELLS, _COLUMNS = 2**22, 64  # of a block
 
 
 class Steps(NamedTuple):
@@ -27,7 +27,6 @@ class Steps(NamedTuple):
 
     size: Floats
     variance: Floats
-    influence: Floats  # of each of the cohort's rows
     events: Floats  # about how many it rests on
 
 
@@ -50,42 +49,55 @@ def _log_p_of_change(cohort: Cohort, linear: Eta, time: float) -> float:
 
     Effects that cross cancel in η, and may even have been dropped from it.
     """
-    eta = _log_p_values(cohort, linear, time, _standard(linear.fitted[None]))
-    each = [p for block in _predictors(cohort) for p in _log_p_values(cohort, linear, time, block)]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        periods = [_Period(cohort, linear, part, time) for part in ("event", "later event")]
+    units = independent_units(cohort.outcome, cohort.units if cohort.clustered else None)
+    eta = _log_p_values(periods, units, _standard(linear.fitted[None]))
+    each = [p for block in _predictors(cohort) for p in _log_p_values(periods, units, block)]
     return float(min([0, *eta, *(p + np.log(len(each)) for p in each)]))
 
 
-def _log_p_values(cohort: Cohort, linear: Eta, time: float, X: Floats) -> Floats:
+class _Period:
+    """The common fit, in the follow-up on one side of a time."""
+
+    def __init__(self, cohort: Cohort, linear: Eta, part: str, time: float) -> None:
+        self.rows, outcome = part_outcome(cohort.outcome, part, time, linear.family)
+        family, linear = families.family(linear.family), linear.take(self.rows)
+        likelihood = family.likelihood(family.y(outcome), outcome.weights, linear.strata, linear.ties)
+        self.at = likelihood.derivatives(linear.fitted + linear.offset, np.empty(0))
+        self.events = row_counts(outcome.weights)[outcome.event].sum()
+
+    def steps(self, X: Floats) -> Steps:
+        at, Z = self.at, X[self.rows]
+        information, share = at.gram(Z).diagonal(), at.curvature / at.curvature.sum()
+        squares = np.square(Z - share @ Z)
+        # For a flag this is the events that its rarer side would be expected to have.
+        events = self.events * (share @ squares) ** 2 / (share @ squares**2)
+        return Steps(at.score @ Z / information, 1 / information, events * (information > 1e-9))
+
+    def scores(self, X: Floats) -> Floats:
+        """Of each of the cohort's rows."""
+        scores = np.zeros(X.shape)
+        scores[self.rows] = self.at.coefficient_scores(X[self.rows])
+        return scores
+
+
+def _log_p_values(periods: list[_Period], units: Ints | None, X: Floats) -> Floats:
     """For the columns that can be tested."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        early, late = (_steps(cohort, linear, part, time, X) for part in ("event", "later event"))
+        early, late = (period.steps(X) for period in periods)
         variance = early.variance + late.variance
-        if (
-            units := independent_units(cohort.outcome, cohort.units if cohort.clustered else None)
-        ) is not None:
-            scatter = np.square(sum_by_unit(early.influence - late.influence, units)).sum(axis=0)
+        if units is not None:
+            influence = periods[0].scores(X) * early.variance - periods[1].scores(X) * late.variance
+            scatter = np.square(sum_by_unit(influence, units)).sum(axis=0)
             variance = np.maximum(variance, scatter)  # few events make the scatter too small
         p = np.log(2) + log_ndtr(-np.abs(early.size - late.size) / np.sqrt(variance))
     return np.asarray(p[(np.minimum(early.events, late.events) >= FEWEST_EVENTS) & np.isfinite(p)])
 
 
-def _steps(cohort: Cohort, linear: Eta, part: str, time: float, X: Floats) -> Steps:
-    rows, outcome = part_outcome(cohort.outcome, part, time, linear.family)
-    family, linear, Z = families.family(linear.family), linear.take(rows), X[rows]
-    likelihood = family.likelihood(family.y(outcome), outcome.weights, linear.strata, linear.ties)
-    at = likelihood.derivatives(linear.fitted + linear.offset, np.empty(0))
-    information, influence = (Z * at.curved(Z)).sum(axis=0), np.zeros(X.shape)
-    influence[rows] = at.coefficient_scores(Z) / information
-    share = at.curvature / at.curvature.sum()
-    squares = np.square(Z - share @ Z)
-    # For a flag this is the events that its rarer side would be expected to have.
-    events = row_counts(outcome.weights)[outcome.event].sum() * (share @ squares) ** 2 / (share @ squares**2)
-    return Steps(at.score @ Z / information, 1 / information, influence, events * (information > 1e-9))
-
-
 def _predictors(cohort: Cohort) -> Iterator[Floats]:
     """Blocks of columns: each number, and a flag for each common level."""
-    columns, step = cohort.columns, max(1, _CELLS // len(cohort))
+    columns, step = cohort.columns, min(max(1, _CELLS // len(cohort)), _COLUMNS)
     numbers = [columns.numbers[name] for name in cohort.predictors if name in columns.numbers]
     flags = []
     for name in cohort.predictors:

@@ -18,7 +18,7 @@ from bedside.report.wording import GAP_RULES, SHARED, model_kind
 
 MOST_LISTED = 16
 MOST_GAPS = 6
-MOST_PARTS = 4
+MOST_PARTS = 3
 
 Reply: TypeAlias = tuple[str, list[str]] | tuple[str, list[str], Table]  # the lead, paragraphs and a table
 
@@ -142,13 +142,19 @@ def _ratio_table(results: Results, name: str) -> Table | None:
     """A joint model has a column for each part, since all make up its prediction."""
     model = results.analyses[name].model
     parts = list(parts_of(results, name)) if model.is_joint else [model.main.part]
-    found = {part: ratios(results, name, part) for part in parts[:MOST_PARTS]}
+    found = {part: ratios(results, name, part) for part in parts}
+    ranked = sorted(parts, key=lambda part: -sum(row.strength for row in found[part].selected))
+    found = {part: own for part, own in found.items() if part in ranked[:MOST_PARTS]}
     merged = side_by_side(list(found.values()))
     if not (shown := strongest(merged, MOST_LISTED)):
         return None
-    first, columns = found[parts[0]], [{row.column: row.text for row in own.rows} for own in found.values()]
+    is_narrow = len(found) <= 2  # otherwise there is no room for intervals
+    first = next(iter(found.values()))
+    columns = [
+        {row.column: row.text if is_narrow else row.bare for row in own.rows} for own in found.values()
+    ]
     notes = [
-        reading(results, name) + only_if(first.interval, f" In brackets: {first.interval}."),
+        reading(results, name) + only_if(first.interval and is_narrow, f" In brackets: {first.interval}."),
         only_if(
             any(row.curved for row in shown),
             "A curved effect is given between two values, usually its quartiles, and differs for "
@@ -158,7 +164,9 @@ def _ratio_table(results: Results, name: str) -> Table | None:
         only_if(
             len(shown) < len(merged), f"These are the {len(shown)} strongest of {len(merged):,} effects."
         ),
-        only_if(len(found) < len(parts), f"The report has all {len(parts)} parts of the model."),
+        only_if(
+            len(found) < len(parts), f"Of the model's {len(parts)} parts, these have the strongest effects."
+        ),
     ]
     head = [
         capital(own.measure) + (f" for {part_title(results, name, part)}" if model.is_joint else "")

@@ -68,12 +68,14 @@ def _side_by_side(results: Results, models: list[str]) -> Table:
 
 
 def _classes(results: Results, name: str) -> Table:
-    shown = ("auc", "observed_expected", "calibration_slope")
-    rows = [
-        [level, *(estimate_text(*of_class(results, name, each, level)) or "–" for each in shown)]
-        for level in results.outcome.levels
-    ]
-    return Table("", ["Class against the rest", *(metric(each).label for each in shown)], rows).trimmed()
+    """Only the AUC has room for its interval."""
+    others, rows = ("observed_expected", "calibration_slope"), []
+    for level in results.outcome.levels:
+        cells = [fixed(of_class(results, name, each, level)[1].estimate) for each in others]
+        rows.append(
+            [level, *(x or "–" for x in [estimate_text(*of_class(results, name, "auc", level)), *cells])]
+        )
+    return Table("", ["Class", "AUC against the rest", *(metric(each).label for each in others)], rows)
 
 
 def _first_difference(results: Results) -> str:

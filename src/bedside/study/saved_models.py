@@ -7,6 +7,7 @@ import numpy as np
 
 from bedside.core.errors import InputError
 from bedside.core.option_names import option
+from bedside.core.phrases import some
 from bedside.core.settings import ValidateSettings
 from bedside.families.outcomes import Outcome
 from bedside.models.portable.file import load_model
@@ -50,6 +51,9 @@ def require_alike(screened: dict[str, Screened], settled: list[ValidateSettings]
     for other, own in others:
         if not _are_same(first.observed.outcome, own.observed.outcome):
             remedy = "Validate each alone."
+            levels, its = first.observed.outcome.levels, own.observed.outcome.levels
+            if levels and its and levels != its:
+                remedy = f"One has the levels {some(levels)}, and the other {some(its)}. {remedy}"
             if [each.competing for each in settled].count("censor") not in (0, len(settled)):
                 remedy = (
                     f"One counts competing events as censoring: try {option('competing', 'cause-specific')}."

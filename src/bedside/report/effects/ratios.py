@@ -53,6 +53,11 @@ class Ratio(NamedTuple):
     def text(self) -> str:
         return self.note or with_range(*self.ends, ratio=not self.additive)
 
+    @property
+    def bare(self) -> str:
+        """Without its interval."""
+        return self._replace(ends=(self.ends[0], np.nan, np.nan)).text
+
 
 class Ratios(NamedTuple):
     rows: list[Ratio]

@@ -6,7 +6,6 @@ from functools import partial
 from bedside.core.numbers import fixed, percent
 from bedside.core.phrases import capital, only_if
 from bedside.evaluation.metrics import Estimate, Metric, metric
-from bedside.evaluation.metrics.registry import OF_EACH_CLASS
 from bedside.evaluation.validation.scoring import OPTIMISTIC
 from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
@@ -21,6 +20,7 @@ from bedside.report.estimates import (
 from bedside.report.results import Results
 from bedside.report.wording import validation_sentence
 
+_BY_CLASS = ("auc", "observed_expected", "calibration_slope", "ici")
 _OVER_TIME = ("c_index", "auc", "scaled_brier", "observed_expected", "calibration_slope")
 
 
@@ -73,8 +73,7 @@ def reading_notes(results: Results, shown: Collection[str]) -> list[str]:
     if "ici" in shown:
         notes.append(
             "The integrated calibration index (ICI) is the mean distance between the predicted risk "
-            "and the calibration curve, and E90 "
-            "its 90th percentile."
+            f"and the calibration curve{only_if('e90' in shown, ', and E90 its 90th percentile')}."
         )
     if "scaled_brier" in shown:
         notes.append(
@@ -111,14 +110,14 @@ def _by_class(results: Results, models: list[str]) -> Table:
         [
             level,
             only_if(len(models) > 1, names.model_title(results, name)),
-            *(cell(*of_class(results, name, each, level), notes) for each in OF_EACH_CLASS),
+            *(cell(*of_class(results, name, each, level), notes) for each in _BY_CLASS),
         ]
         for level in results.outcome.levels
         for name in models
     ]
     caption = f"{names.SCHEMES[results.scheme]}: each class against the rest, with 95% intervals."
-    head = ["Class", "Model", *(metric(name).label for name in OF_EACH_CLASS)]
-    return Table(caption, head, rows, [*reading_notes(results, OF_EACH_CLASS), *notes.lines], words=2)
+    head = ["Class", "Model", *(metric(name).label for name in _BY_CLASS)]
+    return Table(caption, head, rows, [*reading_notes(results, _BY_CLASS), *notes.lines], words=2)
 
 
 def _over_horizons(results: Results, models: list[str]) -> Table:

@@ -56,9 +56,11 @@ def tuning(results: Results) -> Blocks:
             draw = partial(figures.cross_validation, model=name, measure=measure)
             yield Plot(f"tuning-{measure}{suffix}", f"Cross-validated {score}{of}", caption, draw)
     for name in results.analyses:
-        for part, analysis in parts_of(results, name).items():
+        shared = results.outcome.kind.has_classes  # a term takes one form for them all
+        for part, analysis in list(parts_of(results, name).items())[: 1 if shared else None]:
             if isinstance(fitted := analysis.fitted, FittedSmooth) and fitted.mode:
-                whose = [only_if(several, names.model_title(results, name)), part_title(results, name, part)]
+                title = "every class" if shared else part_title(results, name, part)
+                whose = [only_if(several, names.model_title(results, name)), title]
                 yield _freedom(results, fitted, ", for ".join(filter(None, whose)))
     if results.tuning:
         rows = [[name, capital(how)] for name, how in results.tuning.items()]

@@ -65,12 +65,22 @@ def run(peer, X, y, family, alpha, lambdas, task="path", sparse=False) -> Run:
     return Run(result[0], fits[..., 0], fits[..., 1:])
 
 
+def pscl_fit(frame, family: str) -> tuple[float, float]:
+    """pscl's time and log-likelihood for the first column on the others; NaN if it is absent."""
+    return tuple(_answer_of("speed_pscl.R", frame, family) or [np.nan, np.nan])
+
+
 def cause_specific_seconds(frame, horizon: float) -> float:
     """riskRegression's time for the study; NaN if it is absent. The columns start with time and status."""
+    return (_answer_of("speed_competing.R", frame, horizon) or [np.nan])[0]
+
+
+def _answer_of(script: str, frame, argument) -> list[float]:
+    """The numbers on the last line that an R script prints; none if it cannot run."""
     if shutil.which("Rscript") is None:
-        return np.nan
+        return []
     with TemporaryDirectory() as name:
         frame.to_csv(table := Path(name, "table.csv"), index=False)
-        command = ["Rscript", ROOT / "benchmarks/speed_competing.R", table, str(horizon)]
+        command = ["Rscript", ROOT / "benchmarks" / script, table, str(argument)]
         answer = subprocess.run(command, capture_output=True, text=True)
-    return np.nan if answer.returncode else float(answer.stdout.split()[-1])
+    return [] if answer.returncode else [float(word) for word in answer.stdout.splitlines()[-1].split()]

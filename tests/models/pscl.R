@@ -9,6 +9,7 @@ public <- function(package, name) {
 cases <- list(
   list(data = c("pscl", "bioChemists"), y = "art", x = "fem + mar + kid5 + phd + ment"),
   list(data = c("AER", "NMES1988"), y = "visits", x = "hospital + chronic + school + gender + insurance"),
+  list(data = c("AER", "Affairs"), y = "affairs", x = "age + yearsmarried + religiousness + rating"),
   list(data = c("COUNT", "rwm1984"), y = "docvis", x = "age + female + outwork + hhninc + educ"),
   list(data = c("pscl", "bioChemists"), y = "art", x = "kid5 + ment", offset = " + offset(log(phd))")
 )
@@ -20,9 +21,11 @@ fitted <- function(case, family) {
   fit <- if (family == "hurdle") {
     hurdle(as.formula(formula), table, dist = "negbin", reltol = 1e-15)
   } else {
-    zeroinfl(as.formula(paste(formula, "|", case$x)), table, dist = "negbin", reltol = 1e-15)
+    # Its standard errors come from differences, whose usual step of 0.001 costs them their third digit.
+    steps <- rep(1e-5, 2 * ncol(model.matrix(as.formula(formula), table)) + 1)
+    zeroinfl(as.formula(paste(formula, "|", case$x)), table, dist = "negbin", reltol = 1e-15, ndeps = steps)
   }
-  rows <- 1:8 * 100
+  rows <- 1:8 * 75
   chances <- predict(fit, type = "prob", at = 0:400)[rows, ]
   quantile <- function(share) apply(chances, 1, function(p) sum(cumsum(p) < share))
   list(

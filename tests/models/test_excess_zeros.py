@@ -93,3 +93,17 @@ def test_quantiles_are_scipys(theta):
     assert counts.zero == approx(peer.pmf(0), rel=1e-6) and counts.mean == approx(mu)
     for share in (0.05, 0.95):
         np.testing.assert_array_equal(counts.quantile(share), peer.ppf(share))
+
+
+@pytest.mark.parametrize("family", ["poisson", "negbin"])
+def test_predict_gives_the_chance_of_the_lowest_count_and_a_likely_range(family):
+    table = visits().eval("y = y + 2")
+    model = bedside.develop(table, "y - 2 ~ x", family, "none", missing="drop", **QUICK).model
+    found = model.predict(pd.DataFrame({"x": [-1, 0.5, None]}))
+    assert list(found.columns[-3:]) == ["zero", "likely_low", "likely_high"]
+    assert found.iloc[2, -3:].isna().all()
+    mean = found.prediction[:2].to_numpy() - 2
+    theta = model.main.theta or mean / (model.main.dispersion - 1)
+    peer = stats.nbinom(theta, theta / (theta + mean))
+    expected = np.column_stack([peer.pmf(0), peer.ppf(0.05) + 2, peer.ppf(0.95) + 2])
+    np.testing.assert_allclose(found.iloc[:2, -3:].to_numpy(float), expected)

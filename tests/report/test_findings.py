@@ -25,6 +25,7 @@ EXAMPLES = [
     (found.Overdispersion, [2.5, True], "sandwich errors"),
     (found.FittedDispersion, [1.234], "θ = 1.23"),
     (found.ExcessZeros, ["negbin", 0.4, 0.3, 40, 100], "40.0% are zero, and negative binomial"),
+    (found.IdleZeroPart, [], "explains every zero"),
     (found.Untested, ["too few clusters"], "tested: too few clusters."),
     (found.Giveaways, [[found.Flag(40, False, True, "x[a]")]], "none of the 40 with x[a]"),
     (found.NearGiveaways, [[(0.97, "days", "AUC")]], "days (AUC 0.97)"),

@@ -115,6 +115,10 @@ class ExcessZeros(Check):
     is_external: bool = False
 
 
+class IdleZeroPart(Check):
+    """It adds nothing to the zeros that the count part expects."""
+
+
 class Untested(Check):
     error: str
 
@@ -139,6 +143,7 @@ class NearGiveaways(Check):
 class Separated(Check):
     causes: Sequence[str]
     others: Sequence[str]  # columns that have no finite estimate because of those
+    in_a_part: bool = False  # of a count model, which need not predict anyone's count perfectly
 
 
 class InformativeGaps(Check):

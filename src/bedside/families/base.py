@@ -11,7 +11,7 @@ from bedside.families.kinds import Kind
 from bedside.families.likelihood import Likelihood
 from bedside.families.links import Link
 from bedside.families.outcomes import Outcome
-from bedside.families.predictions import Predictions
+from bedside.families.predictions import Eta, Predictions
 
 
 class Predictor(NamedTuple):
@@ -22,6 +22,7 @@ class Predictor(NamedTuple):
     measure: str
     reading: str
     has_offset: bool
+    title: str = ""  # what its ratios are for, as in "the odds ratio for an excess zero"
 
 
 class Family:
@@ -82,6 +83,10 @@ class Family:
         if self.dispersion is None:
             dispersion = np.inf if self.kind.is_whole else np.nan
         return Predictions.of(self.link.inverse(eta), eta, dispersion)
+
+    def combine(self, parts: Sequence[Eta], dispersion: float) -> Predictions:
+        """From each of several parts."""
+        return self.predict(np.array([each.fitted + each.offset for each in parts]), dispersion)
 
     def log_density(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
         """Each row's full log-likelihood, given its prediction."""

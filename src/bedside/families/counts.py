@@ -3,10 +3,11 @@
 That describes every count family. A zero-inflated count is a hurdle with another chance of zero.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import betainc, expit, gammainc, log_expit
+from scipy.special import betainc, expit, gammainc, log_expit, logsumexp
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.families.predictions import Predictions
@@ -36,6 +37,14 @@ class Counts(NamedTuple):
         none = log_chance_of_zero(mu, theta)
         with np.errstate(divide="ignore"):
             return cls(mu, theta, np.log(-np.expm1(none)) - none)
+
+    @classmethod
+    def averaged(cls, copies: Sequence[Self]) -> Self:
+        """Over imputations: the mean chance of zero, and the mean μ given a count above it."""
+        logs = log_expit([[each.log_odds, -each.log_odds] for each in copies])
+        above, zero = logsumexp(logs, axis=0)
+        mu = np.sum(np.exp(logs[:, 0] - above) * [each.mu for each in copies], axis=0)
+        return cls(mu, copies[0].theta, above - zero)
 
     def take(self, rows: Ints | Bools) -> Self:
         return type(self)(*(each[rows] for each in self))

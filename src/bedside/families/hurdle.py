@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.special import lambertw, xlogy
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.compiling import entry, ordered
@@ -20,6 +19,8 @@ from bedside.families.links import LOG, LOGIT
 from bedside.families.negbin import HIGHEST, phi_at, row_of
 from bedside.families.stacked import expand
 from bedside.families.two_part import Change, TwoPart, TwoPartLikelihood, finish, record
+
+_LEAST_THETA = 0.01
 
 
 @ordered
@@ -73,7 +74,11 @@ class HurdleLikelihood(TwoPartLikelihood):
         odds = above * np.exp(log_f) / rest
         return Change(loglik - above * np.log(rest), odds, score, -odds * (1 + odds), 0, curvature)
 
-    def part_orderings(self) -> tuple[Ints, Ints]:
+    def other_starts(self, own: Floats, coef: Floats, offset: Floats) -> list[tuple[Floats, Floats]]:
+        """If θ and the mean have fallen together towards 0, where the likelihood is flat."""
+        return [(self.start(offset), coef)] if self.dispersion(own[None], own) < _LEAST_THETA else []
+
+    def part_orderings(self, eta: Floats) -> tuple[Ints, Ints]:
         """A count of 1 is fitted ever better by a mean that falls."""
         y = self.y
         return self._free_to(fall=np.array([y <= 1, y == 0]), rise=np.array([y == 0, y > 0]))
@@ -87,22 +92,35 @@ class HurdleLikelihood(TwoPartLikelihood):
 
     @cached_property
     def saturated_loss(self) -> float:
-        """A count y is likeliest at the μ for which μ / (1 − exp(−μ)) = y. One of 0 or 1 can be certain."""
-        y, shares = self.y[self.y > 1], self.shares[self.y > 1]
-        mu = y + lambertw(-y * np.exp(-y)).real
-        return float(shares @ (mu - xlogy(y, mu) + np.log(mu / y)))
+        counts, position = self.distinct
+        best = np.column_stack(Hurdle.likeliest(counts, np.full(len(counts), np.inf)))
+        return float(
+            -self.shares @ (Hurdle().log_density(counts, counts, best)[position] + self.log_factorials)
+        )
 
 
 class Hurdle(TwoPart):
     name, title, likelihood = "hurdle", "hurdle regression", HurdleLikelihood
+    equations = "1 − π", "π × μ / (1 − f)"
 
     def parts(self, levels: Sequence[str]) -> tuple[Predictor, ...]:
-        size = "A rate ratio above 1 means a higher count among those whose count is above zero."
-        any_ = "An odds ratio above 1 means higher odds of a count above zero, and so fewer zeros."
-        return Predictor("count", LOG, "rate ratio", size, True), Predictor(
-            "zero", LOGIT, "odds ratio", any_, True
+        size = "A rate ratio above 1 means a higher count, among those whose count is above zero."
+        some = "An odds ratio above 1 means higher odds of a count above zero, and so fewer zeros."
+        return (
+            Predictor("count", LOG, "rate ratio", size, True, "the count, once above zero"),
+            Predictor("zero", LOGIT, "odds ratio", some, True, "having a count above zero"),
         )
 
     @staticmethod
     def counts(mu: Floats, theta: Floats, zero: Floats) -> Counts:
         return Counts(mu.clip(min=np.exp(-HIGHEST)), theta, zero)
+
+    @staticmethod
+    def likeliest(y: Floats, theta: Floats) -> Counts:
+        """Their mean is y. The μ for that is found by halving, and for a count of 1 is as good as 0."""
+        certain, low, high = np.where(y > 0, np.inf, -np.inf), np.full(len(y), -50.0), np.log(y + 1)
+        for _ in range(35):
+            middle = (low + high) / 2
+            is_short = Counts(np.exp(middle), theta, certain).mean < y
+            low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+        return Counts(np.exp(low), theta, certain)

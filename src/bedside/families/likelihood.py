@@ -61,7 +61,9 @@ class Likelihood(ABC):
 
     evaluate: ClassVar[Entry[Evaluate]]
     curve: ClassVar[Entry[Curve]] = _curve
+    steady_curve: ClassVar[Entry[Curve] | None] = None  # a positive stand-in, if `curve` is far from positive
     nuisance: ClassVar[int] = 0  # parameters that are estimated outside the solver
+    has_several_maxima: ClassVar[bool] = False  # then it has `other_starts`
     is_symmetric: ClassVar[bool] = False  # to add the same to every part changes nothing
 
     @property
@@ -136,6 +138,10 @@ class Likelihood(ABC):
 
     def start(self, offset: Floats) -> Floats:
         return self.null_intercepts(offset)
+
+    def other_starts(self, own: Floats, coef: Floats, offset: Floats) -> list[tuple[Floats, Floats]]:
+        """Own parameters and standardized coefficients that may lead to a better maximum than these."""
+        return []
 
     @cached_property
     def total(self) -> float:

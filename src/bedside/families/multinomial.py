@@ -135,7 +135,7 @@ class MultinomialLikelihood(Stacked):
         loglik = log_chances[self.position, np.arange(len(self.y))]
         return loglik, (self.position == others[:, None] + 1) - chances, bends
 
-    def part_orderings(self) -> tuple[Ints, Ints]:
+    def part_orderings(self, eta: Floats) -> tuple[Ints, Ints]:
         """Each row's own class against every other."""
         other, rows = np.nonzero((np.arange(self.parts)[:, None] != self.position) & (self.weights > 0))
         pairs = np.array([self.position[rows], other])

@@ -12,7 +12,10 @@ from bedside.core.choices import Ties
 
 @dataclass(frozen=True)
 class Eta:
-    """A regression's η, as the part that its coefficients give and the parts that no slope multiplies."""
+    """A regression's η, as the part that its coefficients give and the parts that no slope multiplies.
+
+    For a count with a zero part, `fitted` and `offset` have a column for each linear predictor.
+    """
 
     family: str
     fitted: Floats
@@ -35,7 +38,10 @@ class Eta:
 
 @dataclass(frozen=True)
 class Predictions:
-    """A row for each patient, on the scale of the outcome's `values`; NaN where there is no prediction."""
+    """A row for each patient, on the scale of the outcome's `values`; NaN where there is no prediction.
+
+    For a count with a zero part, `dispersion` has the columns of `Counts`.
+    """
 
     value: Floats  # a risk, a risk by the horizon, a mean, or a column for each ordinal level
     score: Floats  # orders the patients: higher means a higher risk or a larger outcome

@@ -43,8 +43,10 @@ def collect(response: PackedOutcome, score: Floats, own_score: Floats, first: in
         own_score[k] = total(response.memory[k])
 
 
-@entry(CURVE)
-def _curve(response: PackedOutcome, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
+@compiled
+def curve_of_slots(
+    response: PackedOutcome, step: Floats, own_step: Floats, out: Floats, own_out: Floats
+) -> None:
     """After the scores, the memory has the curvature of each two slots j ≤ k, ordered by k and then j."""
     n, slots = len(response.weights), len(own_step)
     fill(out, 0.0)
@@ -64,6 +66,11 @@ def _curve(response: PackedOutcome, step: Floats, own_step: Floats, out: Floats,
         own_out[j] = pull
 
 
+@entry(CURVE)
+def _curve(response: PackedOutcome, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
+    curve_of_slots(response, step, own_step, out, own_out)
+
+
 class Stacked(Likelihood):
     curve = _curve
 
@@ -74,9 +81,9 @@ class Stacked(Likelihood):
         η has its intercepts. `log_theta` is empty, or else log θ is the last slot.
         """
 
-    def part_orderings(self) -> tuple[Ints, Ints]:
+    def part_orderings(self, eta: Floats) -> tuple[Ints, Ints]:
         """The rule for separation, as in `orderings`. The numbers are rows' η with their intercepts, in one
-        saved part after another; −1 is a constant 0."""
+        saved part after another; −1 is a constant 0. `eta` has their values at the fit."""
         return np.empty(0, np.int64), np.empty(0, np.int64)
 
     @cached_property

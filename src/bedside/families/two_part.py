@@ -6,6 +6,8 @@ rule the rest.
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -26,7 +28,7 @@ from bedside.families.negbin import (
     sum_over_counts,
     terms_with_theta,
 )
-from bedside.families.predictions import Predictions
+from bedside.families.predictions import Eta, Predictions
 from bedside.families.stacked import Stacked, collect, with_other_parts
 
 
@@ -81,6 +83,7 @@ def finish(response: PackedOutcome, phi: float, slope: float, score: Floats, own
 
 class TwoPartLikelihood(Stacked, NegativeBinomialLikelihood):
     curve = Stacked.curve
+    has_several_maxima = True
 
     @abstractmethod
     def change(self, log_f: Floats, zero: Floats) -> Change:
@@ -174,11 +177,17 @@ class TwoPartLikelihood(Stacked, NegativeBinomialLikelihood):
 
 class TwoPart(NegativeBinomial):
     is_joint = True
+    equations: tuple[str, str]  # the chance of zero and the mean, from μ, f and the zero part's π
 
     @staticmethod
     @abstractmethod
     def counts(mu: Floats, theta: Floats, zero: Floats) -> Counts:
         """Each patient's distribution, given the zero part's η."""
+
+    @staticmethod
+    @abstractmethod
+    def likeliest(y: Floats, theta: Floats) -> Counts:
+        """The distributions with this θ that give each count its highest chance."""
 
     def predict(
         self, eta: Floats, dispersion: float = np.nan, thresholds: tuple[float, ...] = ()
@@ -187,6 +196,16 @@ class TwoPart(NegativeBinomial):
         counts = self.counts(np.exp(count), np.full(len(count), dispersion), zero)
         with np.errstate(divide="ignore"):
             return Predictions(counts.mean, np.log(counts.mean), np.column_stack(counts))
+
+    def combine(self, parts: Sequence[Eta], dispersion: float) -> Predictions:
+        fitted, offset = np.transpose([(each.fitted, each.offset) for each in parts], (1, 2, 0))
+        return replace(
+            super().combine(parts, dispersion), linear=replace(parts[0], fitted=fitted, offset=offset)
+        )
+
+    def deviance(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
+        best = np.column_stack(self.likeliest(y, Counts(*dispersion.T).theta))
+        return 2 * (self.log_density(y, y, best) - self.log_density(y, predicted, dispersion))
 
     def log_density(self, y: Floats, predicted: Floats, dispersion: Floats) -> Floats:
         counts = Counts(*dispersion.T)

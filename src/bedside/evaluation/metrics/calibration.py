@@ -96,20 +96,20 @@ def slope_of(outcome: Outcome, linear: Eta, family: Family, folds: Ints | int = 
 
     outcome, linear = outcome.take(rows), linear.take(rows)
     groups = np.unique(groups[rows], return_inverse=True)[1]
-    x = centred(linear.fitted, outcome.weights, groups)
+    x = np.apply_along_axis(centred, 0, linear.fitted, outcome.weights, groups).T
     if np.abs(x).max() <= 1e-9 * np.abs(linear.fitted).max():
         apart = ", but for its offset or strata" if linear.offset.any() or linear.strata.any() else ""
         raise NotEstimable(
             f"The model predicts the same for everyone{apart}, so its predictions have no slope."
         )
     likelihood = family.likelihood(family.y(outcome), outcome.weights, groups, linear.ties)
-    if slopes.is_separated(likelihood, x):
+    if x.ndim == 1 and slopes.is_separated(likelihood, x):
         raise NotEstimable(
             "The predictions separate the outcomes perfectly, so the slope has no finite value."
         )
     influence = np.zeros(len(rows))
     try:
-        value, influence[rows], variance = slopes.fit_slope(likelihood, x, linear.offset)
+        value, influence[rows], variance = slopes.fit_slope(likelihood, x, linear.offset.T)
     except FitError:
         raise NotEstimable(NO_SOLUTION) from None
     # Counts and measurements often vary more than their likelihood says.

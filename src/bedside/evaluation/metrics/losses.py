@@ -41,7 +41,7 @@ def rps(sample: Sample) -> Statistic:
 def loglik(sample: Sample) -> Statistic:
     """The full log density for each patient, with θ or σ² as fitted."""
     outcome, dispersion = sample.outcome, sample.predictions.dispersion
-    if outcome.kind.has_mean and not (dispersion > 0).all():
+    if outcome.kind.has_mean and dispersion.ndim == 1 and not (dispersion > 0).all():
         raise NotEstimable(
             "These predictions give a mean but no spread around it, so they have no likelihood."
         )

@@ -3,29 +3,11 @@
 import numpy as np
 
 from bedside.core.arrays import Floats
-from bedside.core.errors import FitError, InputError
-from bedside.evaluation.metrics import Sample, metric
-from bedside.evaluation.metrics.calibration import NO_SOLUTION
-from bedside.evaluation.metrics.estimates import NotEstimable
-from bedside.families import FAMILIES, slopes
+from bedside.core.errors import InputError
 from bedside.families.kinds import Kind
 from bedside.models.portable.external import External
 from bedside.models.portable.model import Model
 from bedside.solver.path.fitting import fit_path
-
-
-def joint_slope(model: Model, patients: External) -> float:
-    outcome = patients.outcome
-    if outcome.kind.has_classes:
-        return metric("calibration_slope")(Sample.of(outcome, patients.predictions)).value
-    fitted, offset = linear_parts(patients)
-    x = fitted - np.average(fitted, 1, outcome.weights, keepdims=True)
-    try:
-        return slopes.fit_slope(
-            FAMILIES[model.family].likelihood(outcome.y, outcome.weights), x, offset
-        ).value
-    except FitError:
-        raise NotEstimable(NO_SOLUTION) from None
 
 
 def with_intercepts(model: Model, patients: External, slope: float) -> Model:

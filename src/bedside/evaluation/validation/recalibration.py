@@ -12,7 +12,7 @@ from bedside.design.response import require_variation
 from bedside.evaluation.metrics import Sample, metric
 from bedside.evaluation.metrics.estimates import NotEstimable
 from bedside.evaluation.validation.hazard_recalibration import describe_hazards, further_slopes, with_hazards
-from bedside.evaluation.validation.joint_recalibration import joint_slope, with_intercepts
+from bedside.evaluation.validation.joint_recalibration import with_intercepts
 from bedside.families import FAMILIES
 from bedside.families.survival_curves import followed_to
 from bedside.models.inference.fit import Fit
@@ -53,14 +53,11 @@ def _slope(model: Model, patients: External, horizons: Sequence[float]) -> float
     """The very one that validation reports, unless the horizon is past a cut, where no one η has a slope."""
     first = model.main.part
     horizon = model.period_of(first, horizons[0])[1] if horizons else None
-    predictions = replace(patients.predictions, linear=patients.parts[first])
+    predictions = patients.predictions
+    if not model.is_joint:
+        predictions = replace(predictions, linear=patients.parts[first])
     try:
-        if model.is_joint:
-            slope = joint_slope(model, patients)
-        else:
-            slope = metric("calibration_slope")(
-                Sample.of(patients.outcome, predictions, horizon=horizon)
-            ).value
+        slope = metric("calibration_slope")(Sample.of(patients.outcome, predictions, horizon=horizon)).value
     except NotEstimable as reason:
         raise InputError(f"{reason} Use {option('recalibrate', 'intercept')}, or more patients.") from None
     if slope <= 0:

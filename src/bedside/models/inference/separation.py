@@ -82,7 +82,7 @@ def find_separation(fit: Fit, free: Bools | None = None) -> Separation:
     movable = np.r_[np.ones(k, bool), np.resize(free, fit.coef.size)]
     infinite, directions = np.zeros(len(movable), bool), np.empty((len(movable), 0))
     if not fit.outcome.kind.is_measured and free.any():
-        constraints, back = _constraints(fit.with_columns(free))
+        constraints, back = _constraints(_holding_others(fit, free))
         found = _unbounded_directions(constraints)
         directions = np.zeros((len(movable), found.shape[1]))
         infinite[movable] = moved(back, found)
@@ -102,10 +102,16 @@ def separating_columns(fit: Fit, separated: Bools) -> Bools:
         return np.isin(np.arange(len(separated)), largest[:count])
 
     def freed(count: int) -> int:
-        everything = _constraints(fit.with_columns(first(count)))[0]
+        everything = _constraints(_holding_others(fit, first(count)))[0]
         return len(everything) - len(_binding(everything))
 
     return first(bisect_left(range(len(largest)), freed(len(largest)), key=freed))
+
+
+def _holding_others(fit: Fit, columns: Bools) -> Fit:
+    """With only these columns, and the same η."""
+    own = fit.with_columns(columns)
+    return replace(own, offset=fit.eta - (own.X @ own.coef.T).T) if fit.is_joint else own
 
 
 def _constraints(fit: Fit) -> tuple[Constraints, Floats]:
@@ -120,7 +126,9 @@ def _orderings(fit: Fit) -> tuple[sparse.csr_array, sparse.csr_array]:
     """What each constraint takes from the intercepts, and from the rows' η."""
     n, k = len(fit.X), len(fit.intercepts)
     if fit.is_joint and isinstance(fit.likelihood, Stacked):
-        on_rows = _differences(*fit.likelihood.part_orderings(), k * n + 1)[:, :-1]
+        on_rows = _differences(*fit.likelihood.part_orderings(fit.eta + fit.intercepts[:, None]), k * n + 1)[
+            :, :-1
+        ]
         return sparse.csr_array(on_rows @ sparse.kron(sparse.eye_array(k), np.ones((n, 1)))), on_rows
     A = _differences(*fit.likelihood.orderings(), n + k)
     return -fit.sign * A[:, n:], A[:, :n]

@@ -57,7 +57,10 @@ class Learner:
         sample = TrainingSet(X, cohort.outcome, cohort.units, self.folds, self.by_misclassification)
         sample = shuffled(sample, rng) if self.named_columns else sample
         estimator, how = self.train(sample, rng)
-        dispersion = _dispersion(estimator, sample, families.family(cohort.family), rng)
+        family = families.family(cohort.family)
+        if family.is_joint:  # a learner gives only a mean, so it has no zero part
+            family = families.usual_family(family.kind, dispersed=True)
+        dispersion = _dispersion(estimator, sample, family, rng)
         return FittedLearner(design, estimator, how, dispersion)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from bedside.core.arrays import Ints, row_batches
 from bedside.design.compact import encode_compactly
 from bedside.design.response import Response
+from bedside.families.counts import Counts
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Eta, Predictions
 from bedside.models.portable.linear_predictor import LinearPredictor
@@ -72,10 +73,15 @@ def _mean(copies: Sequence[Predictions]) -> Predictions:
         np.mean([getattr(each, field) for each in copies], axis=0) for field in ("value", "score")
     )
     linear = [each.linear for each in copies if each.linear]
+    spread = copies[0].dispersion
+    with np.errstate(invalid="ignore"):  # a row that cannot be scored
+        spread = (
+            spread if spread.ndim == 1 else np.column_stack(Counts.averaged(list(map(Counts.of, copies))))
+        )
     return Predictions(
         value,
         value if value.ndim == 1 else score,
-        copies[0].dispersion,
+        spread,
         _mean_eta(linear) if linear else None,
     )
 

@@ -10,7 +10,22 @@ function classChances(etas) {
   return { value: odds.map((each) => each / total) };
 }
 
-const JOINT_FAMILIES = new Map([["multinomial", classChances]]);
+// `mu` is the negative binomial's own mean, and `zero` the chance of zero.
+function hurdleCount([count, above], theta) {
+  const mu = Math.exp(Math.max(count, -200));
+  return { value: (expit(above) * mu) / -Math.expm1(logChanceOfZero(mu, theta)), mu, zero: expit(-above) };
+}
+
+function inflatedCount([count, excess], theta) {
+  const mu = Math.exp(count);
+  return { value: expit(-excess) * mu, mu, zero: expit(excess) + expit(-excess) * Math.exp(logChanceOfZero(mu, theta)) };
+}
+
+const JOINT_FAMILIES = new Map([
+  ["multinomial", classChances],
+  ["hurdle", hurdleCount],
+  ["zinb", inflatedCount],
+]);
 
 function combined([{ predictor }], etas, stretch = 1) {
   const { family, theta } = predictor.saved;

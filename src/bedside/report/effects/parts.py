@@ -27,7 +27,7 @@ def part_title(results: Results, name: str, part: str | None) -> str:
     if model.response.kind.has_classes:
         return f"{part or model.main.part} against {model.response.levels[0]}"
     if model.is_joint:
-        return f"the {part or model.main.part} part"
+        return {each.name: each.title for each in results.family_of(name).parts(())}[part or model.main.part]
     if len(model.linear_predictors) == 1:
         return ""
     return describe_part(model, part or model.main.part, names.time_name(results, model.cut or 0))

@@ -7,6 +7,7 @@ from bedside.core.phrases import some
 from bedside.design.cohort import Cohort
 from bedside.design.terms import TESTS
 from bedside.families import FAMILIES
+from bedside.families.two_part import TwoPart
 from bedside.models.portable.model import Model
 from bedside.report.blocks import Blocks, Equation, Paragraph, Table
 from bedside.report.cuts import MOST_CUTS, from_level
@@ -128,11 +129,24 @@ def _prediction(model: Model, horizons: Sequence[float]) -> list[str]:
 
 
 def _joint_prediction(model: Model) -> list[str]:
+    if isinstance(family := FAMILIES[model.family], TwoPart):
+        return _count_prediction(model, *family.equations)
     first, *others = model.response.levels
     return [
         "total = 1 + " + " + ".join(f"exp(η({level}))" for level in others),
         f"chance of {first} = 1 / total",
         *(f"chance of {level} = exp(η({level})) / total" for level in others),
+    ]
+
+
+def _count_prediction(model: Model, zero: str, mean: str) -> list[str]:
+    theta, shift = rounded(model.theta) if model.theta < math.inf else "", model.response.shift
+    return [
+        "μ = exp(η(count))",
+        f"f = (1 + μ / {theta})^(−{theta})" if theta else "f = exp(−μ)",
+        "π = 1 / (1 + exp(−η(zero)))",
+        f"chance of {exact(shift) if shift else 'zero'} = {zero}",
+        f"expected count = {mean}" + (f" {signed(shift)}" if shift else ""),
     ]
 
 

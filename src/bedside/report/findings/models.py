@@ -10,7 +10,7 @@ from bedside.core.phrases import capital, count_of, only_if, some
 from bedside.data.names import quote_name
 from bedside.evaluation.validation.scoring import losses_note
 from bedside.report.findings.calibration import MOST_NAMED, by_group, calibration_fault
-from bedside.report.findings.counts import of_zeros
+from bedside.report.findings.counts import IDLE_ZERO_PART, of_separated_part, of_zeros
 
 _PARTS = {
     "competing": "the competing events",
@@ -90,6 +90,8 @@ def of_model(check: found.Check, cells: SmallCells) -> tuple[str, str]:
             return "The counts show no overdispersion, so θ = ∞ and the fit is the same as Poisson's.", ""
         case found.ExcessZeros():
             return of_zeros(check, p, cells)
+        case found.IdleZeroPart():
+            return IDLE_ZERO_PART, f"Use {option('family', 'negbin')}, which is simpler."
         case found.Untested():
             return f"{capital(check.name)} could not be tested: {check.error}.", ""
         case found.Giveaways():
@@ -111,6 +113,8 @@ def of_model(check: found.Check, cells: SmallCells) -> tuple[str, str]:
                 "If it is known only after the time of prediction, the performance is not real.",
                 _TAKE_OUT,
             )
+        case found.Separated(in_a_part=True):
+            return of_separated_part(check)
         case found.Separated(causes=causes, others=others):
             return (
                 f"Separation: {some(causes)} predicts some patients' outcomes perfectly, so there is no "

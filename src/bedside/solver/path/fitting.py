@@ -12,8 +12,9 @@ from bedside.families import Family
 from bedside.solver import penalties
 from bedside.solver.path import checks
 from bedside.solver.path.observations import Data, Observations
-from bedside.solver.path.problem import Problem, Solutions
+from bedside.solver.path.problem import Problem
 from bedside.solver.path.result import PenaltyPath
+from bedside.solver.path.solutions import Solutions
 from bedside.solver.penalties import USUAL_ALPHA, USUAL_GAMMA, PenaltyKind, Shape
 
 

@@ -14,31 +14,15 @@ from bedside.solver.kernel.room import Room
 from bedside.solver.kernel.state import Goal, starting_at
 from bedside.solver.path.centring import centre
 from bedside.solver.path.observations import Observations
+from bedside.solver.path.restarts import Restarts
 from bedside.solver.path.result import PenaltyPath
 from bedside.solver.path.rotation import Rotation
+from bedside.solver.path.solutions import Point, Solutions
 from bedside.solver.penalties import LASSO, Shape
 
 _EXPLAINED = 0.999  # of the null deviance, at which a path stops
+_FEW_COEFFICIENTS = 200
 _UNPENALIZED_TOL = 1e-9  # Newton's last digits are cheap, and standard errors and tests rest on them
-
-
-class Point(NamedTuple):
-    """The family's own parameters and the coefficients, for standardized columns, part after part."""
-
-    own: Floats
-    coef: Floats
-
-
-class Solutions(NamedTuple):
-    """A row, or a value, for each λ."""
-
-    own: Floats
-    coef: Floats
-    loss: Floats
-    violation: Floats  # infinite after the path has stopped
-
-    def point(self, at: int) -> Point:
-        return Point(self.own[at].copy(), self.coef[at].copy())
 
 
 class Null(NamedTuple):
@@ -120,12 +104,21 @@ class Problem:
             rotation = Rotation.for_no_penalty(self.sample, self.factor)
         elif shape.kind.is_ridge:
             rotation = Rotation.for_ridge(self.sample, self.factor)
-        if rotation is None:
-            return self._solve(self.sample.design.columns, self.factor, shape, lambdas, start, tol, saturated)
-        # A column's violation is at most the root sum of squares of the combinations'.
-        start, tol = Point(start.own, rotation.forth(start.coef)), tol / np.sqrt(len(rotation.loadings))
-        found = self._solve(rotation.columns, rotation.factor, shape, lambdas, start, tol, saturated)
-        return found._replace(coef=rotation.back(found.coef))
+
+        def along(lambdas: Floats, start: Point) -> Solutions:
+            if rotation is None:
+                columns = self.sample.design.columns
+                return self._solve(columns, self.factor, shape, lambdas, start, tol, saturated)
+            # A column's violation is at most the root sum of squares of the combinations'.
+            start, each = Point(start.own, rotation.forth(start.coef)), tol / np.sqrt(len(rotation.loadings))
+            found = self._solve(rotation.columns, rotation.factor, shape, lambdas, start, each, saturated)
+            return found._replace(coef=rotation.back(found.coef))
+
+        if not self.sample.likelihood.has_several_maxima:
+            return along(lambdas, start)
+        return Restarts(along, self.sample, shape, self.factor, self.tol * self.null.score_size).follow(
+            lambdas, start
+        )
 
     def path(self, shape: Shape, lambdas: Floats, solutions: Solutions) -> PenaltyPath:
         """In the user's units."""
@@ -175,17 +168,15 @@ class Problem:
             np.empty(count),
             np.empty(count),
         )
-        family = likelihood.evaluate.run, likelihood.curve.run, likelihood.response
+        # Among many coefficients a true curvature that is negative stalls the solver.
+        curve = (len(self.factor) > _FEW_COEFFICIENTS and likelihood.steady_curve) or likelihood.curve
+        family = likelihood.evaluate.run, curve.run, likelihood.response
         task = *family, columns, shape.pieces, goal
         strengths = lambdas * shape.lasso_share, lambdas * shape.ridge_share
         room = Room(columns, shape.kind.is_concave, null.curvature)
         while (status := solver.follow.run(*task, state, *strengths, *out)) != solver.FINISHED:
             state = room.made(state, status)
-        if (done := state.tally["done"]) < count:
-            for part in out:
-                part[done:] = part[done - 1]
-            out.violation[done:] = np.inf
-        return out
+        return out.stopped(done, count) if (done := state.tally["done"]) < count else out
 
 
 def _null_at(sample: Observations, own: Floats) -> tuple[Null, float]:

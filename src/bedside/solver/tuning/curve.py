@@ -6,8 +6,9 @@ import numpy as np
 
 from bedside.core.arrays import Floats
 from bedside.core.errors import FitError
-from bedside.solver.path.problem import Point, Problem, Solutions
+from bedside.solver.path.problem import Problem
 from bedside.solver.path.result import PenaltyPath
+from bedside.solver.path.solutions import Point, Solutions
 from bedside.solver.penalties import Shape
 from bedside.solver.tuning.holdout import Holdout
 from bedside.solver.tuning.result import Adaptation, Curve
@@ -51,7 +52,7 @@ class Trial:
             candidate.solutions.append(self.problem.follow(candidate.shape, lambdas, start))
             candidate.lambdas.append(lambdas)
             candidate.scores.append(np.concatenate(found))
-            solutions = Solutions(*map(np.concatenate, zip(*candidate.solutions, strict=True)))
+            solutions = Solutions.joined(candidate.solutions)
             candidate.path = self.problem.path(candidate.shape, np.concatenate(candidate.lambdas), solutions)
             candidate.curve = self._curve(candidate, np.array(weights))
 

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from bedside import families
 from bedside.core.arrays import Floats, Ints
-from bedside.core.findings import LEVEL, ExcessZeros
+from bedside.core.findings import LEVEL, ExcessZeros, IdleZeroPart
 from bedside.families.counts import Counts
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
@@ -16,21 +16,25 @@ from bedside.models.inference.fit import Fit, inverse_root
 from bedside.models.inference.uncertainty import sum_by_unit
 
 
-def zeros_as_fitted(fit: Fit, units: Ints | None) -> ExcessZeros:
+def zeros_as_fitted(fit: Fit, units: Ints | None) -> ExcessZeros | IdleZeroPart:
     """A score test for a shift in the log odds of zero.
 
     A fit bends toward the zeros, so the test takes out what the intercept, θ and the scale of η account for.
     That also forgives a penalty its shrinkage, with no need to fit again.
     """
     family, outcome = families.family(fit.family), fit.outcome
-    chance = Counts.of(family.predict((fit.eta.T + fit.intercepts).T, fit.theta)).zero
+    counts = Counts.of(family.predict((fit.eta.T + fit.intercepts).T, fit.theta))
+    chance = counts.zero
     own, each = fit.X @ np.atleast_2d(fit.coef).T, np.eye(len(fit.coef)) if fit.is_joint else np.ones(1)
     scaled = replace(fit, X=own, coef=each).standardized()[0]
     at, none = scaled.derivatives(), replace(outcome, values=np.zeros(len(outcome)))
     root = inverse_root(at.information(scaled.X))[0]
     shared = chance @ replace(scaled, outcome=none).derivatives().row_scores(scaled.X) @ root
     explained = at.row_scores(scaled.X) @ root @ shared
-    return _test(family.name, outcome, chance, units, explained, shared @ shared)
+    test = _test(family.name, outcome, chance, units, explained, shared @ shared)
+    if test.ok and fit.is_joint and np.abs(chance - Counts.plain(counts.mu, counts.theta).zero).max() < 1e-4:
+        return IdleZeroPart(test.name, False, p=test.p)
+    return test
 
 
 def zeros_as_predicted(

@@ -52,7 +52,8 @@ def released_source():
 
 def measure(arguments, source, **environment):
     """The cost of a Python process, and what it printed."""
-    environment = os.environ | {"PYTHONPATH": str(source)} | environment
+    # An installed package has its bytecode, which the warm-up writes.
+    environment = os.environ | {"PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": ""} | environment
     peaks, done, start = [0], threading.Event(), time.perf_counter()
     with Path("stdout").open("w") as out, Path("stderr").open("w") as errors:
         process = psutil.Popen([sys.executable, *arguments], env=environment, stdout=out, stderr=errors)

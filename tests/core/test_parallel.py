@@ -51,6 +51,11 @@ def test_workers_return_the_results_in_order_and_a_lost_one_is_a_message(at_once
             run_tasks(lambda data, task: data / task, 1, range(40), "Working")
 
 
+def test_a_worker_starts_no_workers(at_once):
+    with workers(2):
+        assert run_tasks(lambda *_: parallel.count(), None, range(2), "Working") == [1, 1]
+
+
 def test_quick_tasks_start_no_interpreter():
     processes._crew.cache_clear()
     with workers(2):

@@ -10,6 +10,7 @@ import bedside
 from bedside.cli.options import Data, Out, Overwrite, option
 from bedside.core.progress import log
 from bedside.core.settings import CompareSettings, Computing, FitSettings, ValidateSettings
+from bedside.core.startup import needed_later
 from bedside.study import examples
 
 
@@ -57,6 +58,7 @@ def _carry_out(work: "Callable[[], bedside.Study]", out: Path, overwrite: bool, 
     from bedside.study.store import check_folder
 
     check_folder(out, overwrite, inputs)
+    needed_later.append("bedside.report.page")
     study = work()
     log.info("Writing the report")
     study.save(out, overwrite=overwrite)

@@ -35,6 +35,7 @@ class _Workers:
     count: int = 1  # on this computer
     spawned: Spawned | None = None
     cluster: "Cluster | None" = None
+    cleanup: ExitStack | None = None  # at the end of the study
 
 
 _workers: ContextVar[_Workers | None] = ContextVar("workers", default=None)
@@ -48,15 +49,21 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
     if jobs is not None and scheduler is not None:
         raise InputError("Give jobs or scheduler, not both: a cluster uses all of its workers.")
     with shortage_explained(), ExitStack() as stack:
-        # Threaded BLAS would oversubscribe the cores, and would round differently for each `jobs`.
-        stack.enter_context(threadpool_limits(1))
         if jobs and jobs != ALL_CORES:
             stack.callback(pa.set_cpu_count, pa.cpu_count())
             pa.set_cpu_count(min(jobs, pa.cpu_count()))
         cluster = None if jobs else _cluster(scheduler, stack)
         chosen = _Workers(cluster=cluster) if cluster else _Workers(_cores(jobs), Spawned(stack))
+        chosen.cleanup = stack
         stack.callback(_workers.reset, _workers.set(chosen))
+        limit_threads()
         yield
+
+
+def limit_threads() -> None:
+    """In the libraries loaded so far. They would oversubscribe the cores, and round by their number."""
+    if cleanup := _chosen().cleanup:
+        cleanup.enter_context(threadpool_limits(1))
 
 
 def count() -> int:
@@ -97,7 +104,15 @@ def _forked_or_here(
     cores: int, work: Callable[[Task], Result], tasks: Sequence[Task]
 ) -> AbstractContextManager[Iterator[Result]]:
     cores = min(cores, len(tasks))
-    return forked(cores, work, tasks) if cores > 1 and startup.may_fork else nullcontext(map(work, tasks))
+    if cores > 1 and startup.may_fork:
+        return forked(cores, partial(_alone, work), tasks)
+    return nullcontext(map(work, tasks))
+
+
+def _alone(work: Callable[[Task], Result], task: Task) -> Result:
+    """A copy of this process starts no workers of its own."""
+    _workers.set(None)
+    return work(task)
 
 
 def _chosen() -> _Workers:

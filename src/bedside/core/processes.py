@@ -1,8 +1,10 @@
 """Worker processes on this computer. Data reach them through memory or a pipe, and never through a file."""
 
+import ctypes
 import gc
 import multiprocessing
 import os
+import platform
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -13,11 +15,11 @@ from importlib import import_module
 from time import monotonic
 from typing import Any, TypeAlias
 
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 from bedside.core.errors import FitError
 from bedside.core.option_names import option
-from bedside.core.startup import ONE_THREAD
+from bedside.core.startup import ONE_THREAD, needed_later
 
 Work: TypeAlias = Callable[[Any], Any]
 
@@ -34,6 +36,8 @@ def forked(count: int, work: Work, tasks: Sequence[Any]) -> Iterator[Iterator[An
     context, inheritance = multiprocessing.get_context("fork"), (work, tasks, *_lifeline())
     pool = ProcessPoolExecutor(count, context=context, initializer=_inherit, initargs=inheritance)
     with pool, _results(pool, count, _run_inherited, range(len(tasks))) as results:
+        while needed_later:
+            import_module(needed_later.pop())
         yield results
 
 
@@ -70,8 +74,9 @@ class _Crew:
 
     def __init__(self, count: int) -> None:
         self.greetings: list[Future[None]] = []
+        environment = ONE_THREAD | {"OMP_NUM_THREADS": "1"}
         self.pool = ProcessPoolExecutor(
-            count, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=_serve, initargs=_lifeline()[:1]
+            count, timeout=IDLE_SECONDS, env=environment, initializer=_serve, initargs=_lifeline()[:1]
         )
 
     @property
@@ -127,6 +132,8 @@ def _serve(lifeline: Any) -> None:
             lifeline.recv()
         os._exit(1)
 
+    # The pool would take a task that is larger than the first for a leak, and restart us with a warning.
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to deal with
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=end_with_parent, daemon=True).start()
@@ -146,7 +153,16 @@ def _inherit(work: Work, tasks: Sequence[Any], lifeline: Any, parents_end: Any) 
     _inherited = work, tasks
     gc.freeze()  # or the collector would touch, and so copy, every shared page
     parents_end.close()
+    _keep_freed_memory()
     _serve(lifeline)
+
+
+def _keep_freed_memory() -> None:
+    """Each task needs the same large arrays, and the system would clear every page of them anew."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, most_mappings = -1, -4  # as malloc.h numbers them
+        ctypes.CDLL(None).mallopt(trim_threshold, -1)
+        ctypes.CDLL(None).mallopt(most_mappings, 0)
 
 
 def _run_inherited(position: int) -> Any:

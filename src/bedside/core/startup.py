@@ -5,12 +5,11 @@ import gc
 import os
 import sys
 
-# The numerical libraries read these as they load.
-ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
-)
+# BLAS reads these as it loads. OMP_NUM_THREADS would also hold Arrow's reading of files to one core.
+ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")
 
 may_fork = False
+needed_later: list[str] = []  # modules to import while forked workers are busy
 
 
 def take_over_process() -> None:

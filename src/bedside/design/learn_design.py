@@ -11,6 +11,7 @@ import numpy as np
 from bedside.core.errors import InputError
 from bedside.core.option_names import option
 from bedside.core.phrases import some
+from bedside.core.sums import distinct
 from bedside.data.names import quote_name
 from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design
@@ -181,7 +182,7 @@ class _Learner:
             values = self.read(part)
             centre = float(np.median(values))
             # The mean of a flag that few have would be their number.
-            if len(np.unique(self.cohort.patients[values != centre])) >= self.cohort.min_cell:
+            if len(distinct(self.cohort.patients[values != centre])) >= self.cohort.min_cell:
                 centre = float(np.average(values, weights=self.weights))
         else:
             category = self.categories[part.column]

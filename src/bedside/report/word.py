@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
+from functools import cache
 from io import BytesIO
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 import docx
 from docx.enum.style import WD_STYLE_TYPE
@@ -49,10 +51,13 @@ class _Writer:
         about = self.document.core_properties
         about.title, about.author, about.comments = _text(title)[:255], "", f"Made with bedside {__version__}"
         _set_styles(self.document.styles)
+        self.style_id = cache(lambda name: self.document.styles[name].style_id)  # a look-up reads every style
         self.paragraph(title, "Title")
 
     def paragraph(self, text: str, style: str = "Normal") -> Any:
-        return self.document.add_paragraph(_text(text), style)
+        paragraph = self.document.add_paragraph(_text(text))
+        paragraph._p.style = None if style == "Normal" else self.style_id(style)
+        return paragraph
 
     def block(self, block: object) -> None:
         """A link is left out, since the document travels without its folder."""
@@ -90,21 +95,32 @@ class _Writer:
         grid.autofit = False
         for column, width in zip(grid.columns, widths, strict=True):
             column.width = width
-        styles = [self.document.styles[name].style_id for name in ("Table words", "Table number")]
-        for i, line in enumerate(lines):
+        styles = [
+            self.style_id("Table words" if j < table.words else "Table number") for j in range(len(widths))
+        ]
+
+        @cache
+        def blank(is_head: bool, is_last: bool) -> Any:
+            """A row to copy, which is many times quicker than making each."""
             row = grid.add_row()
-            row._tr.get_or_add_trPr().extend(map(OxmlElement, ["w:cantSplit", *["w:tblHeader"] * (i == 0)]))
-            rules = ["top", "bottom"] if i == 0 else ["bottom"] * (i == len(lines) - 1)
-            for j, (cell, text) in enumerate(zip(row.cells, line, strict=True)):
+            row._tr.get_or_add_trPr().extend(map(OxmlElement, ["w:cantSplit", *["w:tblHeader"] * is_head]))
+            for cell, style in zip(row.cells, styles, strict=True):
                 (content,) = cell.paragraphs
-                content._p.style = styles[j >= table.words]  # by name, each look-up would read every style
-                run = content.add_run(_text(text))
-                if i == 0:
+                content._p.style = style
+                run = content.add_run()
+                if is_head:
                     run.bold = True
-                if i == 0 or len(lines) < 20:
+                if is_head or len(lines) < 20:
                     content.paragraph_format.keep_with_next = True
-                if rules:
-                    _rule(cell, rules)
+                if is_head or is_last:
+                    _rule(cell, ["top", "bottom"] if is_head else ["bottom"])
+            grid._tbl.remove(row._tr)
+            return row._tr
+
+        for i, line in enumerate(lines):
+            grid._tbl.append(row := deepcopy(blank(i == 0, i == len(lines) - 1)))
+            for run, text in zip(list(row.iter(qn("w:r"))), line, strict=True):
+                run.text = _text(text)
         self.paragraph(" ".join(table.notes), "Note")
 
     def saved(self) -> bytes:
@@ -113,7 +129,8 @@ class _Writer:
         self.document.save(written)
         with ZipFile(written) as parts, ZipFile(undated, "w") as archive:
             for name in parts.namelist():
-                archive.writestr(ZipInfo(name), parts.read(name), ZIP_DEFLATED)
+                packing = ZIP_STORED if name.endswith(".png") else ZIP_DEFLATED
+                archive.writestr(ZipInfo(name), parts.read(name), packing)
         return undated.getvalue()
 
 

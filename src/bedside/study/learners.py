@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from bedside.core.errors import InputError
+from bedside.core.parallel import limit_threads
 from bedside.core.settings import ModelSettings
 from bedside.design.cohort import Cohort
 from bedside.models.learners import custom
@@ -19,6 +20,7 @@ TRAINERS = {"svm": train_svm, "forest": train_forest, "boosting": train_boosting
 
 def learner_recipe(name: str, method: str, estimator: Any, cohort: Cohort, settings: ModelSettings) -> Recipe:
     """Of a named method; or without one, of the user's estimator."""
+    limit_threads()  # scikit-learn's OpenMP may only now have loaded
     train: Any = TRAINERS.get(method) or partial(custom.train_custom, estimator)
     if cohort.offsets:
         raise InputError(f"'{name}' cannot use an offset. Make it a predictor, or compare regressions only.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bedside.core.findings import LEVEL, Check, InformativeGaps
+from bedside.core.sums import distinct
 from bedside.design.cohort import Cohort
 from bedside.models.inference.fit import Fit
 from bedside.models.inference.score_tests import Additions
@@ -20,8 +21,7 @@ def informative_gaps(fit: Fit, cohort: Cohort) -> list[Check]:
     gaps = {
         name: rows
         for name, rows in gaps.items()
-        if min(len(np.unique(cohort.patients[side])) for side in (rows, ~rows))
-        >= max(FEWEST, cohort.min_cell)
+        if min(len(distinct(cohort.patients[side])) for side in (rows, ~rows)) >= max(FEWEST, cohort.min_cell)
     }
     if cohort.missing == "fill" or not gaps:  # filling has flags of its own
         return []

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bedside.core.arrays import Floats, Ints
+from bedside.core.sums import distinct
 from bedside.design.design import Column
 from bedside.models.portable.linear_predictor import LinearPredictor
 from bedside.models.portable.uncertainty import rounded
@@ -75,5 +76,5 @@ def rare_sums(columns: Sequence[Column], X: Floats, identity: Ints, least: int) 
     for members in [*sums, *([j] for j in range(len(columns)))]:
         values = X[:, members].sum(axis=1)
         usual = float(np.median(values))
-        if 0 < len(np.unique(identity[values != usual])) < least:
+        if 0 < len(distinct(identity[values != usual])) < least:
             yield Rare(np.array(members), usual, against.get(members[0]))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from bedside import fit_path
+from bedside import cv_path, fit_path
 from tests.solver.problems import FAMILIES, assert_finished, assert_stationary, simulate
 
 each_family = pytest.mark.parametrize("family", FAMILIES)
@@ -105,3 +105,32 @@ def test_local_convexity_follows_the_least_eigenvalue(penalty):
     expected = least > bend - 0.2 * path.lambdas
     assert 0 < expected.sum() < 100
     np.testing.assert_array_equal(path.convex(X, y), expected)
+
+
+@pytest.mark.parametrize("flags", [0.1, 0.9])
+def test_columns_that_are_read_in_place_give_the_same_fit(flags):
+    X, y = simulate("binomial", n=60, p=700, flags=flags)
+    copied, in_place = (
+        cv_path(each, y, "binomial", n_lambdas=10, folds=3, tol=1e-9) for each in (X, np.asfortranarray(X))
+    )
+    np.testing.assert_allclose(in_place.curves[0].loglik, copied.curves[0].loglik)
+    np.testing.assert_allclose(in_place.path.coef, copied.path.coef, atol=1e-8)
+
+
+def test_a_sparse_matrix_is_left_as_it_was_given():
+    cells = np.array([1.0, 0, 2, 1, 1, 1]), np.array([3, 0, 3, 1, 2, 5]), np.array([0, 3, 6])
+    X, y = sparse.csc_array(cells, shape=(8, 2)), np.arange(8.0)  # unsorted, with a 0 and a cell given twice
+    before = [each.copy() for each in cells]
+    path = fit_path(X, y, "gaussian", "none")
+    np.testing.assert_equal([X.data, X.indices, X.indptr], before)
+    np.testing.assert_allclose(path.coef, fit_path(X.toarray(), y, "gaussian", "none").coef)
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "ridge"])
+def test_rare_flags_that_go_together(penalty):
+    rng = np.random.default_rng(0)
+    X = 1.0 * (np.repeat(rng.random((1500, 20)) < 0.03, 20, axis=1) & (rng.random((1500, 400)) < 0.95))
+    y = X[:, ::7] @ rng.normal(size=58) + rng.normal(size=1500)
+    path = fit_path(sparse.csc_array(X), y, "gaussian", penalty, n_lambdas=30)
+    assert path.converged.all()
+    assert_stationary(X, y, path)

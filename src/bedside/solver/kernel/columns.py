@@ -92,17 +92,17 @@ def _combine_part(columns: PackedColumns, which: Ints, amounts: Floats, first: i
 def project(columns: PackedColumns, which: Ints, vector: Floats, out: Floats) -> None:
     """The inner product of each of these standardized columns with the vector."""
     n, p = columns.whole.shape[1], len(columns.place)
-    for part in range(len(vector) // n):
+    for part in range(len(vector) // n if len(which) else 0):
         own = vector[part * n : (part + 1) * n]
         own_total = total(own)
         for k in range(len(which)):
             j = which[k] - part * p
             if j >= 0 and j < p:
-                out[k] = project_one(columns, j, own, own_total)
+                out[k] = _project_one(columns, j, own, own_total)
 
 
 @compiled
-def project_one(columns: PackedColumns, j: int, vector: Floats, vector_total: float) -> float:
+def _project_one(columns: PackedColumns, j: int, vector: Floats, vector_total: float) -> float:
     product, centre = 0.0, columns.centre[j]
     if columns.place[j] != LISTED:
         column = columns.whole[columns.place[j]]

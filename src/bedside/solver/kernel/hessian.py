@@ -48,8 +48,7 @@ def learn(state: State) -> None:
         actual[k] = state.gradient[k] - state.trial_gradient[k]
     actual_curvature, expected_curvature = dot(step, actual), dot(step, expected)
     if 0 < 0.1 * expected_curvature < actual_curvature < 10 * expected_curvature:
-        change_hessian(state, 1 / actual_curvature, actual)
-        change_hessian(state, -1 / expected_curvature, expected)
+        change_hessian(state, 1 / actual_curvature, actual, -1 / expected_curvature, expected)
     state.tally.fresh = False
 
 
@@ -59,8 +58,8 @@ def weigh_rebuilding(state: State, shrinkage: float) -> None:
     if tally.steps > 3:
         tally.waste += 1 if shrinkage < 0.5 else 2
     if tally.waste > 2 + tally.size / 4:
-        dismiss(state)
         tally.built = 0
+        dismiss(state, 0.8 * tally.lasso)
 
 
 @compiled

@@ -7,10 +7,11 @@ step on the others follows each sweep, once the sweeps have cost as much as the 
 import numpy as np
 
 from bedside.core.compiling import compiled, ordered
-from bedside.core.vectors import add, copy, dot, multiply
+from bedside.core.vectors import add, copy, dot, fill, multiply
 from bedside.solver.kernel.inverse import forget, sweep_in, sweep_out
 from bedside.solver.kernel.pieces import Pieces, downhill, penalty_slope, penalty_value, piece_at
-from bedside.solver.kernel.state import State, violation
+from bedside.solver.kernel.state import WORTH_TIDYING, State, violation
+from bedside.solver.kernel.working_set import exchange
 
 _MOST_SWEEPS = 1000
 
@@ -93,8 +94,18 @@ def _update_inverse(state: State, pieces: Pieces) -> bool:
             if not np.isnan(state.diagonal[k]):
                 sweep_out(state, k)
             if not np.isnan(curvature):
-                sweep_in(state, k, curvature, _is_concave(pieces))
+                sweep_in(state, _brought_forward(state, k), curvature, _is_concave(pieces))
     return True
+
+
+@compiled
+def _brought_forward(state: State, k: int) -> int:
+    """Move slot k into the first gap in the inverse, and say where that is."""
+    for gap in range(state.tally.own, k if state.tally.size > WORTH_TIDYING else 0):
+        if np.isnan(state.diagonal[gap]):
+            exchange(state, gap, k)
+            return gap
+    return k
 
 
 @compiled
@@ -107,7 +118,8 @@ def _newton_step(state: State, pieces: Pieces) -> bool:
         l1, l2 = tally.lasso * state.factor[k], tally.ridge * state.factor[k]
         held = np.isnan(state.diagonal[k])
         residual[k] = 0.0 if held else gradient[k] - penalty_slope(pieces, trial[k], l1, l2)
-    multiply(direction, state.inverse, residual)
+    multiply(direction[: tally.span], state.inverse, residual)
+    fill(direction[tally.span :], 0.0)
     multiply(curved, state.hessian, direction)
     gain, loss_curvature = dot(direction, residual), dot(direction, curved)
     if not gain > 0:

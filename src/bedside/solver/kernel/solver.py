@@ -15,13 +15,13 @@ from bedside.solver.kernel import hessian, history
 from bedside.solver.kernel.columns import COLUMNS, PackedColumns, combine, project
 from bedside.solver.kernel.pieces import PIECES, Pieces, penalty_value
 from bedside.solver.kernel.quadratic import minimize_model
-from bedside.solver.kernel.state import GOAL, STATE, Goal, State, violation
-from bedside.solver.kernel.working_set import admit, look_outside
+from bedside.solver.kernel.state import GOAL, STATE, WORTH_TIDYING, Goal, State, violation
+from bedside.solver.kernel.working_set import admit, dismiss, look_outside
 
-FINISHED, PAUSED, CRAMPED, STALLED = range(4)
+FINISHED, PAUSED, CRAMPED, SLOW, STALLED = range(5)
 
 _MOST_STEPS, _MOST_STEPS_BY_HISTORY = 500, 5000  # at one λ
-_STEPS_OF_A_STALL = 200
+_USUAL_STEPS, _STEPS_OF_A_STALL = 5, 200
 _WORK_BETWEEN_PAUSES = 5e8
 
 
@@ -53,13 +53,16 @@ def follow(
     if np.isnan(tally.loss):
         tally.loss = _evaluate(evaluate, response, columns, state, state.coef, state.gradient)
         tally.lasso = lasso[0]
-        look_outside(columns, state)
+        look_outside(columns, response.weights, state)
     while tally.done < len(lasso):
         at = tally.done
         if tally.steps == 0:
             tally.lasso, tally.ridge, tally.steps = lasso[at], ridge[at], 1
             # The strong rule: a gradient seldom moves faster than λ does.
-            admit(columns, state, max(2 * lasso[at] - lasso[max(at - 1, 0)], 0.8 * lasso[at]), goal.tolerance)
+            threshold = max(2 * lasso[at] - lasso[max(at - 1, 0)], 0.8 * lasso[at])
+            if tally.built == tally.size and tally.size > WORTH_TIDYING:
+                dismiss(state, 0.9 * threshold)
+            admit(columns, state, threshold, goal.tolerance)
         if not by_history and tally.size > len(state.hessian):
             return CRAMPED
         if tally.work > _WORK_BETWEEN_PAUSES:
@@ -67,11 +70,15 @@ def follow(
         if by_history and tally.steps == _STEPS_OF_A_STALL:
             tally.steps += 1
             return STALLED
+        if by_history and tally.waste > tally.size:  # as many steps as building a Hessian would cost
+            tally.waste = 0
+            return SLOW
 
         worst = _worst_violation(state, pieces)
         if worst > goal.tolerance and tally.steps < most_steps:
             tally.steps += 1
             if by_history:
+                tally.waste += tally.steps > _USUAL_STEPS + 1
                 history.propose(state, pieces)
             else:
                 hessian.build(curve, response, columns, state, goal.flat)
@@ -94,7 +101,7 @@ def follow(
                 _evaluate(evaluate, response, columns, state, state.coef, state.gradient)
             continue
 
-        look_outside(columns, state)
+        look_outside(columns, response.weights, state)
         if worst <= goal.tolerance and admit(columns, state, tally.lasso, goal.tolerance):
             continue
         copy(own[at], state.coef)

@@ -38,7 +38,7 @@ class Standardized:
         """With mean 0 and variance 1, under weights that sum to 1."""
         base, height, (count, n) = packed.base, packed.height, packed.columns.whole.shape
         columns = packed.columns._replace(centre=np.empty_like(base), gain=np.empty_like(base))
-        if count >= max(n, _FEWEST_SKETCHED):
+        if np.count_nonzero(columns.place != LISTED) >= max(n, _FEWEST_SKETCHED):
             columns = columns._replace(
                 sketch=np.zeros((count, padded(n)), np.int8), step_size=np.empty(count)
             )

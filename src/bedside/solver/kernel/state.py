@@ -22,6 +22,7 @@ TALLY = np.dtype(
         ("own", np.int64),  # slots that hold the family's own parameters
         ("size", np.int64),  # those, and the working set
         ("built", np.int64),  # slots that have their row in the Hessian
+        ("span", np.int64),  # the inverse is 0 beyond so many slots
         ("done", np.int64),  # values of λ finished
         ("steps", np.int64),  # taken at this λ
         ("fresh", np.bool_),  # whether the Hessian was built at this very point
@@ -50,9 +51,12 @@ class Goal(NamedTuple):
 class State(NamedTuple):
     tally: Any
     member: Ints  # the column in each slot
+    queue: Ints  # scratch, for slots
+    queued: Ints  # and for their columns
     # A value for each slot:
     coef: Floats
     gradient: Floats  # of the log-likelihood
+    doubt: Floats  # the most by which a resting column's gradient is off, at `last_score`
     factor: Floats
     floor: Floats  # 0 for a parameter that cannot be negative, otherwise −∞
     trial: Floats  # where the next step would lead
@@ -66,6 +70,7 @@ class State(NamedTuple):
     offset: Floats
     eta: Floats
     score: Floats
+    last_score: Floats  # when the resting columns were last looked at
     curved: Floats
     rounded: NDArray[np.int16]  # one part's score, for the sketch
     # A row and a column for each working slot:
@@ -78,9 +83,11 @@ class State(NamedTuple):
 
 GOAL = types.NamedUniTuple(types.float64, len(Goal._fields), Goal)
 STATE = types.NamedTuple(
-    [from_dtype(TALLY), POSITIONS, *[VECTOR] * 15, types.int16[::1], *[MATRIX] * 4], State
+    [from_dtype(TALLY), *[POSITIONS] * 3, *[VECTOR] * 17, types.int16[::1], *[MATRIX] * 4], State
 )
 
+FEW = 300  # up to this many columns, there is always a Hessian
+WORTH_TIDYING = 100  # slots, above which the matrices are kept as small as they can be
 _REMEMBERED = 8  # steps
 
 
@@ -95,10 +102,12 @@ def starting_at(
     tally["own"], tally["size"], tally["loss"] = m, slots - np.count_nonzero(resting), np.nan
     member = np.zeros(slots, np.int64)
     member[m:] = order
-    by_slot = np.zeros((11, slots))
-    by_row = *np.empty((3, len(offset))), np.zeros(padded(rows), np.int16)
-    curvature = *_squares(min(slots, m + 128)), *np.empty((2, 0, 0))
-    state = State._make((tally, member, *by_slot, offset, *by_row, *curvature))
+    by_slot = np.zeros((12, slots))
+    by_row = *np.zeros((4, len(offset))), np.zeros(padded(rows), np.int16)
+    curvature = *_squares(min(slots, m + 128) if len(coef) <= FEW else m + 8), *np.empty((2, 0, 0))
+    state = State._make(
+        (tally, member, *np.empty((2, slots), np.int64), *by_slot, offset, *by_row, *curvature)
+    )
     state.coef[:m], state.coef[m:] = own, coef[order]
     state.floor[:m], state.floor[m:] = floor, -np.inf
     state.factor[m:] = factor[order]
@@ -116,6 +125,7 @@ def with_hessian(state: State) -> State:
 
 def with_history(state: State, curvature: float) -> State:
     state.tally["stride"], state.tally["curvature"], state.tally["built"] = 1.0, curvature, 0
+    state.tally["waste"] = 0
     (hessian, inverse), (moves, turns) = _squares(0), np.zeros((2, _REMEMBERED, len(state.coef)))
     return state._replace(hessian=hessian, inverse=inverse, moves=moves, turns=turns)
 

@@ -1,24 +1,80 @@
 """Which columns the solver works on. The others rest at 0 for as long as their gradients allow."""
 
-from bedside.core.compiling import compiled
-from bedside.solver.kernel.columns import PackedColumns, project
-from bedside.solver.kernel.sketch import project_roughly
+import numpy as np
+
+from bedside.core.arrays import Floats
+from bedside.core.compiling import compiled, ordered
+from bedside.solver.kernel.columns import LISTED, PackedColumns, project
+from bedside.solver.kernel.sketch import fetch, project_roughly, round_off
 from bedside.solver.kernel.state import State
+
+_AHEAD = 6  # columns that are fetched before they are needed
 
 
 @compiled
-def look_outside(columns: PackedColumns, state: State) -> None:
-    """The resting columns' gradients: exact wherever they might violate the KKT conditions."""
-    tally, n = state.tally, columns.whole.shape[1]
-    resting, gradient = state.member[tally.size :], state.gradient[tally.size :]
-    if len(columns.sketch):
-        factor = state.factor[tally.size :]
-        for part in range(len(state.score) // n):
-            first, score = part * len(columns.place), state.score[part * n : (part + 1) * n]
-            project_roughly(columns, resting, first, score, state.rounded, tally.lasso, factor, gradient)
-    else:
-        project(columns, resting, state.score, gradient)
-    tally.work += n * len(resting)
+def look_outside(columns: PackedColumns, weights: Floats, state: State) -> None:
+    """The resting columns' gradients: exact wherever they might violate the KKT conditions.
+
+    Most are settled by their last value and how far the score has moved since, and most others by the sketch.
+    """
+    tally, n, p = state.tally, len(weights), len(columns.place)
+    member, queue, queued = state.member, state.queue, state.queued
+    gradient, doubt = state.gradient, state.doubt
+    for part in range(len(state.score) // n if tally.size < len(member) else 0):
+        score, first = state.score[part * n : (part + 1) * n], part * p
+        ratio, drift = _catch_up(state.last_score[part * n : (part + 1) * n], score, weights)
+        # Each stage queues what it leaves in doubt, without a branch, which would be mispredicted.
+        count = 0
+        for k in range(tally.size, len(member)):
+            j = member[k] - first
+            is_own = np.uint64(j) < np.uint64(p)
+            gradient[k] *= ratio if is_own else 1.0
+            doubt[k] = doubt[k] * abs(ratio) + drift if is_own else doubt[k]
+            queue[count], queued[count] = k, j
+            count += is_own & _is_in_doubt(state, k)
+        if len(columns.sketch):
+            count = _consult_sketch(columns, state, score, count)
+        project(columns, queued[:count], score, state.a)
+        for at in range(count):
+            gradient[queue[at]], doubt[queue[at]] = state.a[at], 0.0
+    tally.work += n * (len(member) - tally.size)
+
+
+@compiled
+def _consult_sketch(columns: PackedColumns, state: State, score: Floats, count: int) -> int:
+    """Go through the queue, and say how many stay in it."""
+    step_size, error = round_off(score, state.rounded)
+    left = 0
+    for at in range(count):
+        k, j = state.queue[at], state.queued[at]
+        fetch(columns, state.queued[min(at + _AHEAD, count - 1)])
+        if columns.place[j] != LISTED:
+            state.gradient[k], state.doubt[k] = project_roughly(columns, j, state.rounded, step_size, error)
+        state.queue[left], state.queued[left] = k, j
+        left += _is_in_doubt(state, k)
+    return left
+
+
+@ordered
+def _is_in_doubt(state: State, k: int) -> bool:
+    return not abs(state.gradient[k]) + state.doubt[k] <= state.tally.lasso * state.factor[k]
+
+
+@compiled
+def _catch_up(last: Floats, score: Floats, weights: Floats) -> tuple[float, float]:
+    """Replace the last score. The new one is so many times it, and a remainder of this length.
+
+    By Cauchy and Schwarz, the remainder's product with a standardized column is at most that length.
+    """
+    along = length = remainder = 0.0
+    for i in range(len(score)):
+        unweighted = last[i] / weights[i]
+        along, length = along + unweighted * score[i], length + unweighted * last[i]
+    ratio = along / length if length > 0 else 0.0
+    for i in range(len(score)):
+        rest, last[i] = score[i] - ratio * last[i], score[i]
+        remainder += rest / weights[i] * rest
+    return ratio, np.sqrt(remainder)
 
 
 @compiled
@@ -40,26 +96,37 @@ def admit(columns: PackedColumns, state: State, threshold: float, tolerance: flo
                     best = i
             _swap(state, k, best)
         end = last
-    if len(columns.sketch):
-        project(columns, state.member[first:end], state.score, state.gradient[first:end])
+    project(columns, state.member[first:end], state.score, state.gradient[first:end])
     tally.size = end
     return bool(end > first)
 
 
 @compiled
-def dismiss(state: State) -> None:
-    """Let the columns rest that have fallen well short of entering."""
+def dismiss(state: State, threshold: float) -> None:
+    """Let the columns rest that have fallen below the threshold, but for those within the inverse's span."""
     tally = state.tally
-    end = tally.own
-    for k in range(tally.own, tally.size):
-        if state.coef[k] != 0 or abs(state.gradient[k]) >= 0.8 * tally.lasso * state.factor[k]:
-            _swap(state, k, end)
-            end += 1
-    tally.size = end
+    for k in range(tally.size - 1, (max(tally.own, tally.span) if tally.built else tally.own) - 1, -1):
+        if state.coef[k] == 0 and abs(state.gradient[k]) < threshold * state.factor[k]:
+            exchange(state, k, tally.size - 1)
+            tally.size -= 1
+            tally.built, state.doubt[tally.size] = min(tally.built, tally.size), np.inf
+
+
+@compiled
+def exchange(state: State, i: int, k: int) -> None:
+    """Swap two working columns that are not in the inverse. The Hessian has all its rows, or none."""
+    _swap(state, i, k)
+    for values in (state.trial, state.model_gradient):
+        values[i], values[k] = values[k], values[i]
+    hessian = state.hessian
+    for j in range(state.tally.built):
+        hessian[i, j], hessian[k, j] = hessian[k, j], hessian[i, j]
+    for j in range(state.tally.built):
+        hessian[j, i], hessian[j, k] = hessian[j, k], hessian[j, i]
 
 
 @compiled
 def _swap(state: State, i: int, k: int) -> None:
     state.member[i], state.member[k] = state.member[k], state.member[i]
-    for values in (state.coef, state.gradient, state.factor):
+    for values in (state.coef, state.gradient, state.doubt, state.factor):
         values[i], values[k] = values[k], values[i]

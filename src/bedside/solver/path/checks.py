@@ -27,8 +27,9 @@ def numbers(name: str, given: Any) -> Floats:
 def matrix(X: Any) -> Any:
     """A NumPy or a SciPy sparse array of floats, with no gaps."""
     if sparse.issparse(X) and X.ndim == 2:
-        X = sparse.csr_array(X)
-        X = sparse.csr_array((numbers("X", X.data), X.indices, X.indptr), X.shape)
+        layout = sparse.csc_array if X.format == "csc" else sparse.csr_array
+        X = layout(X)
+        X = layout((numbers("X", X.data), X.indices, X.indptr), X.shape)
         if not _is_moderate(X.data):
             cells = X.tocoo()
             k = np.argmin(np.abs(cells.data) < _LARGEST)

@@ -11,6 +11,7 @@ import bedside
 from bedside.design.build_cohort import build_cohort
 from bedside.report.calculator.page import render_calculator
 from tests.browser import browser, enter, page, predicted, scrolls_sideways, show, shown  # noqa: F401
+from tests.design.test_compact import coded
 from tests.models.patients import made_up, patients
 from tests.models.test_skewed import marker_model
 
@@ -246,3 +247,11 @@ def test_each_of_the_studys_horizons_has_its_risk(show):
 def test_a_marker_of_zero_under_a_log_that_the_model_chose(show):
     model = marker_model()
     assert assert_equals_predict(show(model), model, pd.DataFrame({"marker": [0.0]})).prediction.notna().all()
+
+
+def test_a_blank_among_hundreds_of_codes_is_predicted_and_explained(show):
+    table = coded(9000, 700, 0)
+    model = made_up(build_cohort(table, "y ~ age + code", missing="impute"))
+    tab, new = show(model), pd.DataFrame({"age": [50, None, 70], "code": ["c300", "c1", None]})
+    assert assert_equals_predict(tab, model, new).prediction.notna().all()
+    tab.get_by_text("Depending on the answer").wait_for()

@@ -81,6 +81,7 @@ class Design {
     this.numbers = mapOf(numbers);
     this.categories = mapOf(categories);
     this.imputer = new Imputer(imputer);
+    this.places = remembered((name) => new Map(this.categories.get(name).levels.map((level, k) => [level, k])));
     // The parts that read each input's value, which a flag for its gap does not.
     this.partsOf = new Map([...this.numbers.keys(), ...this.categories.keys()].map((name) => [name, []]));
     for (const part of [...columns.flatMap(({ parts }) => parts), ...offsets]) {
@@ -112,7 +113,7 @@ class Design {
   level(name, value) {
     const category = this.categories.get(name);
     if (isUnknown(value)) return category.unknown;
-    return category.levels.includes(value) ? value : category.pool;
+    return this.places(name).has(value) ? value : category.pool;
   }
 }
 
@@ -125,8 +126,8 @@ class Row {
   constructor(design, patient) {
     Object.assign(this, { design, patient });
     this.gaps = design.imputer.gaps((name) => {
-      const place = design.categories.get(name)?.levels.indexOf(design.level(name, patient.get(name)));
-      return place === undefined ? (patient.get(name) ?? GAP) : place < 0 ? GAP : place;
+      const value = patient.get(name);
+      return (design.categories.has(name) ? design.places(name).get(design.level(name, value)) : value) ?? GAP;
     });
   }
 
@@ -137,11 +138,15 @@ class Row {
   }
 
   uncentred(part) {
-    const [value, [first, second]] = [this.patient.get(part.column), this.effects(part)];
+    const value = this.patient.get(part.column);
     if (this.design.scoresGaps && isUnknown(value)) return Number(part.missing ?? false);
     if (part.missing) return Number(value === GAP);
+    if (part.level !== undefined) {
+      const chance = this.gaps.get(part.column)?.chances[this.design.places(part.column).get(part.level)];
+      return chance ?? Number(this.design.level(part.column, value) === part.level);
+    }
+    const [first, second] = this.effects(part);
     if (first) return first.gap.mean(first.values) + (second ? this.ratiosCovariance(part) : 0);
-    if (part.level !== undefined) return Number(this.design.level(part.column, value) === part.level);
     return partAt(part, ...inputsOf(part).map((name) => this.filled(name)));
   }
 

@@ -43,9 +43,11 @@ function assumption({ scores, patient }, field) {
   return `${standIn(scores, field)}${adjusted}.`;
 }
 
-function howMuchItMatters(state, field) {
+function* howMuchItMatters(state, field) {
   const { values, words } = possibleValues(state.model, field);
-  const found = values.map((value) => whatIf(state, field.name, value)).filter(Number.isFinite);
+  const tried = [];
+  for (const value of values) yield tried.push(whatIf(state, field.name, value));
+  const found = tried.filter(Number.isFinite);
   if (!found.length) return "";
   const [least, most] = [Math.min(...found), Math.max(...found)].map((end) => state.view.write(end));
   return `${words}, the ${state.view.noun} would be ${least === most ? least : `${least} to ${most}`}.`;
@@ -69,12 +71,12 @@ function showInfluences(section, influences, scale) {
   section.hidden = !rows.length;
 }
 
-// It yields after each field, so that a wide model need not hold up the next key.
+// It yields after each prediction, so that a wide model or thousands of codes need not hold up the next key.
 function* explain(state, fields, section) {
   const influences = [];
   for (const field of fields) {
     if (isUnknown(state.patient.get(field.name))) {
-      field.matters.textContent = `${assumption(state, field)} ${howMuchItMatters(state, field)}`;
+      field.matters.textContent = `${assumption(state, field)} ${yield* howMuchItMatters(state, field)}`;
       field.matters.classList.remove("stale");
     }
     influences.push(...influence(state, field));

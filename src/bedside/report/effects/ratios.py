@@ -9,7 +9,7 @@ import numpy as np
 from bedside.core.arrays import Floats
 from bedside.core.numbers import number, with_range
 from bedside.core.phrases import only_if
-from bedside.design.compact import deviations, encode_compactly
+from bedside.design.compact import MANY_LEVELS, deviations, encode_compactly
 from bedside.design.design import Design
 from bedside.design.parts import Part, spell_band
 from bedside.design.terms import is_monotone, is_test, transform
@@ -114,6 +114,8 @@ def ratios(results: Results, name: str, part: str | None = None) -> Ratios:
             steps = [_step(results, design, part, selected[j]) for part in column.parts]
             compared = " × ".join(text for text, _ in steps if text)
             row = Ratio(column.name, predictor, compared, record["note"], *traits)
+            if len(columns) >= MANY_LEVELS:  # no list has room for all, so each stands on its own
+                row = row._replace(strength=pull.get(column.name, 0.0))
             if not np.isnan(record["effect"]):
                 ends = _ends(record, math.prod(size for _, size in steps), combined[j], additive)
                 numbers = {"p": record["p"], "coefficient": coefficients[j], "se": record["effect_se"]}

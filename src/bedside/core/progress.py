@@ -1,7 +1,7 @@
 """Progress and notes, on standard error."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from time import monotonic
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from rich.progress import track as progress_bar
 T = TypeVar("T")
 
 QUIET_SECONDS = 20
-MANY_ROWS = 50_000  # from which scoring new patients shows its progress
+MANY_ROWS = 50_000
 
 # The command shows this log from INFO up. From Python only warnings show, unless logging is set up.
 log = logging.getLogger("bedside")
@@ -30,3 +30,8 @@ def track(steps: Iterable[T], description: str, total: int) -> Iterator[T]:
             log.info("%s: %d%%", description, 100 * done // total)
             spoke = monotonic()
         yield step
+
+
+def track_if_large(steps: Sequence[T], description: str, rows: int) -> Iterable[T]:
+    """For work that is over at once on a table of the usual size."""
+    return track(steps, description, len(steps)) if rows >= MANY_ROWS else steps

@@ -10,16 +10,14 @@ MAX_ORDINAL_LEVELS = 200
 MAX_CLASSES = 30
 MAX_COLUMNS = 1_000_000
 MAX_ROWS = 50_000_000
-MAX_CELLS = 5_000_000_000  # rows times columns, of 8 bytes each
 
 
 def require_size(rows: int, columns: int) -> None:
-    """Refuse a design that is too large to hold."""
+    """Refuse a design that is too large to describe. Whether it fits in memory is judged later."""
     if rows > MAX_ROWS:
         raise InputError(f"The table has {rows:,} rows, and the limit is {MAX_ROWS:,}. Fit a sample of them.")
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+    if columns > MAX_COLUMNS:
         raise InputError(
-            f"The formula makes {columns:,} columns of {rows:,} rows, and the limits are {MAX_COLUMNS:,} "
-            f"columns and {MAX_CELLS:,} cells. Use fewer interactions, or pool rare levels with "
-            "factor(x, min=…)."
+            f"The formula makes {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Use fewer interactions, or pool rare levels with factor(x, min=…)."
         )

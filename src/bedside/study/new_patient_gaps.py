@@ -3,14 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from bedside.core import memory
 from bedside.core.arrays import Floats, Ints
 from bedside.core.disclosure import Private
+from bedside.core.option_names import option
 from bedside.core.phrases import count_of, some
 from bedside.core.resampling import canonical_order
 from bedside.data.levels import Category
 from bedside.design.columns import Columns
 from bedside.design.design import Design
-from bedside.models.multiple.chained import imputed_copies
+from bedside.models.multiple.chained import count_copies, imputed_copies
 from bedside.models.portable.model import Model
 from bedside.models.portable.reading import find_columns, read_for_all
 from bedside.models.portable.row_notes import RowNotes
@@ -30,6 +32,8 @@ def imputed_tables(screened: Screened, model: Model, seed: int) -> tuple[list[pd
         return [], "These patients have no gaps to impute."
 
     headers = find_columns(frame, list(gaps))
+    need = count_copies(columns) * (frame.memory_usage().sum() + columns.matrix.nbytes)
+    memory.require(need, "Multiple imputation", f"Leave out {option('missing')}, or some of the rows")
 
     def completed(copy: Columns) -> pd.DataFrame:
         table = frame.copy()

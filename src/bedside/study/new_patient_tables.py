@@ -1,11 +1,13 @@
 """The tables of an external validation."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import pandas as pd
 
+from bedside.core.progress import track_if_large
 from bedside.evaluation import metrics
 from bedside.evaluation.validation.horizons import over_horizons
 from bedside.evaluation.validation.scoring import scores
@@ -24,20 +26,21 @@ def score_tables(by_horizon: Mapping[float | None, NewPatients], seed: int) -> d
 
 
 def _performance(patients: NewPatients) -> pd.DataFrame:
-    overall = [scores(name, "external", sample) for name, sample in patients.samples.items()]
-    subgroups = [
-        scores(name, "external", sample.take(members), group)
-        for name, sample in patients.samples.items()
-        for group, members in patients.subgroups.items()
+    steps = [partial(scores, name, "external", sample) for name, sample in patients.samples.items()]
+    steps += [
+        partial(scores, name, "external", sample, group)
+        for name, own in patients.subgroup_samples.items()
+        for group, sample in own.items()
     ]
-    return pd.concat(overall + subgroups, ignore_index=True)
+    tables = [step() for step in track_if_large(steps, "Measuring performance", len(patients.rows))]
+    return pd.concat(tables, ignore_index=True)
 
 
 def _comparisons(patients: NewPatients, seed: int) -> pd.DataFrame:
-    samples = patients.samples
+    samples, pairs = patients.samples, list(combinations(patients.samples, 2))
     tests = {
         (later, earlier): metrics.paired_tests(samples[later], samples[earlier], seed=seed)
-        for earlier, later in combinations(samples, 2)
+        for earlier, later in pairs and track_if_large(pairs, "Comparing the models", len(patients.rows))
     }
     return _keyed(tests, ["model", "against"])
 

@@ -11,7 +11,6 @@ from bedside.core.option_names import option
 from bedside.core.sums import standard_rows
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
-from bedside.design.limits import require_size
 from bedside.design.terms import Term, is_monotone, transform
 from bedside.families import FAMILIES
 from bedside.families.outcomes import CENSORED, Outcome
@@ -59,7 +58,6 @@ def imputed_copies(
             f"Give {option('missing', 'impute')}."
         )
     copies = copies or count_copies(columns)
-    require_size(len(columns), copies * len(names))
     if not targets:
         return [columns] * copies
     known = [] if outcome is None else list(_outcome_features(outcome, zero_apart))

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from numba import njit, types
 from numba.core import event
+from numba.core.types.function_type import CompileResultWAP
 
 from bedside.core.compile_cache import keep_on_disk
 from bedside.core.progress import log
@@ -59,6 +60,11 @@ class Entry(Generic[Compiled]):
             dispatcher.compile(self.signature)
         dispatcher.disable_compile()
         return cast(Compiled, dispatcher)
+
+    @cached_property
+    def address(self) -> Compiled:
+        """To hand to another compiled function, which would look `run` up afresh at each call."""
+        return cast(Compiled, CompileResultWAP(cast(Any, self.run).get_compile_result(self.signature)))
 
 
 def entry(signature: Any) -> Callable[[Function], Entry[Function]]:

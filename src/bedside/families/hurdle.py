@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy.special import lambertw
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.compiling import entry, ordered
 from bedside.core.elementary import exp, log
+from bedside.core.sums import totals
 from bedside.families.base import Predictor
 from bedside.families.binomial import BinomialLikelihood, logistic
 from bedside.families.counts import Counts
@@ -27,7 +29,8 @@ _LEAST_THETA = 0.01
 def _one_minus(f: float, log_f: float) -> float:
     """By its series where the difference would lose digits."""
     x = log_f
-    return -x * (1 + x / 2 * (1 + x / 3 * (1 + x / 4 * (1 + x / 5 * (1 + x / 6))))) if x > -0.01 else 1 - f
+    series = -x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
+    return series if x > -0.01 else 1 - f
 
 
 @entry(EVALUATE)
@@ -36,14 +39,14 @@ def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, 
     expand(response, eta, own[:2], 0)
     (phi, slope), loglik, highest = phi_at(response, own[2]), 0.0, 0.0
     for i in range(len(y)):
-        above = y[i] > 0
-        log_mean, sign = max(memory[0, i], -HIGHEST) if above else 0.0, 1.0 if above else -1.0
+        above, log_mean = 1.0 if y[i] > 0 else 0.0, memory[0, i]
+        log_mean, sign = above * (-HIGHEST if log_mean < -HIGHEST else log_mean), 2 * above - 1
         f, (surprise, against, variance) = row_of(0.0, log_mean, phi), logistic(sign * memory[1, i])
         chance = exp(f.loglik)
         rest = _one_minus(chance, f.loglik)
-        odds = chance / rest if above else 0.0
+        odds = above * chance / rest
         g = Change(
-            (-log(rest) if above else 0.0) - surprise,
+            -above * log(rest) - surprise,
             odds,
             sign * against,
             -odds * (1 + odds),
@@ -92,11 +95,11 @@ class HurdleLikelihood(TwoPartLikelihood):
 
     @cached_property
     def saturated_loss(self) -> float:
+        """That of `Hurdle.likeliest`, which at θ = ∞ has a closed form. A count of 0 or 1 can be certain."""
         counts, position = self.distinct
-        best = np.column_stack(Hurdle.likeliest(counts, np.full(len(counts), np.inf)))
-        return float(
-            -self.shares @ (Hurdle().log_density(counts, counts, best)[position] + self.log_factorials)
-        )
+        y = counts[counts > 1]
+        mu = y + lambertw(-y * np.exp(-y)).real
+        return float(totals(position, self.shares)[counts > 1] @ (mu - y * np.log(mu) + np.log(mu / y)))
 
 
 class Hurdle(TwoPart):

@@ -23,7 +23,7 @@ from bedside.families.kernel_contract import CURVE, EVALUATE, PackedOutcome
 from bedside.families.likelihood import NO_ROWS, curve_with_intercept
 from bedside.families.poisson import Poisson, PoissonLikelihood
 
-HIGHEST = 200  # log of a mean, whose cube must not overflow
+HIGHEST = 200.0  # log of a mean, whose cube must not overflow
 _SUMMED = 48  # terms of Σₖ that are added one by one; the Euler–Maclaurin formula gives the rest
 
 

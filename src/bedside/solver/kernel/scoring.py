@@ -15,7 +15,7 @@ def score_fits(
     likelihood: Likelihood, columns: PackedColumns, offset: Floats, own: Floats, coef: Floats
 ) -> Floats:
     """Two rows: each fit's loss and, which has a meaning for a binary outcome, its share of wrong calls."""
-    out, family = np.empty((2, len(own))), (likelihood.evaluate.run, likelihood.response)
+    out, family = np.empty((2, len(own))), (likelihood.evaluate.address, likelihood.response)
     scratch = np.empty_like(offset), np.empty_like(offset), np.empty(own.shape[1])
     _score.run(*family, columns, np.arange(coef.shape[1]), offset, *scratch, own, coef, out)
     return out

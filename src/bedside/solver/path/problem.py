@@ -170,7 +170,7 @@ class Problem:
         )
         # Among many coefficients a true curvature that is negative stalls the solver.
         curve = (len(self.factor) > _FEW_COEFFICIENTS and likelihood.steady_curve) or likelihood.curve
-        family = likelihood.evaluate.run, curve.run, likelihood.response
+        family = likelihood.evaluate.address, curve.address, likelihood.response
         task = *family, columns, shape.pieces, goal
         strengths = lambdas * shape.lasso_share, lambdas * shape.ridge_share
         room = Room(columns, shape.kind.is_concave, null.curvature)

@@ -82,6 +82,8 @@ class PenaltyPath:
         likelihood = sample.likelihood
         others = likelihood.nuisance + self._own(sample, at).size - likelihood.is_symmetric
         active = np.flatnonzero(self.coef[at])
+        if likelihood.has_several_maxima and not self.lambdas[at]:  # an idle part's stay at 0, but are free
+            active = np.flatnonzero(self.coef[at].any(axis=0) & np.isfinite(self.penalty_factor))
         if not self.shape.kind.is_ridge or not len(active):
             redundant = np.count_nonzero(self.coef[at].all(axis=0)) if likelihood.is_symmetric else 0
             return float(others + len(active) - redundant)

@@ -16,6 +16,7 @@ from bedside.models.inference.fit import Fit, inverse_root
 from bedside.models.inference.uncertainty import sum_by_unit
 
 
+@np.errstate(all="ignore")  # a part that is separated overflows
 def zeros_as_fitted(fit: Fit, units: Ints | None) -> ExcessZeros | IdleZeroPart:
     """A score test for a shift in the log odds of zero.
 

@@ -86,9 +86,9 @@ class RiskSets:
         sums = self._fates.sum(by_row, weights)
         by_set = running_sums(sums[::2] + sums[1::2], self.stratum, backwards=True)
         if self.amendment:
-            order, reach, multiplier, factor = self.amendment
-            added = _padded(running_sums((multiplier * weights * by_row.T).T[order], self.row_stratum[order]))
-            by_set += (factor[self.leader] * added[reach[self.leader]].T).T
+            joining, stratum, reached = self._joining
+            added = _padded(running_sums(joining.sum(by_row, self.amendment.multiplier * weights), stratum))
+            by_set += (self.amendment.factor[self.leader] * added[reached].T).T
         return by_set, sums[1::2]
 
     def over_rows_at_risk(self, by_row: Floats, weights: Floats | None = None) -> Floats:
@@ -126,6 +126,16 @@ class RiskSets:
             lower.append(rows)
             sets = self.first[leaders] - 1  # the leader's own pairs cover the sets that it was in
         return np.concatenate(higher), np.concatenate(lower)
+
+    @cached_property
+    def _joining(self) -> tuple[Groups, Ints, Ints]:
+        """The amendment's rows, in runs that join the same sets; each run's stratum; and each set's last."""
+        assert self.amendment
+        order, reach = self.amendment.order, self.amendment.reach[self.leader]
+        ends = np.unique(reach[reach < len(order)])
+        run, stratum = np.searchsorted(ends, np.argsort(order)), self.row_stratum[order[ends]]
+        run[np.append(stratum, -1)[run] != self.row_stratum] = -1
+        return Groups(run, len(ends)), stratum, np.searchsorted(ends, reach)
 
     @cached_property
     def _reaching(self) -> Groups:

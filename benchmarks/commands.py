@@ -112,6 +112,14 @@ def warm_up(source, family):
     measure(command("fit", "warm.csv", row.formula, "--overwrite", **options), source)
 
 
+def prepare(row, side, source):
+    warm_up(source, family_of(row))
+    if row.command in ("validate", "predict", "patient"):
+        measure(
+            command("fit", "head.csv", row.formula, "--overwrite", out=side, **row.fitting, **QUICK), source
+        )
+
+
 def race(row, sides, options):
     """Each side's least costs. The sides take turns."""
     costs = {side: [] for side in sides}
@@ -120,14 +128,11 @@ def race(row, sides, options):
         table.to_csv("table.csv", index=False)
         table.head(MODEL_ROWS).to_csv("head.csv", index=False)
         del table
-    for side, source in sides.items():
-        warm_up(source, family_of(row))
-        if row.command in ("validate", "predict", "patient"):
-            fit = command("fit", "head.csv", row.formula, "--overwrite", out=side, **row.fitting, **QUICK)
-            measure(fit, source)
     for _ in range(options.rounds):
         for side, source in sides.items():
             try:
+                if not costs[side]:
+                    prepare(row, side, source)
                 costs[side].append(cost_of(row, side, source))
             except ChildProcessError as error:
                 print(f"{side} failed: {error}", file=sys.stderr)

@@ -43,7 +43,7 @@ def every_family():
 
 ROWS = {
     **{f"demo-{name}": Row("demo", formula=name) for name in NAMES},
-    **{f"one-core-{name}": Row("demo", formula=name, options={"jobs": 1}) for name in NAMES},
+    **{f"one-core-{name}": Row("demo", formula=name, options={"jobs": 1}, released=False) for name in NAMES},
     "first-demo": Row("demo", formula="binary", first=True),
     "lasso": of_family("fit", "binomial", *SIZES["small"], options={"penalty": "lasso"}),
     "first-lasso": of_family("fit", "binomial", *SIZES["small"], options={"penalty": "lasso"}, first=True),

@@ -32,6 +32,9 @@ from bedside.families.predictions import Eta, Predictions
 from bedside.families.stacked import Stacked, collect, with_other_parts
 
 
+_LARGEST_LOG_THETA = 18.0  # a step beyond it is refused, since rounding would swamp θ's score there
+
+
 class Change(NamedTuple):
     """g, its derivatives in log f and in the zero part's η, and minus its second derivatives."""
 
@@ -117,6 +120,8 @@ class TwoPartLikelihood(Stacked, NegativeBinomialLikelihood):
     def derivatives(self, eta: Floats, own: Floats) -> Derivatives:
         """Far from its maximum the likelihood need not be concave, in a stratum's two intercepts or in θ."""
         at, strata = super().derivatives(eta, own), self.groups.max() + 1
+        if len(own) > 2 * strata and own[0] > _LARGEST_LOG_THETA:
+            at.loglik = -np.inf
         assert at.beside
         shared, *with_theta = at.beside[2].reshape(-1, strata)
         count, zero = at.diagonal[-2 * strata :].reshape(2, -1)

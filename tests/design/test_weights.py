@@ -74,5 +74,5 @@ def test_a_study_of_format_1_repeats_its_numbers(name, tmp_path):
         study.coefficients[["estimate", "se"]], expected[["estimate", "se"]], rtol=1e-6
     )
     study.save(tmp_path / "again")
-    assert "format = 3" in (tmp_path / "again/study.toml").read_text()
+    assert "format = 4" in (tmp_path / "again/study.toml").read_text()
     assert_same_fit(bedside.run(tmp_path / "again/study.toml", jobs=1), study)

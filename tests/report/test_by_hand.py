@@ -71,7 +71,7 @@ def work_out(blocks, patient):
     for left, right in sorted(statements, key=lambda statement: not statement[0].startswith("S(")):
         if left.startswith("S("):
             known["S"] = eval(f"lambda {left[2:-1]}: {right}", known)
-        elif left.startswith("η"):
+        elif left.startswith(("η", "d1", "d2", "d3")):
             known[left] = eval(right, known)
         elif left.startswith("k"):
             known |= {left[:2]: float(right)} if "ward" not in left or left.endswith(patient.ward) else {}

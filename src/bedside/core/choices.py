@@ -15,6 +15,7 @@ Rule: TypeAlias = Literal["loglik", "1se", "aic", "bic", "misclassification"]
 Ties: TypeAlias = Literal["efron", "breslow"]
 Missing: TypeAlias = Literal["impute", "multiple", "fill", "drop"]
 Competing: TypeAlias = Literal["cause-specific", "fine-gray", "censor"]
+Odds: TypeAlias = Literal["proportional", "partial"]
 Censoring: TypeAlias = Literal["km", "model"]
 # The last is what a study.toml of format 1 means. A study records it as one of the others.
 WeightKind: TypeAlias = Literal["sampling", "counts", "counts-if-whole"]

@@ -95,6 +95,7 @@ class ConstantEffects(Check):
     over_time: bool  # or else over the cuts of an ordinal scale
     by_term: Mapping[str, Any]  # each term's statistic, df and p
     suspects: Sequence[str]  # the clearest first
+    departing: Sequence[str] = ()  # the terms whose effects the model lets differ between cuts
 
 
 class Overdispersion(Check):

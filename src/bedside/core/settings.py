@@ -15,6 +15,7 @@ from bedside.core.choices import (
     FamilyName,
     Method,
     Missing,
+    Odds,
     Rule,
     Scheme,
     Ties,
@@ -154,6 +155,10 @@ class ModelSettings(Settings, Computing, _Formula):
     gamma: Numbers = declare("The values of γ to try, for mcp, scad, mnet and snet.", "G,…", default=(), gt=1)
     points: int | None = declare("A score of whole points, of at most N predictors.", "N", default=None, ge=1)
     keep: Several[str] = declare("A term to leave unpenalized.", "TERM", default=())
+    odds: Odds | None = declare(
+        "For an ordinal outcome, partial lets effects differ between cuts. Only smooth does unless told.",
+        "NAME", default=None)
+    by_cut: Several[str] = declare("Let only this term's effect differ between cuts.", "TERM", default=())
     missing: Missing | None = declare("What to do with gaps in the predictors.", "NAME", default=None)
     ties: Ties | None = declare("For survival, how to treat tied times.", "NAME", default=None)
     follow_up: Converted[str | float | None, Literal["all"] | float | None] = declare(
@@ -180,6 +185,8 @@ class ModelSettings(Settings, Computing, _Formula):
     def __post_init__(self) -> None:
         super().__post_init__()
         off = f"{option('bootstrap', 0)} turns all bootstrapping off"
+        if self.by_cut and self.odds == "proportional":
+            raise InputError(f"{option('by_cut')} has no use with {option('odds', 'proportional')}.")
         if self.validation == "site" and self.site is None:
             raise InputError(f"Validation by site needs the site's column: give {option('site', 'COL')}.")
         if self.validation == "bootstrap" and self.bootstrap == 0:

@@ -96,8 +96,10 @@ def settle_predictors(
     return Predictors(right._replace(terms=terms), numbers, categories, notes, misread)
 
 
-def kept_terms(keep: Iterable[str], terms: tuple[Term, ...]) -> frozenset[frozenset[str]]:
-    """The terms that `--keep` names. A column's name stands for all of its main effects."""
+def kept_terms(
+    keep: Iterable[str], terms: tuple[Term, ...], setting: str = "keep"
+) -> frozenset[frozenset[str]]:
+    """The terms that `--keep` or another setting names. A column stands for all of its main effects."""
     kept = set()
     known = {term_quantities(term) for term in terms}
     mains: dict[str, list[Term]] = {}
@@ -109,7 +111,7 @@ def kept_terms(keep: Iterable[str], terms: tuple[Term, ...]) -> frozenset[frozen
         for term in named or [(Variable(text),)]:
             if any((other[0].random and other[0].column == term[0].column) for other in terms):
                 raise InputError(
-                    f"{option('keep')} cannot name '{term[0].column}', whose intercepts are meant to be "
+                    f"{option(setting)} cannot name '{term[0].column}', whose intercepts are meant to be "
                     f"shrunk. For unshrunk ones, write factor({quote_name(term[0].column)})."
                 )
             bare = len(term) == 1 and not (term[0].steps or term[0].gap)
@@ -117,7 +119,7 @@ def kept_terms(keep: Iterable[str], terms: tuple[Term, ...]) -> frozenset[frozen
                 if term_quantities(meant) not in known:
                     hint = did_you_mean(term_label(meant), map(term_label, terms))
                     raise InputError(
-                        f"{option('keep')} names '{term_label(meant)}', which is not a term of the "
+                        f"{option(setting)} names '{term_label(meant)}', which is not a term of the "
                         f"formula.{hint}"
                     )
                 kept.add(term_quantities(meant))

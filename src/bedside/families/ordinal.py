@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, log_expit
 
 from bedside.core.arrays import Floats, Ints
@@ -105,12 +106,19 @@ class OrdinalLikelihood(Likelihood):
         return np.argsort(y, kind="stable")
 
     @cached_property
+    def scale(self) -> Floats:
+        """The levels that have thresholds between them."""
+        return np.unique(self.y) if self.levels is None else self.levels
+
+    @property
+    def starts(self) -> NDArray[np.uint32]:
+        """The row at which each level starts."""
+        return np.append(np.searchsorted(self.y, self.scale), len(self.y)).astype(np.uint32)
+
+    @cached_property
     def response(self) -> PackedOutcome:
-        """`rows` holds the row at which each level starts."""
-        levels = np.unique(self.y) if self.levels is None else self.levels
-        starts = np.append(np.searchsorted(self.y, levels), len(self.y)).astype(np.uint32)
-        memory = np.zeros((3, max(len(self.y), len(levels))))
-        return PackedOutcome(self.y, self.shares, starts[None], NO_TABLE, memory)
+        memory = np.zeros((3, max(len(self.y), len(self.scale))))
+        return PackedOutcome(self.y, self.shares, self.starts[None], NO_TABLE, memory)
 
     @cached_property
     def cuts(self) -> Cuts:
@@ -170,7 +178,16 @@ class Ordinal(Family):
     def predict(
         self, eta: Floats, dispersion: float = np.nan, thresholds: tuple[float, ...] = ()
     ) -> Predictions:
-        """Each level's chance, as a product: a difference of cumulative chances loses the small ones."""
-        below, above = np.array([-np.inf, *thresholds]), np.array([*thresholds, np.inf])
-        chances = expit(above - eta[:, None]) * expit(eta[:, None] - below) * -np.expm1(below - above)
-        return Predictions.of(chances, eta)
+        return Predictions.of(level_chances(eta, np.array(thresholds)), eta)
+
+
+def level_chances(eta: Floats, thresholds: Floats) -> Floats:
+    """As products: a difference of cumulative chances loses the small ones. Each row may have thresholds
+    of its own."""
+    chances = np.ones((len(eta), thresholds.shape[-1] + 1))
+    with np.errstate(over="ignore", divide="ignore"):
+        odds = np.exp(eta[:, None] - thresholds)  # of lying above each cut
+        chances[:, :-1] /= 1 + odds
+        chances[:, 1:] /= 1 + 1 / odds
+    chances[:, 1:-1] *= -np.expm1(-np.diff(thresholds))
+    return chances

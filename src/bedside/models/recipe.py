@@ -22,6 +22,8 @@ from bedside.families.predictions import Predictions
 from bedside.models.inference.firth import firth
 from bedside.models.inference.fit import Fit, null_fit, offset_by_part
 from bedside.models.inference.redundancy import redundant_columns
+from bedside.models.odds.departures import ByCut, Departures, free_terms, present_cuts
+from bedside.models.odds.fit import departing_fit
 from bedside.models.portable.build_model import build_model
 from bedside.models.portable.model import Model
 from bedside.solver.path.fitting import fit_path
@@ -72,6 +74,7 @@ class FittedRegression:
     redundant: tuple[str, ...] = ()  # columns left out of an unpenalized fit
     stepwise: tuple[str, ...] = ()  # terms that a search chose
     copies: tuple[Columns, ...] = ()  # under multiple imputation, the completed columns
+    departures: Departures | None = None  # those from proportional odds that were fitted
     solver_parts: Floats | None = None  # a joint path's: see `as_saved`
 
     @property
@@ -93,7 +96,9 @@ class FittedRegression:
 
     def in_design_order(self, coef: Floats) -> Floats:
         """Coefficients from the solver, along the last axis, to match the main part's names."""
-        if self.solver_parts is not None:
+        if self.departures:
+            coef = coef[..., 0, :]
+        elif self.solver_parts is not None:
             coef = self.solver_parts[self.model.position] @ coef
         return coef[..., np.argsort(solver_order(self.model.design))]
 
@@ -113,6 +118,7 @@ class Regression:
     ties: Ties = "efron"
     horizon: float | None = None
     allows_optimism: bool = True
+    by_cut: ByCut = None
 
     def fit(self, cohort: Cohort, seed: int) -> FittedRegression:
         cohort = replace(cohort, family=self.family)
@@ -123,14 +129,19 @@ class Regression:
             design = draft_design(cohort)
             encoded = encode_compactly(design, cohort)
 
-        order = solver_order(design)
+        order, factor, free = (
+            solver_order(design),
+            np.where(design.kept, 0.0, 1.0),
+            free_terms(cohort, self.by_cut),
+        )
+        departures = Departures.of(design, encoded.X, cohort.outcome, free, shrinks=self.penalty != "none")
         tuned = cv_path(
             **solver_data(cohort, encoded, order),
-            family=self.family,
+            family=departures.family if departures else self.family,
             penalty=self.penalty,
             alpha=self.alpha or None,
             gamma=self.gamma or None,
-            penalty_factor=np.where(design.kept, 0.0, 1.0)[order],
+            penalty_factor=(departures.factors(factor) if departures else factor)[..., order],
             ties=self.ties,
             rule=self.rule,
             folds=assign_folds(
@@ -138,17 +149,17 @@ class Regression:
             ),
         )
         coef, intercept = as_saved(cohort, tuned.coef[..., np.argsort(order)], tuned.intercept)
-        model = build_model(
-            cohort,
-            finished(design, cohort, coef),
-            encoded,
-            coef,
-            intercept,
-            theta=tuned.theta,
-            variance=tuned.variance,
-            ties=self.ties,
-            horizon=self.horizon,
-        )
+        design = finished(design, cohort, coef)
+        if departures:
+            thresholds = departures.thresholds(np.asarray(intercept), coef, present_cuts(cohort.outcome))
+            model = departures.model(cohort, design, encoded, coef, thresholds)
+            if self.penalty == "none":
+                departing_fit(model, departures, encoded, cohort.outcome).require_finite(design, departures)
+        else:
+            spreads = {"theta": tuned.theta, "variance": tuned.variance}
+            model = build_model(
+                cohort, design, encoded, coef, intercept, **spreads, ties=self.ties, horizon=self.horizon
+            )
         goodness = Goodness(tuned.loglik, tuned.df, tuned.aic, tuned.bic, tuned.cv_loglik)
         return FittedRegression(
             model=model,
@@ -156,6 +167,7 @@ class Regression:
             goodness=goodness,
             tuned=tuned,
             redundant=redundant,
+            departures=departures,
             solver_parts=_solver_parts(cohort),
         )
 

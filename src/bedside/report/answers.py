@@ -14,7 +14,7 @@ from bedside.report.findings import distinct_checks, message
 from bedside.report.findings.patients import left_out_for
 from bedside.report.points import GAP_RULE, card_of, is_score
 from bedside.report.results import Results
-from bedside.report.wording import GAP_RULES, SHARED, model_kind
+from bedside.report.wording import BY_CUT, GAP_RULES, SHARED, model_kind
 
 MOST_LISTED = 16
 MOST_GAPS = 6
@@ -130,7 +130,7 @@ def predictors(results: Results) -> Reply:
     if analysis.fitted.penalized and candidates:
         lead = f"{subject} kept {f'{used:,}' if used else 'none'} of {count_of(candidates, 'predictor')}."
         kind = only_if(not used, "In these data nothing predicts the outcome. ") + kind
-    if (others := used - len(inputs[0])) and not analysis.model.is_joint:
+    if (others := used - len(inputs[0])) and not analysis.model.is_fitted_together:
         lead = f"{lead.removesuffix('.')}, {others:,} of them only in a further equation."
     kind = " ".join([kind, *_further_parts(results, name)])
     if used and is_score(results, name):
@@ -160,6 +160,7 @@ def _ratio_table(results: Results, name: str) -> Table | None:
             "A curved effect is given between two values, usually its quartiles, and differs for "
             "other steps.",
         ),
+        only_if(any(row.by_cut for row in shown), BY_CUT),
         only_if(any(row.shared for row in shown), SHARED),
         only_if(
             len(shown) < len(merged), f"These are the {len(shown)} strongest of {len(merged):,} effects."

@@ -8,6 +8,10 @@ from bedside.report.names import outcome_name
 from bedside.report.results import Results
 from bedside.solver.penalties import kind_of
 
+BY_CUT = (
+    "An effect that differs between the cuts of the scale has a line for each: the ratio of the odds of "
+    "those levels against all the lower ones."
+)
 SHARED = "† One part of an effect that has several terms. Read the effect curves, not this figure alone."
 GAP_RULES = {
     "fill": "A missing number took the median, and a missing category became a level of its own.",
@@ -24,6 +28,7 @@ def fault(part: str, error: Exception) -> str:
 def model_kind(results: Results, name: str) -> str:
     """Such as `Cox regression with the lasso penalty`."""
     family, fitted = results.family_of(name).title, results.analyses[name].fitted
+    family = f"partial {family}" if fitted.model.departures else family
     if fitted.is_smooth:
         return f"smooth additive {family}"
     if fitted.is_score:

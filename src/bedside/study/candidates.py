@@ -9,10 +9,12 @@ from bedside.core.errors import InputError, require_choice
 from bedside.core.option_names import option
 from bedside.core.settings import FitSettings, ModelSettings
 from bedside.design.cohort import Cohort
+from bedside.design.predictors import kept_terms
 from bedside.families.kinds import WITH_EVENT, WITH_MEAN, Kind
 from bedside.models.inference.firth import require_suitable
 from bedside.models.learners.flexible import Flexible
 from bedside.models.multiple.recipe import Multiple
+from bedside.models.odds.departures import ByCut
 from bedside.models.recipe import Firth, Recipe, Regression
 from bedside.models.smooth.recipe import MOST_PARAMETERS, Smooth, suits
 from bedside.models.survival.recipe import Hazards, SurvivalRegression
@@ -103,8 +105,9 @@ class Candidate(NamedTuple):
         self, family: str, cohort: Cohort, settings: ModelSettings
     ) -> Smooth | Firth | Regression:
         ties = settle_ties(cohort, family, settings) if cohort.outcome.kind.has_time else "efron"
+        by_cut = self._by_cut(family, cohort, settings)
         if self._penalty_kind.is_smooth:
-            return Smooth(self.name, family, ties, settings.main_horizon)
+            return Smooth(self.name, family, ties, settings.main_horizon, by_cut=by_cut)
         if self.penalty == "firth":
             require_suitable(cohort.outcome.kind)
             return Firth(self.name, family, ties, settings.main_horizon)
@@ -118,7 +121,15 @@ class Candidate(NamedTuple):
             folds=settings.folds,
             ties=ties,
             horizon=settings.main_horizon,
+            by_cut=by_cut,
         )
+
+    def _by_cut(self, family: str, cohort: Cohort, settings: ModelSettings) -> ByCut:
+        """Only the smooth model has partial odds unless told. The others are as their names say."""
+        usual = "partial" if settings.by_cut or self._penalty_kind.is_smooth else "proportional"
+        if not families.family(family).kind.is_ordered or (settings.odds or usual) == "proportional":
+            return None
+        return kept_terms(settings.by_cut, cohort.terms, "by_cut")
 
     def _learner(self, cohort: Cohort, settings: ModelSettings) -> Recipe:
         from bedside.study.learners import learner_recipe
@@ -222,5 +233,11 @@ def refuse_unused_options(settings: ModelSettings, candidates: Sequence[Candidat
             raise InputError(
                 f"{option(name)} is only used with {users}. Leave it out, or choose such a model."
             )
+    is_partial = settings.by_cut or settings.odds == "partial"
+    if is_partial and not any(each.penalty and not each.is_score for each in candidates):
+        raise InputError(
+            "Only a regression's effects can differ between cuts, and not a points score's, whose one total "
+            f"serves them all. Leave out {option('by_cut' if settings.by_cut else 'odds')}."
+        )
     for each in candidates:
         each.grid_size(settings)

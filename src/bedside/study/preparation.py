@@ -41,6 +41,7 @@ def refuse_unsuited_options(settings: Settings, kind: Kind) -> None:
     """Those that this kind of outcome cannot use."""
     timed = ["horizon", "ties", "time_unit", "competing", "censoring", "follow_up"]
     suits = dict.fromkeys(timed, kind.has_time) | {"threshold": kind.has_event}
+    suits |= dict.fromkeys(["odds", "by_cut"], kind.is_ordered)
     for name, is_suited in suits.items():
         if getattr(settings, name, None) and not is_suited:
             raise InputError(f"This outcome is {kind}, and has no use for {option(name)}. Leave it out.")

@@ -26,9 +26,8 @@ def regression_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]:
         if analyses[name].fitted.penalized or analyses[name].fitted.stepwise
     }
     return {
-        "coefficients": long(
-            {name: _by_part(analysis, lambda own: own.coefficients) for name, analysis in analyses.items()}
-        ),
+        "coefficients": long({name: _coefficients(analysis) for name, analysis in analyses.items()}),
+        "by_cut": long({name: analysis.by_cut for name, analysis in analyses.items()}),
         "fit": pd.DataFrame([{"model": name, **_goodness(analysis)} for name, analysis in analyses.items()]),
         "joint_tests": long({name: analysis.joint_tests for name, analysis in analyses.items()}),
         "marginal": long({name: _marginal(analysis) for name, analysis in analyses.items()}),
@@ -43,6 +42,12 @@ def _by_part(analysis: Analysis, table: Callable[[Analysis], pd.DataFrame]) -> p
         return table(analysis)
     parts = {analysis.model.main.part: analysis, **analysis.parts}
     return stacked([table(own).assign(part=part) for part, own in parts.items()])
+
+
+def _coefficients(analysis: Analysis) -> pd.DataFrame:
+    if not analysis.model.departures:
+        return _by_part(analysis, lambda own: own.coefficients)
+    return stacked([analysis.coefficients.assign(part=analysis.model.main.part), analysis.departures])
 
 
 def _marginal(analysis: Analysis) -> pd.DataFrame:

@@ -9,14 +9,18 @@ from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.errors import FitError
 from bedside.core.sums import centred, group_max
 from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean
-from bedside.evaluation.metrics.sample import Sample
+from bedside.evaluation.metrics.sample import Sample, bounded
 from bedside.families import Family, slopes
 from bedside.families.binomial import Binomial, BinomialLikelihood
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Eta
+from bedside.families.sides import SidedLikelihood
 from bedside.families.survival_curves import followed_to
 
+NO_VARIATION = "The outcome does not vary among patients whom the same model scored."
+NO_SPREAD = "The model predicts the same for everyone{}, so its predictions have no slope."
+SEPARATED = "The predictions separate the outcomes perfectly, so the slope has no finite value."
 NO_SOLUTION = "The regression of the outcome on these predictions has no finite solution."
 
 
@@ -81,6 +85,8 @@ def calibration_slope(sample: Sample) -> Statistic:
         known = sample.known
         by_horizon = Outcome(Kind.BINARY, (known.cases > 0).astype(float), known.weights)
         return known.correct(slope_of(by_horizon, _implied(sample), _Cloglog(), sample.folds))
+    if linear is None and outcome.kind.is_ordered:
+        return _slope_over_cuts(sample)
     if linear is None:  # a bare risk runs from the patient's entry
         outcome, linear = replace(outcome, span=None), _implied(sample)
     if outcome.kind.has_time and sample.horizon is not None:
@@ -92,21 +98,17 @@ def slope_of(outcome: Outcome, linear: Eta, family: Family, folds: Ints | int = 
     groups = folds * (linear.strata.max() + 1) + linear.strata
     rows = _informative(outcome, groups)
     if not rows.any():
-        raise NotEstimable("The outcome does not vary among patients whom the same model scored.")
+        raise NotEstimable(NO_VARIATION)
 
     outcome, linear = outcome.take(rows), linear.take(rows)
     groups = np.unique(groups[rows], return_inverse=True)[1]
     x = np.apply_along_axis(centred, 0, linear.fitted, outcome.weights, groups).T
     if np.abs(x).max() <= 1e-9 * np.abs(linear.fitted).max():
         apart = ", but for its offset or strata" if linear.offset.any() or linear.strata.any() else ""
-        raise NotEstimable(
-            f"The model predicts the same for everyone{apart}, so its predictions have no slope."
-        )
+        raise NotEstimable(NO_SPREAD.format(apart))
     likelihood = family.likelihood(family.y(outcome), outcome.weights, groups, linear.ties)
     if x.ndim == 1 and slopes.is_separated(likelihood, x):
-        raise NotEstimable(
-            "The predictions separate the outcomes perfectly, so the slope has no finite value."
-        )
+        raise NotEstimable(SEPARATED)
     influence = np.zeros(len(rows))
     try:
         value, influence[rows], variance = slopes.fit_slope(likelihood, x, linear.offset.T)
@@ -115,6 +117,25 @@ def slope_of(outcome: Outcome, linear: Eta, family: Family, folds: Ints | int = 
     # Counts and measurements often vary more than their likelihood says.
     is_robust = outcome.kind.has_mean or family.needs_sandwich
     return Statistic(value, influence, model_variance=np.nan if is_robust else variance)
+
+
+def _slope_over_cuts(sample: Sample) -> Statistic:
+    """The one factor that the log odds at every cut need, where no one η gives them all."""
+    outcome, folds = sample.outcome, np.unique(sample.folds, return_inverse=True)[1]
+    if not _informative(outcome, folds).any():
+        raise NotEstimable(NO_VARIATION)
+    likelihood = SidedLikelihood(outcome.values, outcome.weights, folds)
+    above = sample.chances_above[likelihood.sides, np.arange(len(outcome))]
+    x = likelihood.centred(logit(bounded(above)))
+    if np.abs(x).max() <= 1e-9:
+        raise NotEstimable(NO_SPREAD.format(""))
+    if likelihood.is_separated(x):
+        raise NotEstimable(SEPARATED)
+    try:
+        value, influence, variance = slopes.fit_slope(likelihood, x, np.zeros_like(x))
+    except FitError:
+        raise NotEstimable(NO_SOLUTION) from None
+    return Statistic(value, influence, model_variance=variance)
 
 
 def _class_slope(sample: Sample) -> Statistic:
@@ -139,11 +160,7 @@ def _class_slope(sample: Sample) -> Statistic:
 def _implied(sample: Sample) -> Eta:
     """Predictions that come from no regression, on the scale that one would have."""
     family = sample.family
-    if sample.outcome.kind.has_levels:  # under proportional odds, each cut's logit is η less a constant
-        cuts = [sample.dichotomized(k).bounded_risk for k in range(1, len(sample.outcome.levels))]
-        eta = family.link.link(np.array(cuts)).mean(axis=0)
-    else:
-        eta = family.link.link(sample.bounded_value)
+    eta = family.link.link(sample.bounded_value)
     return Eta(family.name, eta, np.zeros(len(eta)), np.zeros(len(eta), np.int64))
 
 

@@ -77,14 +77,16 @@ class Sample:
         if self.outcome.kind.has_classes:
             event, predictions = values == level, Predictions.of(chances[:, level])
         else:
-            event, above, below = (
-                values >= level,
-                chances[:, level:].sum(axis=1),
-                chances[:, :level].sum(axis=1),
-            )
-            predictions = replace(Predictions.of(above / (above + below)), linear=self.predictions.linear)
+            event, above = values >= level, self.chances_above[level - 1]
+            predictions = replace(Predictions.of(above), linear=self.predictions.linear)
         outcome = Outcome(Kind.BINARY, event.astype(float), self.outcome.weights)
         return replace(self, outcome=outcome, predictions=predictions, imputations=())
+
+    @cached_property
+    def chances_above(self) -> Floats:
+        """A row for each cut of a scale."""
+        above = self.predictions.value.T[::-1].cumsum(axis=0)[::-1]
+        return np.ascontiguousarray(above[1:] / above[0])
 
     @property
     def only_ranks(self) -> bool:
@@ -112,9 +114,7 @@ class Sample:
 
     @property
     def bounded_risk(self) -> Floats:
-        """Risks with a finite logit. Only exact zeros and ones move."""
-        risk = self.risk
-        return np.where(risk <= 0, BOUND, np.where(risk >= 1, 1 - BOUND, risk))
+        return bounded(self.risk)
 
     @property
     def bounded_value(self) -> Floats:
@@ -181,6 +181,11 @@ class Sample:
     @property
     def _when(self) -> str:
         return " by the horizon" if self.outcome.kind.has_time else ""
+
+
+def bounded(risks: Floats) -> Floats:
+    """With a finite logit. Only exact zeros and ones move."""
+    return np.where(risks <= 0, BOUND, np.where(risks >= 1, 1 - BOUND, risks))
 
 
 def scored(predictions: Predictions) -> Bools:

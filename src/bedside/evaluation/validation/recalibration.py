@@ -17,6 +17,7 @@ from bedside.families import FAMILIES
 from bedside.families.survival_curves import followed_to
 from bedside.models.inference.fit import Fit
 from bedside.models.inference.uncertainty import pearson_dispersion
+from bedside.models.odds.thresholds import with_best_thresholds
 from bedside.models.portable.build_model import with_dispersion
 from bedside.models.portable.external import External
 from bedside.models.portable.model import Model
@@ -54,7 +55,7 @@ def _slope(model: Model, patients: External, horizons: Sequence[float]) -> float
     first = model.main.part
     horizon = model.period_of(first, horizons[0])[1] if horizons else None
     predictions = patients.predictions
-    if not model.is_joint:
+    if not model.is_fitted_together:
         predictions = replace(predictions, linear=patients.parts[first])
     try:
         slope = metric("calibration_slope")(Sample.of(patients.outcome, predictions, horizon=horizon)).value
@@ -75,6 +76,8 @@ def with_slope(model: Model, patients: External, slope: float) -> Model:
         return with_hazards(model, patients, {old.part: slope})
     if model.is_joint:
         return with_intercepts(model, patients, slope)
+    if model.departures:
+        return _with_thresholds(model, patients, slope)
     linear = patients.parts[old.part]
     eta = slope * linear.fitted + linear.offset
     coefficients = {name: slope * value for name, value in old.coefficients.items()}
@@ -94,3 +97,19 @@ def with_slope(model: Model, patients: External, slope: float) -> Model:
         fit = Fit(model.family, X, outcome, np.empty(0), path.intercept[0], offset=eta)
         return with_dispersion(model, pearson_dispersion(fit))
     return model
+
+
+def _with_thresholds(model: Model, patients: External, slope: float) -> Model:
+    """The slope multiplies the common effects and the departures from them alike."""
+    scaled = tuple(
+        each.updated(
+            coefficients={name: slope * value for name, value in each.coefficients.items()},
+            intercept=each.intercept and slope * each.intercept,
+            thresholds=tuple(slope * threshold for threshold in each.thresholds),
+            uncertainty=None,
+        )
+        for each in model.linear_predictors
+    )
+    linear = {part: replace(own, fitted=slope * own.fitted) for part, own in patients.parts.items()}
+    model = model.updated(linear_predictors=scaled, performance=None)
+    return with_best_thresholds(model, linear, patients.outcome)[0]

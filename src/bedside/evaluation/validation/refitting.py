@@ -1,6 +1,6 @@
 """Move each of a model's effects toward new patients' own, as far as those patients bear out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import compress
 
 import numpy as np
@@ -13,6 +13,9 @@ from bedside.design.design import Column, Design, Encoded
 from bedside.design.terms import is_test
 from bedside.evaluation.validation.joint_recalibration import as_saved, for_solver
 from bedside.families.outcomes import Outcome
+from bedside.families.partial_odds import PartialOdds
+from bedside.families.predictions import Eta
+from bedside.models.portable.cuts import held_departures
 from bedside.models.portable.linear_predictor import LinearPredictor
 from bedside.models.portable.model import Model
 from bedside.solver.tuning.search import cv_path
@@ -28,6 +31,7 @@ def refitted(
     patients: Ints,
     least: int,
     seed: int,
+    departing: tuple[PartialOdds, Floats] | None = None,
 ) -> LinearPredictor:
     """A ridge regression with the old η as its offset, tuned on held-out units. The level is left to fit.
 
@@ -44,20 +48,40 @@ def refitted(
     if not free.any():
         return old
     linear, family = old.pruned().linear(encode(old.pruned().design)), families.family(old.family)
-    changes = np.zeros(len(columns))
-    changes[free] = cv_path(
-        encoded.X[:, free],
-        family.y(outcome),
-        old.family,
-        "ridge",
-        n_lambdas=40,
-        weights=outcome.weights,
-        offset=linear.fitted + linear.offset,
-        strata=encoded.strata,
-        ties=old.ties,
-        folds=assign_folds(outcome.stratifier, units, FOLDS, np.random.default_rng(seed)),
-    ).coef
+    offset, factor = linear.fitted + linear.offset, np.ones(free.sum())
+    if departing:
+        family, offset = departing[0], np.column_stack([offset, departing[1]])
+        factor = np.vstack([factor, np.full((len(family.shapes), len(factor)), np.inf)])
+    changes, found = (
+        np.zeros(len(columns)),
+        cv_path(
+            encoded.X[:, free],
+            family.y(outcome),
+            family,
+            "ridge",
+            n_lambdas=40,
+            weights=outcome.weights,
+            offset=offset,
+            penalty_factor=factor,
+            strata=encoded.strata,
+            ties=old.ties,
+            folds=assign_folds(outcome.stratifier, units, FOLDS, np.random.default_rng(seed)),
+        ),
+    )
+    changes[free] = np.atleast_2d(found.coef)[0]
     return _changed(old, list(zip(columns, changes.tolist(), strict=True)))
+
+
+def refitted_common(
+    model: Model, encode: Callable[[Design], Encoded], linear: Mapping[str, Eta], cohort: Cohort, seed: int
+) -> Model:
+    """The same for the effects that all cuts share. Their departures, whose η are given, stay as they are."""
+    share = held_departures(model.linear_predictors, linear)[1]
+    eta = np.column_stack([share * linear[each.part].fitted for each in model.departures])
+    departing = PartialOdds(np.array([each.shape for each in model.departures])), eta
+    rows = cohort.outcome, cohort.units, cohort.patients
+    common = refitted(model.main, encode, *rows, cohort.min_cell, seed, departing)
+    return model.updated(linear_predictors=(common, *model.departures))
 
 
 def refitted_jointly(

@@ -119,7 +119,8 @@ def _retune(
     except (FitError, InputError):
         return None
     parts = {each.part: each for each in model.linear_predictors} if model.is_joint else {"": model.main}
-    designs = {part: each.pruned().design for part, each in parts.items()}
+    asked = model.shared_inputs if model.departures else set()
+    designs = {part: each.pruned(asked).design for part, each in parts.items()}
     selected = {part: (design.names, list(design.terms)) for part, design in designs.items()}
     return selected, _prediction(model, cohort, likeliest)
 

@@ -16,6 +16,7 @@ from bedside.models.analysis.wald import Wald
 from bedside.models.inference.profile import Profile
 from bedside.models.portable.model import Model
 
+BOOTSTRAP = "95% bootstrap range of the shrunken estimate"
 UNCERTAINTY = ["se", "lower", "upper", "p", "effect_lower", "effect_upper", "effect_se"]
 
 
@@ -56,7 +57,7 @@ def with_bootstrap(table: pd.DataFrame, model: Model, draws: Floats) -> pd.DataF
         effect_lower=effect_lower,
         effect_upper=effect_upper,
         effect_se=_contrasts(model, draws).std(axis=0, ddof=1),
-        interval="95% bootstrap range of the shrunken estimate",
+        interval=BOOTSTRAP,
     )
 
 

@@ -48,7 +48,7 @@ def with_credible(
         if column.is_curve:
             ends = np.array(quartiles[column.parts[0].column])
             difference[j] = np.diff(column.parts[0].at(ends)).item() * model.coef[j]
-            spread[j] = posterior.se(_changes(posterior.design, column.term, ends))
+            spread[j] = posterior.se(changes(posterior.design, column.term, ends))
 
     k = len(table) - len(model.coef)
     se, none = np.linalg.norm(np.vstack([posterior.root[:k], own]), axis=1), np.full(k, np.nan)
@@ -72,6 +72,6 @@ def quartile_notes(design: Design, quartiles: dict[str, tuple[float, float]]) ->
     }
 
 
-def _changes(design: Design, term: str, ends: Floats) -> Floats:
+def changes(design: Design, term: str, ends: Floats) -> Floats:
     """In each of the term's columns, from one value of its number to the other."""
     return np.array([np.diff(c.parts[0].at(ends)).item() if c.term == term else 0.0 for c in design.columns])

@@ -13,7 +13,7 @@ from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
 from bedside.design.compact import deviations, encode_compactly
 from bedside.design.design import Design, Encoded
-from bedside.models.analysis import bootstrap, coefficients, credible
+from bedside.models.analysis import bootstrap, by_cut, coefficients, credible
 from bedside.models.analysis.bootstrap import Stability
 from bedside.models.analysis.marginal import marginal_effects
 from bedside.models.analysis.wald import Wald
@@ -30,6 +30,8 @@ from bedside.models.inference.separation import Separation, find_separation, sep
 from bedside.models.inference.uncertainty import Covariance, covariance, pearson_dispersion, wald
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.multiple.rubin import fit_copies, pool
+from bedside.models.odds.errors import with_cut_intervals
+from bedside.models.odds.fit import departing_fit
 from bedside.models.portable.build_model import (
     with_dispersion,
     with_pooled_strata,
@@ -60,6 +62,9 @@ class Analysis:
     # A model's further linear predictors, each analysed as a model of its own. The rest is about its first,
     # but that a joint model's checks, notes, tests and stability are for all its parts together.
     parts: dict[str, "Analysis"] = field(default_factory=dict)
+    # Where an ordinal model's effects differ between cuts, the rest is about their averages.
+    departures: pd.DataFrame = field(default_factory=pd.DataFrame)  # further rows for the coefficients
+    by_cut: pd.DataFrame = field(default_factory=pd.DataFrame)  # the odds ratios at each cut
 
     @property
     def model(self) -> Model:
@@ -107,6 +112,7 @@ def analyse(
     seed: int,
 ) -> Analysis:
     """`samples` bootstrap samples keep a penalty's tuning, and `retuned` ones gave the `stability`."""
+    whole, departures, fitted = fitted.model, fitted.departures, replace(fitted, model=fitted.model.common)
     model, tuned, (design, coef) = fitted.model, fitted.tuned, fitted.model.gathered()
     encoded = encode_compactly(design, cohort) if tuned and fitted.penalized else design.encode(cohort)
     fit = _as_fit(model, cohort, encoded, coef)
@@ -114,7 +120,7 @@ def analyse(
     model = _knowing(separation, model, design, cohort)
 
     assumptions = run_checks(
-        *condensed(fit, design.terms),
+        *condensed(by_cut.to_test(fit, whole), design.terms),
         parameters=_parameters(fitted),
         clusters=cohort.units if cohort.clustered else None,
         horizon=model.horizon,
@@ -127,10 +133,13 @@ def analyse(
     posterior = posterior_of(fitted, fit, cohort) if isinstance(fitted, FittedSmooth) else None
     draws, drawn = np.empty(0), samples * bool(tuned and fitted.penalized)
     if not fitted.penalized:
-        inference = _inference(fitted, fit, cohort, separation.columns, overdispersion is not None)
+        every = departing_fit(whole, departures, encoded, cohort.outcome) if departures else fit
+        inference = _inference(fitted, every, cohort, separation.columns, overdispersion is not None)
     elif tuned and samples:
         draws = bootstrap.refitted(tuned, design, cohort, samples, seed, fitted.copies)
-    model = _with_intervals(with_pooled_strata(model, cohort), cohort, posterior, inference)
+        draws = by_cut.centred_draws(draws, departures, cohort) if departures and len(draws) else draws
+    if not whole.departures:
+        model = _with_intervals(with_pooled_strata(model, cohort), cohort, posterior, inference)
     failed = drawn - len(draws) + retuned - (stability.samples if stability else 0)
 
     convex = (
@@ -160,10 +169,20 @@ def analyse(
         )
         for each in model.linear_predictors
     )
+    if departures and whole.departures:
+        whole = whole.updated(linear_predictors=(model.main, *whole.departures))
+        usual = inference.covariance if inference else None
+        errors = by_cut.errors_of(whole, departures, posterior, usual, draws)
+        main = replace(
+            main,
+            fitted=replace(fitted, model=with_cut_intervals(whole, departures, errors) if errors else whole),
+            departures=by_cut.departure_table(whole, departures, errors),
+            by_cut=by_cut.ratios_by_cut(whole, departures, errors, cohort),
+        )
     return replace(
         main,
-        checks=checks,
-        notes=_notes(fitted),
+        checks=[by_cut.allowing_for(check, whole) for check in checks],
+        notes=_notes(replace(fitted, model=whole)),
         joint_tests=_joint_tests(fitted, inference),
         stability=stability,
         parts={each.model.main.part: each for each in others},
@@ -187,6 +206,8 @@ def _of_part(
         posterior = posterior and posterior.of(model.position, len(model.linear_predictors))
         stability = stability and stability.parts[model.main.part]
     table, errors = coefficients.point_estimates(model), None
+    if fitted.departures:
+        places = slice(len(table))
     quartiles = credible.curve_quartiles(design, cohort)
     if posterior:
         table = credible.with_credible(table, model, posterior, quartiles)
@@ -253,6 +274,9 @@ def _parameters(fitted: FittedRegression) -> int:
         return fitted.parameters
     passed_over = fitted.selection.passed_over if isinstance(fitted, FittedFlexible) else 0
     columns = (column for each in fitted.model.linear_predictors for column in each.design.columns)
+    if own := fitted.departures:
+        free = (fitted.model.design.columns[j] for j in own.columns)
+        passed_over += len(own.shapes) * sum(not column.is_reference for column in free)
     return passed_over + sum(not column.is_reference for column in columns)
 
 
@@ -260,6 +284,8 @@ def _inference(
     fitted: FittedRegression, fit: Fit, cohort: Cohort, separated: Bools, overdispersed: bool
 ) -> Wald | Profile:
     clusters = cohort.units if cohort.clustered else None
+    if fitted.departures:
+        separated = np.pad(separated, (0, len(fit.coef) - len(separated)))
 
     def infer(own: Fit) -> Wald | Profile:
         if fitted.is_firth:
@@ -291,10 +317,12 @@ def _unpulled(fitted: FittedRegression, design: Design, fit: Fit) -> Bools:
 
 
 def _joint_tests(fitted: FittedRegression, inference: Wald | Profile | None) -> pd.DataFrame:
-    parts = len(fitted.model.linear_predictors)
+    parts, terms = len(fitted.model.linear_predictors), fitted.model.design.terms
+    if inference and fitted.departures:
+        terms = {term: fitted.departures.with_own(columns) for term, columns in terms.items()}
     tests = [
         {"term": term, **vars(inference.test(columns))}
-        for term, columns in fitted.model.design.terms.items()
+        for term, columns in terms.items()
         if inference and len(columns) * parts > 1 and term not in fitted.stepwise
     ]
     table = pd.DataFrame(tests, columns=["term", "statistic", "df", "p"])
@@ -315,7 +343,8 @@ def _separation(design: Design, fit: Fit, separated: Bools) -> list[Check]:
     if not separated.any():
         return []
     causes, names = separating_columns(fit, separated), np.array(design.names)
-    return [Separated("separation", False, names[causes].tolist(), names[separated & ~causes].tolist())]
+    others, in_a_part = names[separated & ~causes].tolist(), fit.is_joint and fit.outcome.kind.is_whole
+    return [Separated("separation", False, names[causes].tolist(), others, in_a_part)]
 
 
 def _notes(fitted: FittedRegression) -> list[str]:
@@ -324,7 +353,7 @@ def _notes(fitted: FittedRegression) -> list[str]:
         notes.append(fitted.note)
     if fitted.redundant:
         notes.append(f"Left out as constant, or as a combination of other columns: {some(fitted.redundant)}.")
-    if fitted.penalized and not fitted.model.gathered()[1].any():
+    if fitted.penalized and not (fitted.model.gathered()[1].any() or fitted.model.departures):
         why = "none improved its predictions for held-out patients"
         if fitted.is_smooth or fitted.is_score:
             why = "together they predict the outcome no better than chance would"

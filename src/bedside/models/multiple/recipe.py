@@ -55,6 +55,11 @@ class Multiple:
 
 def _averaged(fitted: FittedRegression, stack: Stack) -> Model:
     fits, model = fit_copies(fitted, stack.observed), fitted.model
+    if own := fitted.departures:
+        thresholds, coef = np.split(
+            np.mean([fit.estimates for fit in fits], axis=0), [len(fits[0].intercepts)]
+        )
+        return own.model(stack, model.design, model.design.encode(stack), own.by_part(coef), thresholds)
     with np.errstate(divide="ignore"):
         theta = float(1 / np.mean([1 / np.float64(fit.theta) for fit in fits]))
     return build_model(

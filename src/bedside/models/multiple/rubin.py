@@ -11,6 +11,7 @@ from bedside.families.weights import row_counts
 from bedside.models.inference.firth import firth
 from bedside.models.inference.fit import Fit, null_fit
 from bedside.models.inference.uncertainty import Covariance
+from bedside.models.odds.fit import DepartingFit
 from bedside.models.recipe import FittedRegression, unpenalized_fit
 
 
@@ -32,6 +33,9 @@ def fit_copies(fitted: FittedRegression, cohort: Cohort) -> list[Fit]:
                 main.family, encoded.X, cohort.outcome, encoded.offset, encoded.strata, main.ties
             )
             fits.append(firth(start))
+        elif own := fitted.departures:
+            none = np.zeros((len(own.shapes), len(own.centres)))
+            fits.append(DepartingFit.of(unpenalized_fit(cohort, encoded, main.ties)[0], own, none).refitted())
         else:
             fits.append(unpenalized_fit(cohort, encoded, main.ties)[0])
     return fits

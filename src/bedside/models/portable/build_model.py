@@ -51,7 +51,7 @@ def build_model(
             "ties": ties,
         }
     elif family.kind.is_ordered:
-        fields = {"thresholds": tuple(_all_thresholds(own, cohort.outcome).tolist())}
+        fields = {"thresholds": tuple(all_thresholds(own, cohort.outcome).tolist())}
     else:
         fields = {"intercept": own.item()}
     if family.dispersion:
@@ -150,7 +150,7 @@ def _all_classes(
     return [fitted.get(k, flat) for k in range(1, len(totals))], every[1:] - every[0]
 
 
-def _all_thresholds(fitted: Floats, outcome: Outcome) -> Floats:
+def all_thresholds(fitted: Floats, outcome: Outcome) -> Floats:
     """A level that a training fold lacks gets about half a row's probability, so that it stays possible."""
     totals = np.bincount(outcome.values.astype(np.int64), outcome.weights, len(outcome.levels))
     present = totals > 0

@@ -5,13 +5,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
 
 from bedside.core.arrays import Floats
 from bedside.design.compact import encode_compactly
 from bedside.design.design import Rows
 from bedside.families import FAMILIES
-from bedside.families.links import CLOGLOG
+from bedside.families.links import CLOGLOG, LOGIT
 from bedside.families.predictions import Eta, Predictions
 from bedside.models.portable.hazards import groups, incidence, periods
 from bedside.models.portable.linear_predictor import LinearPredictor
@@ -54,26 +53,42 @@ def interval(
     if horizon is not None:
         centre, error = _risk(parts, predictions.value, cut, horizon, entry)
     elif main.predictor.thresholds:
-        centre, error = _levels(main, predictions)
+        alike = np.ones((1, len(main.own)))
+        return level_interval(main, predictions, 0 * alike, main.root[None], alike, main.gaps[None, None])
     else:
         error = np.sqrt(_squares(main.root + main.own) + main.uncertainty.variance + main.gaps)
     return link.inverse(centre + np.multiply.outer(SIDES * multiplier, error))
 
 
-def _levels(part: Part, predictions: Predictions) -> tuple[Floats, Floats]:
-    """The log odds of each level, and their errors. A level's chance is that of lying above the threshold
-    below it, less that of lying above the next."""
-    margins = predictions.score[:, None] - np.array(part.predictor.thresholds)
-    slopes, own = (
-        np.pad(expit(margins) * expit(-margins), [(0, 0), (1, 1)]),
-        np.pad(part.own, [(1, 1), (0, 0)]),
+def level_interval(
+    common: Part, predictions: Predictions, departures: Floats, roots: Floats, loadings: Floats, gaps: Floats
+) -> Floats:
+    """On each level's log odds. Its chance is that of lying above the cut below it, less that above the next.
+
+    Each part has patients' `roots`, and `loadings` on the cuts. `gaps` is a covariance between the parts.
+    """
+    covariance = np.einsum("pir,qir->pqi", roots, roots) + gaps
+    covariance[0, 0] += common.uncertainty.variance
+    with_own, own = roots @ common.own.T, common.own @ common.own.T
+
+    def between(one: slice, other: slice) -> Floats:
+        """The covariance of the log odds at some cuts with those at as many others."""
+        products = loadings[:, None, one] * loadings[:, other]
+        found = np.tensordot(covariance, products, axes=([0, 1], [0, 1])) + own[one, other].diagonal()
+        for loading, each in zip(loadings, with_own, strict=True):
+            found -= loading[one] * each[:, other] + loading[other] * each[:, one]
+        return found
+
+    margins = predictions.score[:, None] + departures - np.array(common.predictor.thresholds)
+    slopes, chances = LOGIT.slope(margins), predictions.value
+    variances, at_cuts = np.zeros(chances.shape), slopes**2 * between(slice(None), slice(None))
+    variances[:, :-1] += at_cuts
+    variances[:, 1:] += at_cuts
+    variances[:, 1:-1] -= 2 * slopes[:, :-1] * slopes[:, 1:] * between(slice(-1), slice(1, None))
+    error = np.sqrt(variances.clip(0)) / (chances * (1 - chances))
+    return LOGIT.inverse(
+        LOGIT.link(chances) + np.multiply.outer(SIDES * common.uncertainty.multiplier, error)
     )
-    chances, variances = predictions.value, []
-    for k in range(chances.shape[1]):
-        below, above = slopes[:, k, None], slopes[:, k + 1, None]
-        shared = _squares(below - above) * (part.uncertainty.variance + part.gaps)
-        variances.append(_squares(below * (part.root - own[k]) - above * (part.root - own[k + 1])) + shared)
-    return logit(chances), np.sqrt(variances).T / (chances * (1 - chances))
 
 
 def _risk(

@@ -22,7 +22,7 @@ def joint_interval(model: "Model", parts: Mapping[str, Part], eta: Floats, rows:
     """The lower ends and then the upper, by the delta method. The model is pruned."""
     errors, by_class = parts[model.main.part].uncertainty, model.response.kind.has_levels
     roots = [part.own + part.root for part in parts.values()]
-    gaps, variances = _gap_covariance(list(parts.values()), rows), []
+    gaps, variances = gap_covariance(list(parts.values()), rows), []
     for *slopes, theta_slope in slopes_of(model, eta):
         root = sum(slope[:, None] * own for slope, own in zip(slopes, roots, strict=True))
         root += np.outer(theta_slope, errors.theta) if errors.theta else 0
@@ -50,7 +50,7 @@ def _unbounded(model: "Model", eta: Floats, theta: float) -> Floats:
     return np.asarray(np.log(value / ((1 - np.eye(len(value))) @ value)))  # 1 − p would lose digits
 
 
-def _gap_covariance(parts: list[Part], rows: Rows) -> Floats:
+def gap_covariance(parts: list[Part], rows: Rows) -> Floats:
     """Between each two parts' η, for each patient. It is what the variance of their sum has beyond theirs."""
     covariance = np.eye(len(parts))[..., None] * [part.gaps for part in parts]
     for j, k in combinations(np.flatnonzero(covariance.any(axis=(1, 2))), 2):

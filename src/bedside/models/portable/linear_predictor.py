@@ -34,6 +34,7 @@ class LinearPredictor(Frozen):
     link: str  # the family's, written out so that a reader of the file need not know the family
     intercept: float | None = None
     thresholds: tuple[float, ...] = ()
+    shape: tuple[float, ...] = ()  # a departure's: what its η is multiplied by at each cut
     coefficients: dict[str, float]  # one that is 0 need have no column in the design
     points: dict[str, int] | None = None  # a score's: its other coefficients are 0, and these one multiple
     theta: Theta | None = None
@@ -56,14 +57,14 @@ class LinearPredictor(Frozen):
         require(names >= {n for n, b in self.coefficients.items() if b}, "a coefficient needs its column")
         require(set(self.separated) <= names, "separated must name columns")
         suits = {
-            "intercept": family.has_intercept,
+            "intercept": family.has_intercept or bool(self.shape),
             "theta": family.dispersion == "theta",
             "variance": family.dispersion == "variance",
             "dispersion": family.may_overdisperse,
         }
         for field, suited in suits.items():
             require(suited or getattr(self, field) is None, f"{this} has no {field}")
-        require(not family.has_intercept or self.intercept is not None, f"{this} needs its intercept")
+        require(not suits["intercept"] or self.intercept is not None, f"{this} needs its intercept")
         require(self.thresholds == tuple(sorted(self.thresholds)), "thresholds must increase")
         require(family.kind.has_time or not self.design.strata, "only a survival model has strata")
         strata = max(1, len(self.design.stratum_levels)) if family.kind.has_time else 0

@@ -26,12 +26,13 @@ from bedside.design.response import Response
 from bedside.design.terms import Variable, spell_number
 from bedside.families import FAMILIES
 from bedside.families.base import Family, Predictor
-from bedside.families.predictions import Predictions
+from bedside.families.predictions import Eta, Predictions
 from bedside.models.portable import predicting
+from bedside.models.portable.cuts import check_cuts, cut_predictions
 from bedside.models.portable.hazards import CAUSES, LATER, PARTS, chances
 from bedside.models.portable.linear_predictor import LinearPredictor
 
-Rule = Literal["single", "hazards", "joint"]
+Rule = Literal["single", "hazards", "joint", "cuts"]
 
 _NUMBERS = re.compile(
     r"\[\n[-+.,\de\s]+\]"
@@ -76,6 +77,8 @@ class Model(Frozen):
         require(FAMILIES[self.family].is_joint == self.is_joint, "the rule does not suit the family")
         if self.is_joint:
             self._check_joint()
+        elif self.rule == "cuts":
+            check_cuts(self.linear_predictors)
         elif self.rule == "single":
             require(
                 parts == ["outcome"], "the rule 'single' takes one linear predictor, whose part is 'outcome'"
@@ -87,6 +90,11 @@ class Model(Frozen):
                 all(cause in parts for cause in CAUSES if LATER[cause] in parts),
                 "a later part needs its first",
             )
+        shaped = tuple(each for each in self.linear_predictors if each.shape)
+        require(shaped == self.departures, "only a departure has a shape")
+        if self.is_fitted_together:
+            ranks = {each.uncertainty and each.uncertainty.rank for each in self.linear_predictors}
+            require(len(ranks) == 1, "the parts' roots must have the same columns")
         require((self.cut is None) == set(parts).isdisjoint(LATER.values()), "a cut goes with later parts")
         require(
             all(each.family == self.family for each in self.linear_predictors), "the parts share one family"
@@ -108,8 +116,6 @@ class Model(Frozen):
         thetas = [each.part for each in predictors if each.theta]
         require(thetas == [self.main.part] * bool(family.dispersion), "the first part has θ, and no other")
         require(not any(each.points for each in predictors), "a score has one linear predictor")
-        ranks = {each.uncertainty and each.uncertainty.rank for each in predictors}
-        require(len(ranks) == 1, "the parts' roots must have the same columns")
         spare = any(each.uncertainty and each.uncertainty.variance for each in predictors)
         require(not spare, "the parts' roots hold all of their variance")
 
@@ -147,8 +153,11 @@ class Model(Frozen):
         """Apply the rule to the rows, as each of `parts_until(horizon)` encodes them."""
         if self.is_joint:
             with np.errstate(all="ignore"):
-                return FAMILIES[self.family].predict(self.etas(encoded), self.theta)
+                return FAMILIES[self.family].combine(self._linears(encoded), self.theta)
         parts = self.parts_until(horizon)
+        if self.departures:
+            with np.errstate(all="ignore"):
+                return cut_predictions(parts, {each.part: each.linear(encoded[each.part]) for each in parts})
         if horizon is None or (len(parts) == 1 and self.entry is None):
             return self.main.predict(encoded[self.main.part], horizon)
         linear = {each.part: each.linear(encoded[each.part]) for each in parts}
@@ -162,9 +171,11 @@ class Model(Frozen):
 
     def etas(self, encoded: Mapping[str, Encoded]) -> Floats:
         """A joint model's η, with a row for each part in the family's order."""
+        return np.array([each.fitted + each.offset for each in self._linears(encoded)])
+
+    def _linears(self, encoded: Mapping[str, Encoded]) -> list[Eta]:
         linear = {each.part: each.linear(encoded[each.part]) for each in self.linear_predictors}
-        parts = (linear[part.name] for part in FAMILIES[self.family].parts(self.response.levels))
-        return np.array([each.fitted + each.offset for each in parts])
+        return [linear[part.name] for part in FAMILIES[self.family].parts(self.response.levels)]
 
     @property
     def theta(self) -> float:
@@ -176,9 +187,26 @@ class Model(Frozen):
         return self.rule == "joint"
 
     @property
+    def departures(self) -> tuple[LinearPredictor, ...]:
+        """The parts by which an ordinal model's effects differ between cuts."""
+        return self.linear_predictors[1:] if self.rule == "cuts" else ()
+
+    @property
+    def common(self) -> Self:
+        """For describing the effects that all cuts share: the same model without its departures."""
+        if not self.departures:
+            return self
+        return self.model_copy(update={"rule": "single", "linear_predictors": (self.main,)})
+
+    @property
+    def is_fitted_together(self) -> bool:
+        """Whether its parts' errors are correlated."""
+        return self.is_joint or bool(self.departures)
+
+    @property
     def shared_inputs(self) -> set[str]:
-        """Those that a joint model needs. Every part reads them all, so that all impute a gap alike."""
-        parts = self.linear_predictors if self.is_joint else ()
+        """Those that parts fitted together need. Each reads them all, so that all impute a gap alike."""
+        parts = self.linear_predictors if self.is_fitted_together else ()
         return {name for each in parts for name in each.pruned().design.inputs}
 
     def led_by(self, part: str) -> Self:

@@ -17,6 +17,7 @@ from bedside.design.part_reader import PartReader
 from bedside.design.terms import spell_number, transform
 from bedside.families.predictions import Predictions
 from bedside.models.portable.count_columns import count_columns
+from bedside.models.portable.cuts import cut_interval
 from bedside.models.portable.intervals import Part, interval
 from bedside.models.portable.joint_intervals import joint_interval
 from bedside.models.portable.linear_predictor import LinearPredictor
@@ -128,6 +129,8 @@ def _score(model: "Model", rows: dict[str, PartReader], entry: Floats, horizon: 
             errors = {p.part: Part.of(p, rows[p.part], p.linear(encoded[p.part])) for p in parts}
             if model.is_joint:
                 found = joint_interval(model, errors, model.etas(encoded), rows[model.main.part])
+            elif model.departures:
+                found = cut_interval(errors, predictions, rows[model.main.part])
             else:
                 found = interval(errors, predictions, model.cut, horizon, entry)
         found[:, unsure] = np.nan

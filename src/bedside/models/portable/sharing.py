@@ -32,7 +32,7 @@ def shareable(model: Model, patients: Patients, horizons: Collection[float], lea
     if least <= 1:
         return model
     needed = [_without_dropped(each, model.shared_inputs) for each in model.linear_predictors]
-    fitted_together = [needed] if model.is_joint else [[each] for each in needed]
+    fitted_together = [needed] if model.is_fitted_together else [[each] for each in needed]
     safe = (each for own in fitted_together for each in _with_safe_errors(model, own, patients, least))
     exact = model.updated(linear_predictors=tuple(safe))
     # Under delayed entry a horizon is no one time on the baselines' clock.

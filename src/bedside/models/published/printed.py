@@ -42,6 +42,10 @@ def read_printed(text: str, family: Family, shift: float, levels: Mapping[str, S
             "This equation has several hazards or a delayed entry, which cannot be typed in. Use its "
             "model.json."
         )
+    if re.search(r"^\s*d1 =", text, re.MULTILINE):
+        raise InputError(
+            "This equation's effects differ between cuts, which cannot be typed in. Use its model.json."
+        )
     if not (start := re.match(r"(η|eta)\s*=", first)):
         raise InputError("The equation must start with η =, as a report prints it. Or list its [terms].")
     found = Parameters(list(Notation(levels).sum(first[start.end() :])))

@@ -23,6 +23,7 @@ class Role(IntEnum):
     CURVE = 2
     PAIR = 3
     SITE = 4  # (1 | site)
+    DEPARTURE = 5  # from proportional odds
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Block:
     margins: tuple[str, ...] = ()  # the terms whose main effects stay while it does
     group: int = 0  # of a joint model's parts, which it moves in so many directions
     directions: int = 1
+    over_cuts: Floats | None = None  # a departure's shape
 
     @property
     def size(self) -> int:

@@ -15,6 +15,8 @@ from scipy import sparse
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.families.derivatives import Derivatives
+from bedside.families.likelihood import Likelihood
+from bedside.families.sides import SidedLikelihood
 from bedside.models.inference.fit import Fit
 
 if TYPE_CHECKING:
@@ -77,6 +79,16 @@ class Mixing:
         return np.reshape(
             self._matrix @ parameters, (parts, self._matrix.shape[0] // parts, *parameters.shape[1:])
         )
+
+    def derivatives(
+        self, likelihood: Likelihood, X: Floats, parameters: Floats, offset: Floats | float
+    ) -> Derivatives:
+        """At the own parameters, and then the blocks'. Any departures from proportional odds come last."""
+        if shapes := [b.over_cuts for b in self.shared if b.over_cuts is not None for _ in range(b.size)]:
+            sided = SidedLikelihood(likelihood.y, likelihood.weights)
+            return sided.departing(X, np.array(shapes), parameters, offset)
+        own, coef = np.split(parameters, [len(parameters) - len(self.group)])
+        return likelihood.derivatives(self.coef(coef) @ X.T + offset, own)
 
     def gathered(self, slopes: Floats) -> Floats:
         """Derivatives in the own parameters and coefficients, along the last axis, as ones in parameters."""

@@ -1,6 +1,7 @@
 """The uncertainty of a smooth model: its posterior before pruning, over the columns of a design."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from bedside.models.inference.fit import Fit, places_of
 from bedside.models.inference.uncertainty import independent_units, sum_by_unit
 from bedside.models.multiple.rubin import between_root
 from bedside.models.smooth.blocks import Candidates, triangle_of
+from bedside.models.smooth.departures import by_shape
 from bedside.models.smooth.dependence import Dependence
 from bedside.models.smooth.mixing import Mixing
 from bedside.models.smooth.recipe import FittedSmooth
@@ -28,6 +30,7 @@ class Posterior:
     leftover: Floats | float  # the variance, or the parts' covariance, that the other candidates add to η
     df: float  # of the t distribution; ∞ is the normal
     theta: Floats | None = None  # the root's row for log θ
+    departures: Floats = field(default_factory=lambda: np.empty(0))  # its rows for each shape and column
 
     def of(self, part: int, parts: int) -> Self:
         """One part of a joint model."""
@@ -61,6 +64,16 @@ def posterior_of(fitted: FittedSmooth, fit: Fit, cohort: Cohort) -> Posterior | 
         root = np.hstack([root, between_root(gradients @ mode.root @ mode.root.T)])
     theta, intercepts, root = np.split(root, [mode.owned - len(fit.intercepts), mode.owned])
 
+    departures, is_common = np.empty(0), np.array([block.over_cuts is None for block in blocks])
+    if fitted.departures:
+        terms = {block.term for block in compress(blocks, fitted.stays & ~is_common)}
+        wanted = np.array([block.term in terms for block in blocks])
+        departures = by_shape(fitted.candidates, fitted.departures.shapes, root, wanted)
+    if not is_common.all():
+        blocks = list(compress(blocks, is_common))
+        width = sum(block.size for block in blocks)
+        Z, centres, root = Z[:, :width], centres[:width], root[:width]
+
     asked = set(fitted.model.pruned().design.inputs)
     shown = [asked.issuperset(block.columns[0].inputs) for block in blocks]
     known = np.repeat(shown, [block.size for block in blocks])
@@ -70,7 +83,7 @@ def posterior_of(fitted: FittedSmooth, fit: Fit, cohort: Cohort) -> Posterior | 
     design = fitted.model.design.with_columns([column for block in own for column in block.columns])
     coefficients = (loading @ folded).reshape(-1, root.shape[1])
     root = np.vstack([intercepts - fit.sign * centres[known] @ folded, coefficients])
-    return Posterior(design.without(()), root, leftover, df, theta[0] if len(theta) else None)
+    return Posterior(design.without(()), root, leftover, df, theta[0] if len(theta) else None, departures)
 
 
 def _parameter_columns(candidates: Candidates, cohort: Cohort) -> Floats:
@@ -84,8 +97,7 @@ def _parameter_columns(candidates: Candidates, cohort: Cohort) -> Floats:
 
 
 def _at_mode(mode: Mode, mixing: Mixing, fit: Fit, Z: Floats) -> Derivatives:
-    eta = mixing.coef(mode.coef) @ Z.T + fit.offsets
-    return fit.likelihood.derivatives(eta, mode.parameters[: mode.owned])
+    return mixing.derivatives(fit.likelihood, Z, mode.parameters, fit.offsets)
 
 
 def _root(fitted: FittedSmooth, fit: Fit, cohort: Cohort, Z: Floats) -> tuple[Floats, float]:

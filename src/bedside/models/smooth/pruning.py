@@ -29,9 +29,9 @@ def prune(mode: Mode, blocks: list[Block], rows: float) -> tuple[Floats, Bools]:
         return pruned.parameters, pruned.stays
     signal = _chi_squared(mode)
     curve = np.clip(CURVE_SHARE * signal / mode.effects.min(), FAINT, CLEAR)
-    pruned.drop(
-        mode.prior.added & (pruned.support() < np.where(mode.prior.roles == Role.CURVE, curve, FAINT))
-    )
+    roles = mode.prior.roles
+    least = np.select([roles == Role.CURVE, roles == Role.DEPARTURE], [curve, CLEAR], FAINT)
+    pruned.drop(mode.prior.added & (pruned.support() < least))
     # Where the signal dwarfs the noise, a small share of it would still be a large share of the error.
     start, allowance = pruned.parameters, MOVED * min(signal, rows * mode.effects.min())
     # Of two predictors that say the same, both look weak until one has gone. So rank them again, and go on.

@@ -15,9 +15,11 @@ from bedside.families.outcomes import Outcome
 from bedside.families.weights import row_counts
 from bedside.models.inference.checks.sample_size import limiting_size
 from bedside.models.inference.fit import POISSON_THETA, Fit, null_fit, refit
+from bedside.models.odds.departures import ByCut, free_terms
 from bedside.models.portable.build_model import build_joint, build_model
 from bedside.models.recipe import FittedRegression, Goodness
 from bedside.models.smooth.blocks import Block, Candidates, Role, main_effects
+from bedside.models.smooth.departures import learn_departures, with_staying_departures
 from bedside.models.smooth.dependence import Dependence
 from bedside.models.smooth.mixing import groups_of
 from bedside.models.smooth.pairs import pair_blocks
@@ -68,6 +70,7 @@ class Smooth:
     ties: Ties = "efron"
     horizon: float | None = None
     allows_optimism: bool = True
+    by_cut: ByCut = None
 
     def fit(self, cohort: Cohort, seed: int) -> FittedSmooth:
         cohort = replace(cohort, family=self.family)
@@ -84,7 +87,7 @@ class Smooth:
         parameters, freedom = null.parameters, 0.0
         if candidates.blocks:
             problem = Problem(likelihood, dependence, X, null.eta, null.has_theta, candidates.mixing)
-            candidates, mode = _learn(cohort, candidates, problem, null)
+            candidates, mode = _learn(cohort, candidates, problem, null, self.by_cut)
             parameters, stays = prune(mode, candidates.mixing.blocks, dependence.copies.sum())
             freedom = float(mode.prior.totals(mode.freedom) @ stays)
         own, coef = np.split(parameters, [len(null.parameters)])
@@ -112,32 +115,48 @@ class Smooth:
                 ties=self.ties,
                 horizon=self.horizon,
             )
+        departures = None
+        if any(block.role is Role.DEPARTURE for block in compress(candidates.mixing.blocks, stays)):
+            model, departures, loglik = with_staying_departures(model, candidates, coef, stays, cohort)
         goodness = Goodness.of(loglik, freedom + len(own) + likelihood.nuisance, likelihood)
         return FittedSmooth(
-            model=model, penalty="smooth", goodness=goodness, candidates=candidates, mode=mode, stays=stays
+            model=model,
+            penalty="smooth",
+            goodness=goodness,
+            departures=departures,
+            candidates=candidates,
+            mode=mode,
+            stays=stays,
         )
 
 
-def _learn(cohort: Cohort, mains: Candidates, problem: Problem, null: Fit) -> tuple[Candidates, Mode]:
-    """Fit the main effects; and then, if there are events enough, their pairs with them."""
+def _learn(
+    cohort: Cohort, mains: Candidates, problem: Problem, null: Fit, by_cut: ByCut
+) -> tuple[Candidates, Mode]:
+    """Fit the main effects; then any pairs with them; and then any departures from proportional odds."""
     outcome, zeros = cohort.outcome, np.zeros(len(mains.mixing.group))
     unit = 1.0
     if families.family(cohort.family).dispersion == "variance":
         unit = np.average((outcome.values - null.eta - null.intercepts) ** 2, weights=outcome.weights)
     mode = problem.learn(np.r_[null.parameters, zeros], Prior.first(mains.mixing.blocks, unit), zeros)
+    candidates, problem, mode = _learn_pairs(cohort, mains, problem, mode)
+    return learn_departures(cohort, candidates, problem, mode, free_terms(cohort, by_cut))
+
+
+def _learn_pairs(
+    cohort: Cohort, mains: Candidates, problem: Problem, mode: Mode
+) -> tuple[Candidates, Problem, Mode]:
     events = _events(cohort.as_observed.outcome) * predicts(mode)
     pairs, wider = pair_blocks(cohort, mains, problem.X, mode, problem.derivatives(mode.parameters), events)
     if not pairs:
-        return mains, mode
+        return mains, problem, mode
     every = replace(mains, blocks=mains.blocks + pairs)
-    problem, zeros = (
-        replace(problem, X=wider, mixing=every.mixing),
-        np.zeros(len(every.mixing.group) - len(zeros)),
-    )
-    paired = problem.learn(
+    with_pairs = replace(problem, X=wider, mixing=every.mixing)
+    zeros = np.zeros(len(every.mixing.group) - len(mode.coef))
+    paired = with_pairs.learn(
         np.r_[mode.parameters, zeros], mode.prior.joined(every.mixing.blocks), np.r_[mode.freedom, zeros]
     )
-    return (every, paired) if needs_pairs(paired) else (mains, mode)
+    return (every, with_pairs, paired) if needs_pairs(paired) else (mains, problem, mode)
 
 
 def _events(outcome: Outcome) -> float:
@@ -162,7 +181,7 @@ def _equation(candidates: Candidates, coef: Floats, stays: Bools) -> tuple[Desig
         term: ([written.columns[j] for j in own], np.zeros(len(own))) for term, own in written.terms.items()
     }
     for block, at, stay in zip(candidates.blocks, candidates.places, stays, strict=True):
-        if not stay:
+        if not stay or block.role is Role.DEPARTURE:
             continue
         columns, own = list(block.columns), block.loading @ coef[at]
         if block.role is Role.CURVE:

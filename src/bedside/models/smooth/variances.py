@@ -16,11 +16,10 @@ from bedside.models.smooth.dependence import Dependence
 from bedside.models.smooth.information import Information
 from bedside.models.smooth.mixing import Mixing
 
-FIRST_VARIANCE = np.array(
-    [1e8, 0.1, 0.02, 0.003, 0.1]
-)  # by role. A kept block's is as good as flat, and stays
+# By role. A kept block's is as good as flat, and stays.
+FIRST_VARIANCE = np.array([1e8, 0.1, 0.02, 0.003, 0.1, 0.01])
 # By role, the degrees of freedom that the typical variance counts for, beside a block's own.
-NU = np.array([1, 3, 2, 3, 1])
+NU = np.array([1, 3, 2, 3, 1, 1])
 UPDATES = 3  # of the variances, for each Newton step
 LEARNING_STEPS, MOST_STEPS = 3, 60
 STRIDE = 3.0  # about the most that a joint model's own parameter moves in a step
@@ -54,7 +53,7 @@ class Prior:
     @property
     def added(self) -> Bools:
         """The blocks that the formula did not ask for."""
-        return np.isin(self.roles, [Role.CURVE, Role.PAIR])
+        return np.isin(self.roles, [Role.CURVE, Role.PAIR, Role.DEPARTURE])
 
     def totals(self, by_parameter: Floats) -> Floats:
         return np.add.reduceat(by_parameter, self.sizes.cumsum() - self.sizes)
@@ -126,8 +125,7 @@ class Problem:
     mixing: Mixing
 
     def derivatives(self, parameters: Floats) -> Derivatives:
-        own, coef = np.split(parameters, [len(parameters) - len(self.mixing.group)])
-        return self.likelihood.derivatives(self.mixing.coef(coef) @ self.X.T + self.offset, own)
+        return self.mixing.derivatives(self.likelihood, self.X, parameters, self.offset)
 
     def learn(self, start: Floats, prior: Prior, freedom: Floats) -> Mode:
         """The variances are learned in the first few steps, and the rest find the mode for them."""

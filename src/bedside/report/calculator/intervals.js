@@ -25,23 +25,6 @@ function errorsOf(score) {
   return { ...score, own, root, dropped: variance, gaps: row.gapVariance(predictor.coef) };
 }
 
-// For each level, and as `above` for the chance of lying above each threshold.
-function levelIntervals({ predictor, eta, own, root, dropped, gaps }, chances, ends) {
-  const cuts = predictor.saved.thresholds.map((threshold, k) => ({
-    margin: eta - threshold,
-    root: plus(root, -1, own[k]),
-  }));
-  const slope = (cut) => (cut ? expit(cut.margin) * expit(-cut.margin) : 0);
-  const levels = chances.map((chance, k) => {
-    const [below, above] = [cuts[k - 1], cuts[k]];
-    const joined = root.map((_, j) => slope(below) * (below?.root[j] ?? 0) - slope(above) * (above?.root[j] ?? 0));
-    const variance = squared(joined) + (slope(below) - slope(above)) ** 2 * (dropped + gaps);
-    return ends(expit, logit(chance), Math.sqrt(variance) / (chance * (1 - chance)));
-  });
-  const above = cuts.map((cut) => ends(expit, cut.margin, Math.sqrt(squared(cut.root) + dropped + gaps)));
-  return { lower: levels.map(({ lower }) => lower), upper: levels.map(({ upper }) => upper), above };
-}
-
 // Each part's slices of time, and how much the risk gains from its hazard in them (Benichou and Gail, 1990).
 function* weightedSlices(parts, risk, cut, horizon, entry) {
   let soFar = [0, 0];
@@ -110,7 +93,7 @@ function intervalOf(model, scores, value, horizon, entry) {
   let interval;
   if (model.rule === jointRule) interval = jointInterval(model, parts, value, ends);
   else if (baseline) interval = ends(predictor.inverse, ...riskWithError(parts, value, model.saved.cut, horizon, entry));
-  else if (predictor.saved.thresholds) interval = levelIntervals(parts[0], value, ends);
+  else if (predictor.saved.thresholds) interval = levelIntervals(model, parts, value, ends);
   else interval = ends(predictor.inverse, eta, Math.sqrt(squared(plus(root, 1, own[0])) + dropped + gaps));
   return [interval.lower, interval.upper].flat().every(Number.isFinite) ? interval : {};
 }

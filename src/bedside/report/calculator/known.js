@@ -25,7 +25,7 @@ const DESIGN = shape("strata stratum_levels scores_gaps", {
   imputer: shape("", { margins: each(shape("values shares scores")), groups: each(shape("inputs means covariance")) }),
 });
 const LINEAR_PREDICTOR = shape(
-  "part family link intercept thresholds coefficients points theta variance dispersion separated separated_reference ties",
+  "part family link intercept thresholds shape coefficients points theta variance dispersion separated separated_reference ties",
   {
     design: DESIGN,
     uncertainty: UNCERTAINTY,

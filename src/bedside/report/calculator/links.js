@@ -29,5 +29,5 @@ const LEVEL_CHANCES = new Map([
 function inverseLink({ link, thresholds }) {
   const inverse = entryOf(thresholds ? LEVEL_CHANCES : INVERSE_LINKS, link, "link");
   if (!thresholds) return inverse;
-  return (eta) => [...thresholds, Infinity].map((above, k) => inverse(eta, thresholds[k - 1] ?? -Infinity, above));
+  return (eta, own = thresholds) => [...own, Infinity].map((above, k) => inverse(eta, own[k - 1] ?? -Infinity, above));
 }

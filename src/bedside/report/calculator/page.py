@@ -21,6 +21,7 @@ _SCRIPTS = (
         "hazards",
         "intervals",
         "joint",
+        "cuts",
         "predict",
         "spread",
     ),  # the model

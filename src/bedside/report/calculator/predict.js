@@ -56,6 +56,7 @@ const RULES = new Map([
   ["single", singleRule],
   ["hazards", hazardsRule],
   ["joint", jointRule],
+  ["cuts", cutsRule],
 ]);
 
 class Model {
@@ -71,7 +72,7 @@ class Model {
 
   // The parts that a prediction rests on.
   partsUntil(horizon) {
-    if (this.rule === jointRule) return [...this.predictors.keys()];
+    if ([jointRule, cutsRule].includes(this.rule)) return [...this.predictors.keys()];
     return [...new Set(periods([...this.predictors.keys()], this.saved.cut, horizon).flatMap(({ parts }) => parts))];
   }
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bedside.core.arrays import Floats
 from bedside.core.numbers import number
+from bedside.core.option_names import option
 from bedside.core.phrases import capital, only_if, some
 from bedside.design.terms import is_test
 from bedside.families import FAMILIES
@@ -45,6 +46,8 @@ def obstacle(model: Model) -> str:
     design, main = _drawn(model).design, model.main
     reasons = {
         "A points score has its card.": main.points,
+        "Some effects differ between the cuts of the scale, so no single total of points serves them all. "
+        f"{option('odds', 'proportional')} keeps them the same.": model.departures,
         "The prediction rests on more than one regression, so no single total of points gives it.": (
             len(model.parts_until(model.horizon)) > 1
         ),

@@ -28,7 +28,7 @@ def part_title(results: Results, name: str, part: str | None) -> str:
         return f"{part or model.main.part} against {model.response.levels[0]}"
     if model.is_joint:
         return {each.name: each.title for each in results.family_of(name).parts(())}[part or model.main.part]
-    if len(model.linear_predictors) == 1:
+    if len(model.common.linear_predictors) == 1:
         return ""
     return describe_part(model, part or model.main.part, names.time_name(results, model.cut or 0))
 

@@ -14,6 +14,8 @@ from bedside.design.design import Design
 from bedside.design.parts import Part, spell_band
 from bedside.design.terms import is_monotone, is_test, transform
 from bedside.models.analysis.credible import round_quartiles
+from bedside.models.analysis.regression import Analysis
+from bedside.report.cuts import from_level, shown_cuts
 from bedside.report.effects.parts import analysis_of
 from bedside.report.names import label, quantity
 from bedside.report.results import Results
@@ -39,6 +41,7 @@ class Ratio(NamedTuple):
     ends: tuple[float, float, float] = (np.nan, np.nan, np.nan)  # the estimate, lower and upper
     coefficient: float = np.nan  # for one unit, or against the reference level
     se: float = np.nan
+    by_cut: bool = False  # the ratio is for one cut of an ordinal scale, and differs at others
     curved: bool = False  # the ratio is between the quartiles, and other steps have others
 
     @property
@@ -122,8 +125,47 @@ def ratios(results: Results, name: str, part: str | None = None) -> Ratios:
                 bent = len(column.parts) == 1 and _is_bent(column.parts[0])
                 row = row._replace(note="", ends=ends, curved=bent, **({} if bent else numbers))
             rows.append(row)
+    if len(analysis.by_cut):
+        rows = [each for row in rows for each in _by_cut(results, analysis, row)]
     first = records[design.names[0]] if rows else {"measure": "", "interval": ""}
     return Ratios(rows, first["measure"], first["interval"], float(not additive))
+
+
+def _by_cut(results: Results, analysis: Analysis, row: Ratio) -> list[Ratio]:
+    """In place of an average that hides how the effect differs, a line for each cut that is shown."""
+    records = analysis.by_cut[analysis.by_cut["term"] == row.column].to_dict("records")
+    if not records:
+        return [row]
+    design, step, spread = analysis.model.design, 1.0, 0.5
+    if compared := records[0]["note"].removeprefix("a curve: ").replace("against", "vs"):
+        row = row._replace(contrast=row.contrast or compared, curved=True)
+    else:
+        column = design.columns[design.names.index(row.column)]
+        steps = [_step(results, design, part, True) for part in column.parts]
+        step, spread = (
+            math.prod(size for _, size in steps),
+            spreads(results, design.with_columns([column]))[0],
+        )
+        bent = len(column.parts) == 1 and _is_bent(column.parts[0])
+        row = row._replace(contrast=" × ".join(text for text, _ in steps if text), curved=bent)
+    shown = {level: records[level - 1] for level in shown_cuts(results)}
+    strength = spread * max(abs(record["estimate"]) for record in shown.values())
+    return [
+        row._replace(
+            column=f"{row.column} at {level}",
+            contrast=", ".join(
+                filter(None, [row.contrast, f"for {from_level(results.response.levels, level)}"])
+            ),
+            note="",
+            strength=strength,
+            p=np.nan,
+            ends=_ends(record, step, combined=False, additive=False),
+            coefficient=np.nan if row.curved else record["estimate"],
+            se=np.nan if row.curved else record["se"],
+            by_cut=True,
+        )
+        for level, record in shown.items()
+    ]
 
 
 def strongest(rows: list[Ratio], most: int) -> list[Ratio]:

@@ -7,7 +7,9 @@ from bedside.core.phrases import some
 from bedside.design.cohort import Cohort
 from bedside.design.terms import TESTS
 from bedside.families import FAMILIES
+from bedside.families.partial_odds import LEAST_GAP
 from bedside.families.two_part import TwoPart
+from bedside.models.portable.linear_predictor import LinearPredictor
 from bedside.models.portable.model import Model
 from bedside.report.blocks import Blocks, Equation, Paragraph, Table
 from bedside.report.cuts import MOST_CUTS, from_level
@@ -27,7 +29,7 @@ def written_out(model: Model, horizons: Sequence[float] = (), cohort: Cohort | N
         update={"linear_predictors": tuple(map(against_references, model.linear_predictors))}
     )
     parts = model.parts_until(max(horizons))
-    needs_table = (len(parts) > 1 and not model.is_joint) or model.entry is not None
+    needs_table = (len(parts) > 1 and not model.is_fitted_together) or model.entry is not None
     size = sum(len(each.coefficients) + len(each.baselines) for each in parts)
     if size > MOST_TERMS or (needs_table and len(model.main.baselines) > MOST_STRATA):
         yield Paragraph(f"It has {size:,} terms, too many to print. The model file holds them all.")
@@ -41,13 +43,14 @@ def written_out(model: Model, horizons: Sequence[float] = (), cohort: Cohort | N
         last = _joint_prediction(model)
     else:
         paragraphs = [notation.sum_lines("η", model.main, model.main.intercept)]
+        paragraphs += [notation.sum_lines(d, own, own.intercept) for d, own in _departures(model).items()]
         last = _prediction(model, horizons)
     if len(model.main.thresholds) > MOST_CUTS:
-        rows = [
-            [level, rounded(cut)]
-            for level, cut in zip(model.response.levels[1:], model.main.thresholds, strict=True)
-        ]
-        tables.append(Table("The threshold of each level", ["Level", "Threshold"], rows, folded=True))
+        numbers = {"Threshold": model.main.thresholds}
+        numbers |= {f"Weight of {d}": own.shape for d, own in _departures(model).items()}
+        cuts = zip(model.response.levels[1:], *numbers.values(), strict=True)
+        rows = [[level, *map(rounded, own)] for level, *own in cuts]
+        tables.append(Table("The threshold of each level", ["Level", *numbers], rows, folded=True))
     yield Equation(
         [line for lines in [*paragraphs, notation.definitions(), last] if lines for line in ["", *lines]][1:]
     )
@@ -96,6 +99,10 @@ def _key(model: Model, horizons: Sequence[float], notation: Notation, has_table:
         f"Rare and unseen levels count as {', '.join(pools)}.": pools,
         f"A {random} that is not listed, or not known, adds 0.": random,
         "A level's own chance is its line less the next level's.": model.main.thresholds,
+        "The sum inside exp must rise from each level to the next by at least "
+        f"{LEAST_GAP:.0%} of what the threshold alone does. For a patient in whom it would not, "
+        f"{some(list(_departures(model)))} must be scaled toward 0, by one factor, until it "
+        "does.": model.departures,
         f"The factor before exp is the baseline's cumulative hazard; the model file has it for {times}.": (
             model.main.baselines and not has_table
         ),
@@ -113,10 +120,16 @@ def _prediction(model: Model, horizons: Sequence[float]) -> list[str]:
     if kind.has_time:
         return [line for horizon in horizons for line in _risks(model, horizon)]
     if len(model.main.thresholds) > MOST_CUTS:
-        return [f"chance of a level or any above it = {_less(inverse, 'threshold')}"]
+        further = "".join(f" − weight of {d} × {d}" for d in _departures(model))
+        return [f"chance of a level or any above it = {_less(inverse, 'threshold', further)}"]
     if kind.has_levels:
         return [
-            f"chance of {from_level(model.response.levels, k)} = {_less(inverse, rounded(cut))}"
+            f"chance of {from_level(model.response.levels, k)} = "
+            + _less(
+                inverse,
+                rounded(cut),
+                "".join(f" {signed(-own.shape[k - 1])} × {d}" for d, own in _departures(model).items()),
+            )
             for k, cut in enumerate(model.main.thresholds, start=1)
         ]
     if kind.has_event:
@@ -150,10 +163,15 @@ def _count_prediction(model: Model, zero: str, mean: str) -> list[str]:
     ]
 
 
-def _less(inverse: str, threshold: str) -> str:
-    """The inverse link at η − threshold."""
+def _departures(model: Model) -> dict[str, LinearPredictor]:
+    """From proportional odds, by their symbols."""
+    return {f"d{k}": each for k, each in enumerate(model.departures, start=1)}
+
+
+def _less(inverse: str, threshold: str, further: str = "") -> str:
+    """The inverse link at η − threshold. Any `further` terms have the threshold's sign."""
     if "(−η)" in inverse:
-        return inverse.replace("(−η)", f"({threshold} − η)")
+        return inverse.replace("(−η)", f"({threshold} − η{further})")
     return inverse.replace("η", f"(η − {threshold})".replace("− −", "+ "))
 
 

@@ -21,13 +21,28 @@ _TAKE_OUT = "If so, take it out of the formula."
 _OVER_TIME = (
     "with time",
     "Each hazard ratio is then an average over the follow-up that it was fitted to.",
-    "Put a category in strata(…), or fit to a shorter stretch of follow-up with {}.",
+    "Put a category in strata(…), or fit to a shorter stretch of follow-up with {follow_up}.",
 )
 _OVER_CUTS = (
     "from one cut of the scale to another",
     "Each odds ratio is then an average over the cuts.",
-    "Look at each cut's calibration, and if one cut matters most, fit a binary model for it.",
+    "Look at each cut's calibration. The default model, or any with {odds}, lets effects differ where that "
+    "helps it to predict.",
 )
+
+
+def _allowed_for(check: found.ConstantEffects, p: str) -> tuple[str, str]:
+    """The test is of the same columns with proportional odds."""
+    verb = "are not" if (check.p or 0) < found.LEVEL else "may not be"
+    allowed = (
+        f"The odds {verb} proportional (overall {p}), and the model lets the effect of "
+        f"{some(check.departing, MOST_NAMED)} differ between cuts."
+    )
+    if check.ok:
+        return allowed, ""
+    rest = some([term for term in check.suspects if term not in check.departing], MOST_NAMED)
+    also = f"That of {rest} seems to differ too, but has one average ratio."
+    return f"{allowed} {also}", "Look at each cut's calibration."
 
 
 def of_model(check: found.Check, cells: SmallCells) -> tuple[str, str]:
@@ -65,6 +80,8 @@ def of_model(check: found.Check, cells: SmallCells) -> tuple[str, str]:
             )
         case found.ConstantEffects(p=None):
             return "With two levels, the odds are proportional by definition.", ""
+        case found.ConstantEffects(departing=[_, *_]):
+            return _allowed_for(check, p)
         case found.ConstantEffects(by_term=tests, suspects=suspects):
             change, meaning, remedy = _OVER_TIME if check.over_time else _OVER_CUTS
             named = ", ".join(f"{term} ({p_equals(tests[term].p)})" for term in suspects[:MOST_NAMED])
@@ -73,7 +90,7 @@ def of_model(check: found.Check, cells: SmallCells) -> tuple[str, str]:
                 return f"There is no clear sign that the effects change {change} (overall {p}){but}", ""
             most = only_if(named, f", most clearly for {named}")
             return f"The effects change {change} (overall {p}){most}. {meaning}", remedy.format(
-                option("follow_up", "T")
+                follow_up=option("follow_up", "T"), odds=option("odds", "partial")
             )
         case found.Overdispersion():
             vary = f"The counts vary {fixed(check.dispersion)} times as much as a Poisson model expects"

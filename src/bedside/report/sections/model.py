@@ -16,7 +16,7 @@ from bedside.report.effects.parts import part_title, parts_of, reading
 from bedside.report.effects.ratios import CURVE, DOUBLING, TENTH, Ratios, ratios, strongest
 from bedside.report.equation import written_out
 from bedside.report.results import Results
-from bedside.report.wording import SHARED, model_kind
+from bedside.report.wording import BY_CUT, SHARED, model_kind
 
 MOST_RATIOS = 80
 MOST_CURVES = 8
@@ -89,6 +89,9 @@ def curves(results: Results, name: str | None = None) -> Blocks:
         alone = [effect for effect in found if not effect[1]][: MOST_CURVES // min(among, MOST_CURVES)]
         pairs = [effect for effect in found if effect[1]][: MOST_PAIRS // among]
         caption = "With the other predictors at their median or commonest level."
+        caption += only_if(
+            analysis.model.departures, " An effect that differs between cuts is averaged over them."
+        )
         selection = only_if(analysis.fitted.stepwise, " that ignore the selection")
         caption += only_if(analysis.covariance, f" With 95% Wald intervals{_errors(analysis)}{selection}.")
         caption += only_if(analysis.posterior, " With 95% credible intervals.")
@@ -212,6 +215,7 @@ def _ratio_table(analysis: Analysis, found: Ratios, about: str) -> Table:
             DOUBLING in row.contrast or TENTH in row.contrast for row in shown
         ),
         _QUARTILES: any(row.curved for row in shown),
+        f"{BY_CUT} tables/by_cut.csv has every cut.": any(row.by_cut for row in shown),
         SHARED: any(row.shared for row in shown),
         "An interaction says how one effect changes with the other.": any(
             len(column.parts) > 1 for column in analysis.model.design.columns

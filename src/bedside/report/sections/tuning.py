@@ -4,6 +4,7 @@ from functools import partial
 
 from bedside.core.numbers import fixed, number
 from bedside.core.phrases import capital, count_of, only_if, some
+from bedside.models.analysis.by_cut import departing_terms
 from bedside.models.smooth.blocks import Block, Role
 from bedside.models.smooth.recipe import FittedSmooth
 from bedside.report import figures, names
@@ -75,7 +76,10 @@ def _freedom(results: Results, fitted: FittedSmooth, whose: str) -> Table:
     spent: dict[str, float] = {}
     for block, stays, own in (blocks := fitted.forms):
         if stays:
-            forms[block.term], spent[block.term] = _form(block), spent.get(block.term, 0) + own
+            form = forms.get(block.term, "") if block.role is Role.DEPARTURE else _form(block)
+            forms[block.term], spent[block.term] = form, spent.get(block.term, 0) + own
+    for term in departing_terms(fitted.model):
+        forms[term] += ", differing between cuts"
     terms = sorted(spent, key=lambda term: -spent[term])[:MOST_TERMS]
     labels = dict(zip(terms, names.term_names(results, fitted.model.design, terms), strict=True))
     dropped = [block.term for block, *_ in blocks if block.role is Role.MAIN and block.term not in spent]

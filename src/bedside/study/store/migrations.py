@@ -6,7 +6,7 @@ from bedside.core.settings import FitSettings, ModelSettings, Settings
 
 
 def migrated(settings: Settings, found: int) -> Settings:
-    for step in (_from_format_1, _from_format_2)[found - 1 :]:
+    for step in (_from_format_1, _from_format_2, _from_format_3)[found - 1 :]:
         settings = step(settings)
     return settings
 
@@ -29,3 +29,11 @@ def _from_format_2(settings: Settings) -> Settings:
     if settings.horizon or (given.get("formula") or given.get("outcome") or "").lstrip().startswith("Surv"):
         usual |= {"competing": "censor", "censoring": "km", "follow_up": "all"}
     return settings.updated(**{k: own for k, own in usual.items() if k in given and not given[k]}, min_cell=1)
+
+
+def _from_format_3(settings: Settings) -> Settings:
+    """An ordinal model's odds were proportional."""
+    if not isinstance(settings, ModelSettings) or settings.odds or settings.by_cut:
+        return settings
+    is_ordinal = settings.family == "ordinal" or settings.formula.lstrip().startswith("ordered(")
+    return settings.updated(odds="proportional") if is_ordinal else settings

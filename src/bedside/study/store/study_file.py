@@ -16,7 +16,7 @@ from bedside.core.progress import log
 from bedside.core.settings import CompareSettings, Computing, FitSettings, Settings, ValidateSettings
 from bedside.study.store.migrations import migrated
 
-FORMAT = 3
+FORMAT = 4
 COMMANDS: dict[str, type[Settings]] = {
     "fit": FitSettings,
     "compare": CompareSettings,
@@ -46,7 +46,7 @@ def read_study(path: Path) -> Settings:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. {_remedy(path, error)}") from None
-    if (found := values.pop("format", FORMAT)) not in (1, 2, FORMAT):
+    if (found := values.pop("format", FORMAT)) not in range(1, FORMAT + 1):
         raise InputError(f"{path} has format {found!r}, and this bedside reads up to {FORMAT}. Upgrade it.")
     if (version := values.pop("version", __version__)) != __version__:
         log.warning(

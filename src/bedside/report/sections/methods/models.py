@@ -12,6 +12,7 @@ from bedside.models.analysis.regression import Analysis
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
 from bedside.models.points.recipe import FittedPoints
+from bedside.models.recipe import FittedRegression
 from bedside.models.smooth.blocks import Role
 from bedside.models.smooth.recipe import FittedSmooth
 from bedside.models.survival.fading import EARLIER_LEVEL
@@ -52,6 +53,8 @@ def fitted(results: Results, settings: ModelSettings) -> Iterator[str]:
         )
     if smooth := [fit for fit in fits if isinstance(fit, FittedSmooth)]:
         yield from _smooth(smooth)
+    if results.outcome.kind.is_ordered:
+        yield from _odds(fits, settings)
     if scores := [fit for fit in fits if isinstance(fit, FittedPoints)]:
         yield (
             "For the score, each number was divided at round values near its quantiles, and at most "
@@ -66,6 +69,19 @@ def fitted(results: Results, settings: ModelSettings) -> Iterator[str]:
         )
     if settings.keep and any(fit.penalized for fit in fits):
         yield f"{some([names.label(results, term) for term in settings.keep])} stayed unpenalized."
+
+
+def _odds(fits: list[FittedRegression], settings: ModelSettings) -> Iterator[str]:
+    which = f"the effect of {some(settings.by_cut)}" if settings.by_cut else "an effect"
+    if settings.odds != "proportional" and any(fit.is_smooth for fit in fits):
+        yield (
+            f"If score tests showed a need, the smooth model let {which} differ between the cuts of the "
+            "scale, shrunk toward one common effect."
+        )
+    if any(fit.departures and not fit.is_smooth for fit in fits):
+        yield f"We let {which} differ between the cuts of the scale (partial proportional odds)."
+    if any(fit.model.departures for fit in fits):
+        yield "A patient's differences were scaled down if they left almost no chance of some level."
 
 
 def _smooth(fits: list[FittedSmooth]) -> Iterator[str]:

@@ -1,0 +1,194 @@
+"""Ordered levels whose effects may differ between cuts: logit P(Y > k) = η + Σᵣ sᵣₖ·ηᵣ − tₖ.
+
+η holds the common effects. Each further part ηᵣ is a *departure* from them, whose *shape* sᵣ over the cuts is
+fixed and adds up to 0 (Peterson and Harrell, 1990). The thresholds tₖ stand in for those parts' intercepts.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logit
+
+from bedside.core.arrays import Floats, Ints
+from bedside.core.choices import Ties
+from bedside.core.compiling import compiled, entry
+from bedside.core.elementary import log1p
+from bedside.core.vectors import dot, fill, total
+from bedside.families.binomial import logistic
+from bedside.families.kernel_contract import CURVE, EVALUATE, PackedOutcome
+from bedside.families.likelihood import Likelihood
+from bedside.families.ordinal import Ordinal, OrdinalLikelihood
+from bedside.families.outcomes import Outcome
+
+LEAST_GAP = 0.05  # the share of the gap between two thresholds that departures must leave
+
+# The memory's rows. The first four are by side: at the cut below a row's level, and at the one above.
+_MARGINS, _CURVATURES, _GAPS, _SCALES = 0, 2, 4, 5
+_FAR = 600.0  # the margin at a cut that an end level lacks
+
+
+def cut_shapes(outcome: Outcome, most: int) -> Floats:
+    """A row for each shape: a trend in the log odds of lying below a cut, then a bend, a wave and so on.
+
+    They change little across a rare level, whose narrow gap they would otherwise close. With a shape for
+    every cut but one, any change is possible.
+    """
+    sizes = np.bincount(outcome.values.astype(np.int64), outcome.weights, len(outcome.levels))
+    present = np.flatnonzero(sizes)
+    below = sizes[present].cumsum()[:-1] / sizes.sum()
+    powers = [(2**r - 1) * (2 * below - 1) ** r for r in range(2, most + 1)]
+    q, r = np.linalg.qr(np.column_stack([np.ones(len(below)), logit(below), *powers][: len(below)]))
+    nearest = (np.searchsorted(present, np.arange(len(sizes) - 1), side="right") - 1).clip(0, len(below) - 1)
+    return np.asarray((q * r.diagonal()).T[1:, nearest])
+
+
+def allowed_share(departures: Floats, thresholds: Floats) -> Floats:
+    """How much of each row's departures, which have a column for each cut, leaves every level its gap.
+
+    It is 1 unless the row's log odds would cross, or all but cross.
+    """
+    room = np.maximum((1 - LEAST_GAP) * np.diff(thresholds), 1e-300)
+    return np.asarray(1 / (np.diff(departures) / room).max(axis=1, initial=1))
+
+
+@compiled
+def _gather(response: PackedOutcome, eta: Floats, own: Floats, at_ends: float) -> None:
+    """Each row's log odds of lying above the cut below its level, and the cut above."""
+    starts, loadings, memory, n = response.rows[0], response.table, response.memory, len(response.weights)
+    fill(memory[_MARGINS][: starts[1]], at_ends)
+    fill(memory[_MARGINS + 1][starts[len(own)] :], -at_ends)
+    for k in range(len(own)):
+        for side in range(2):
+            first = np.int64(starts[k + 1 - side])
+            out = memory[_MARGINS + side][first : starts[k + 2 - side]]
+            fill(out, -own[k])
+            for r in range(len(eta) // n):
+                part, loading = eta[r * n + first :], loadings[r, k]
+                for i in range(len(out)):
+                    out[i] += loading * part[i]
+
+
+@compiled
+def _scatter(response: PackedOutcome, out: Floats, own_out: Floats) -> None:
+    """The reverse, for derivatives that have taken the margins' place."""
+    starts, loadings, memory, n = response.rows[0], response.table, response.memory, len(response.weights)
+    fill(out, 0.0)
+    fill(own_out, 0.0)
+    for k in range(len(own_out)):
+        for side in range(2):
+            first = np.int64(starts[k + 1 - side])
+            pulls = memory[_MARGINS + side][first : starts[k + 2 - side]]
+            own_out[k] -= total(pulls)
+            for r in range(len(out) // n):
+                part, loading = out[r * n + first :], loadings[r, k]
+                for i in range(len(pulls)):
+                    part[i] += loading * pulls[i]
+
+
+@compiled
+def _hold(response: PackedOutcome, eta: Floats, own: Floats, out: Floats) -> None:
+    """η with the `allowed_share` of each row's departures from those of the average row."""
+    weights, loadings, memory, n = response.weights, response.table, response.memory, len(response.weights)
+    closing, most = memory[_GAPS], memory[_SCALES]
+    fill(most, 1.0)
+    for k in range(1, len(own)):
+        fill(closing, 0.0)
+        for r in range(1, len(eta) // n):
+            part, change = eta[r * n :], loadings[r, k] - loadings[r, k - 1]
+            for i in range(n):
+                closing[i] += change * part[i]
+        usual = dot(closing, weights)
+        room = (1 - LEAST_GAP) * (own[k] - own[k - 1] - usual)
+        for i in range(n):
+            most[i] = max(most[i], (closing[i] - usual) / room)
+    for r in range(len(eta) // n):
+        part, target = eta[r * n : (r + 1) * n], out[r * n :]
+        usual = dot(part, weights)
+        for i in range(n):
+            target[i] = usual + (part[i] - usual) / most[i] if r else part[i]
+
+
+@entry(EVALUATE)
+def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
+    weights, memory = response.weights, response.memory
+    if len(memory) > _SCALES:
+        _hold(response, eta, own, score)
+        _gather(response, score, own, _FAR)
+    else:
+        _gather(response, eta, own, _FAR)
+    lower, upper, gaps = memory[_MARGINS], memory[_MARGINS + 1], memory[_GAPS]
+    at_lower, at_upper, loss = memory[_CURVATURES], memory[_CURVATURES + 1], 0.0
+    for i in range(len(weights)):
+        weight, gap = weights[i], lower[i] - upper[i]
+        if not gap > 0:
+            return np.inf
+        from_below, under, lower_variance = logistic(lower[i])
+        from_above, over, upper_variance = logistic(-upper[i])
+        push = 1 / np.expm1(min(gap, _FAR))
+        loss += weight * (from_below + from_above + log1p(push))
+        lower[i], upper[i] = weight * (under + push), -weight * (over + push)
+        at_lower[i], at_upper[i] = weight * lower_variance, weight * upper_variance
+        gaps[i] = weight * push * (1 + push)
+    _scatter(response, score, own_score)
+    return loss
+
+
+@entry(CURVE)
+def _curve(response: PackedOutcome, step: Floats, own_step: Floats, out: Floats, own_out: Floats) -> None:
+    memory = response.memory
+    _gather(response, step, own_step, 0.0)
+    lower, upper, gaps = memory[_MARGINS], memory[_MARGINS + 1], memory[_GAPS]
+    at_lower, at_upper = memory[_CURVATURES], memory[_CURVATURES + 1]
+    for i in range(len(lower)):
+        apart = gaps[i] * (lower[i] - upper[i])
+        lower[i], upper[i] = at_lower[i] * lower[i] + apart, at_upper[i] * upper[i] - apart
+    _scatter(response, out, own_out)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartialLikelihood(OrdinalLikelihood):
+    """The solver's side. y counts the levels from 0. Held-out rows are scored as new patients would be."""
+
+    shapes: Floats
+
+    evaluate = _evaluate
+    curve = _curve
+
+    @property
+    def parts(self) -> int:
+        return 1 + len(self.shapes)
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """Of each part, at the cuts between the levels that occur."""
+        shapes = self.shapes[:, self.scale[:-1].astype(np.int64)]
+        return np.ascontiguousarray(np.vstack([np.ones(shapes.shape[1]), shapes]))
+
+    @cached_property
+    def response(self) -> PackedOutcome:
+        memory = np.zeros((_SCALES + (self.levels is not None), len(self.y)))
+        return PackedOutcome(self.y, self.shares, self.starts[None], self.loadings, memory)
+
+    def start(self, offset: Floats) -> Floats:
+        """With gaps wide enough for whatever the offset's departures take from them."""
+        closing = np.diff(self.loadings).T @ offset
+        levels = zip(closing, self.starts[1:], self.starts[2:], strict=False)
+        widening = np.cumsum([0, *(own[first:end].max(initial=0) for own, first, end in levels)])
+        return np.asarray(self.null_intercepts(offset[0]) + widening - widening.mean())
+
+    def intercept(self, own: Floats, shift: Floats) -> Floats:
+        return own + shift @ self.loadings
+
+    def own(self, intercept: Floats, dispersion: Floats, shift: Floats) -> Floats:
+        return intercept - shift @ self.loadings
+
+
+class PartialOdds(Ordinal):
+    """For the solver. Its model is saved in the family `ordinal`."""
+
+    def __init__(self, shapes: Floats) -> None:
+        self.shapes = shapes
+
+    def likelihood_of(self, y: Floats, weights: Floats, strata: Ints | None, ties: Ties) -> Likelihood:
+        return PartialLikelihood(y, weights, shapes=self.shapes)

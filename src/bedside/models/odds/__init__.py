@@ -1,0 +1,1 @@
+"""Partial proportional odds: effects that differ between the cuts of an ordinal scale."""

@@ -6,7 +6,7 @@ from functools import partial
 
 from bedside.families import FAMILIES
 from bedside.study.examples import NAMES
-from benchmarks.commands_tables import FORMULAS, clinical, coded, genes
+from benchmarks.commands_tables import FORMULAS, clinical, coded, fine_scale, genes
 
 RELEASED_FAMILIES = ("gaussian", "binomial", "poisson", "negbin", "ordinal", "cox")
 SIZES = {"small": (600, 15), "large": (100_000, 50)}
@@ -50,11 +50,20 @@ ROWS = {
     "learners": of_family("compare", "binomial", *SIZES["small"], options={"models": "lasso,boosting"}),
     "codes": Row("fit", partial(coded, 200_000, 3000), "y ~ .", released=False),  # which needs about 14 GB
     "wide": Row("fit", partial(genes, 300, 20_000), "y ~ ."),
+    "many-levels": Row("fit", partial(fine_scale, 100_000, 10), FORMULAS["ordinal"]),
     "predict-million": of_family("predict", "binomial", 1_000_000, 15),
     "one-patient": of_family("patient", "binomial", *SIZES["small"], python=True),
     **dict(every_family()),
 }
 HEADLINE = [
     *("demo-*", "one-core-*", "first-demo", "lasso", "first-lasso"),
-    *("fit-binomial-large", "fit-cox-large", "codes", "wide", "predict-million", "one-patient"),
+    *(
+        "fit-binomial-large",
+        "fit-cox-large",
+        "codes",
+        "wide",
+        "many-levels",
+        "predict-million",
+        "one-patient",
+    ),
 ]

@@ -27,6 +27,12 @@ def clinical(family, rows, columns, seed, scale):
     return pd.DataFrame(table | outcome(family, (eta - eta.mean()) / eta.std(), rng))
 
 
+def fine_scale(rows, columns, seed, scale):
+    """An ordinal outcome of 100 equally common levels."""
+    table = clinical("gaussian", rows, columns, seed, scale)
+    return table.assign(y=pd.qcut(table.y.rank(method="first"), 100, labels=False))
+
+
 def coded(rows, codes, seed, scale):
     """Five clinical columns and a procedure. The kth commonest has a share in proportion to 1 / (k + 50)."""
     rng = np.random.default_rng([seed, 1])

@@ -166,6 +166,47 @@ def test_a_refit_moves_one_classs_effect_whichever_class_is_first(plain):
     assert chances(first, new) == approx(chances(second, new), abs=5e-3)
 
 
+def test_a_refit_keeps_a_smooth_models_curves():
+    table = patients(900)
+    table["cause"] = table.cause.mask((abs(table.age - 60) < 4) & (table.index % 4 > 0), "fungal")
+    curved = bedside.develop(table, FORMULA, **QUICK).model
+    assert any(column.is_curve for column in curved.design.columns)
+    updated = bedside.validate(table, model=curved, recalibrate="refit").model
+    assert np.abs(chances(updated, table) - chances(curved, table)).mean() < 0.02
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"penalty": "lasso", "weights": "w", "cluster": "family", "by": "ward"},
+        {
+            "penalty": "none",
+            "missing": "multiple",
+            "formula": 'factor(cause, "viral", "fungal", "bacterial")',
+        },
+    ],
+)
+def test_the_whole_folder_is_written_and_its_model_predicts_alike(options, tmp_path):
+    table = patients(200).assign(w=np.linspace(0.5, 2, 200), family=np.arange(200) // 4)
+    table["crp"] = table.crp.mask(table.index % 9 == 0)
+    study = bedside.develop(
+        table, **FEW | options | {"formula": FORMULA.replace("cause", options.get("formula", "cause"))}
+    )
+    study.save(tmp_path / "out")
+    assert "after an error" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert (tmp_path / "out/report.docx").exists()
+    saved = bedside.load_model(tmp_path / "out/model.json")
+    assert chances(saved, table) == approx(chances(study.model, table))
+
+
+def test_two_classes_are_a_logistic_regression():
+    table = patients().query("cause != 'viral'")
+    study = bedside.develop(table, "factor(cause) ~ age", penalty="none", **QUICK)
+    binary = bedside.develop(table, 'cause == "fungal" ~ age', penalty="none", **QUICK)
+    assert study.model.coef == approx(binary.model.coef, rel=1e-4)
+    assert "no nomogram" in next(model.nomogram(study)).text
+
+
 def test_new_patients_may_lack_a_class_but_not_have_another(plain):
     new = patients(seed=4)
     lacking = new[new.cause != "fungal"]

@@ -139,6 +139,10 @@ def _is_free(column: Column, values: Floats, patients: Ints, least: int) -> bool
     return len(np.unique(patients[apart])) >= least
 
 
+def _heights(curve: Column) -> Floats:
+    return np.array(curve.parts[0].heights) - curve.parts[0].centre
+
+
 def _changed(old: LinearPredictor, changes: list[tuple[Column, float]]) -> LinearPredictor:
     """A curve takes its changes into its heights, and its coefficient becomes 1."""
     coefficients, columns = dict(old.coefficients), {column.name: column for column in old.design.columns}
@@ -147,8 +151,8 @@ def _changed(old: LinearPredictor, changes: list[tuple[Column, float]]) -> Linea
         if not column.is_curve:
             coefficients[column.name] += change
             continue
-        heights = np.array(column.parts[0].heights) - column.parts[0].centre
-        curves[column.name] = curves.get(column.name, coefficients[column.name] * heights) + change * heights
+        before = curves.get(column.name, coefficients[column.name] * _heights(columns[column.name]))
+        curves[column.name] = before + change * _heights(column)
     for name, heights in curves.items():
         part = columns[name].parts[0].updated(heights=tuple(heights.tolist()), centre=0.0)
         columns[name], coefficients[name] = columns[name].updated(parts=(part,)), 1.0

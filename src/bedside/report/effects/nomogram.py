@@ -49,7 +49,7 @@ def obstacle(model: Model) -> str:
         "Some effects differ between the cuts of the scale, so no single total of points serves them all. "
         f"{option('odds', 'proportional')} keeps them the same.": model.departures,
         "The prediction rests on more than one regression, so no single total of points gives it.": (
-            len(model.parts_until(model.horizon)) > 1
+            model.is_joint or len(model.parts_until(model.horizon)) > 1
         ),
         "The model kept no predictor.": not design.columns,
         "The risk depends on when the patient entered, as well as on the total of points.": (model.entry),

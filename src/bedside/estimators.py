@@ -95,7 +95,8 @@ class _Penalized(BaseEstimator):  # type: ignore[misc]
         main = self.model_.main
         self.intercept_ = np.array(main.thresholds) if main.thresholds else main.intercept or 0.0
         if self.model_.is_joint:
-            self.intercept_ = np.array([0, *(each.intercept for each in self.model_.linear_predictors)])
+            first = [0] * self.model_.response.kind.has_classes
+            self.intercept_ = np.array([*first, *(each.intercept for each in self.model_.linear_predictors)])
         self.theta_ = main.theta or np.nan
         self.__dict__.pop("coef_", None)
         return self
@@ -123,7 +124,7 @@ class _Penalized(BaseEstimator):  # type: ignore[misc]
 class PenalizedRegressor(RegressorMixin, _Penalized):  # type: ignore[misc]
     """For a measurement or a count. `predict` gives the mean."""
 
-    family: Literal["gaussian", "poisson", "negbin"] = "gaussian"
+    family: Literal["gaussian", "poisson", "negbin", "hurdle", "zinb"] = "gaussian"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -136,7 +137,7 @@ class PenalizedRegressor(RegressorMixin, _Penalized):  # type: ignore[misc]
         return self._solve(X, y, self.family, sample_weight, groups)
 
     def predict(self, X: Any) -> Floats:
-        return families.family(self.family).link.inverse(self._linear(X) + float(self.intercept_))
+        return families.family(self.family).predict((self._linear(X) + self.intercept_).T, self.theta_).value
 
 
 class PenalizedClassifier(ClassifierMixin, _Penalized):  # type: ignore[misc]

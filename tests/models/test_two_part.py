@@ -17,6 +17,7 @@ import bedside
 from bedside import fit_path
 from bedside.core.errors import InputError
 from bedside.core.findings import IdleZeroPart, Separated
+from bedside.estimators import PenalizedRegressor
 from bedside.families import FAMILIES
 from bedside.families.counts import Counts
 from bedside.report.findings import message
@@ -145,3 +146,23 @@ def test_a_level_whose_counts_are_never_above_1_is_separated_in_the_count_part_a
     study = bedside.develop(table, "y ~ day_case", "hurdle", "none", **QUICK)
     assert [each.separated for each in study.model.linear_predictors] == [("day_case",), ()]
     assert study.model.predict(table).prediction[0] == approx(table.y[table.day_case == 1].mean())
+
+
+@each_family
+@pytest.mark.parametrize("penalty", ["none", "smooth"])
+def test_the_regressor_predicts_the_models_mean(family, penalty):
+    table, X = public("AER", "Affairs", columns := ["age", "religiousness", "rating"])
+    model = bedside.develop(
+        table, f"affairs ~ {' + '.join(columns)}", family, penalty, as_is=columns, **QUICK
+    ).model
+    found = PenalizedRegressor(family=family, penalty=penalty).fit(X, table.affairs).predict(X)
+    assert found == approx(model.predict(table).prediction.to_numpy(), rel=1e-5)
+
+
+def test_theta_does_not_run_past_what_can_be_computed():
+    rng = np.random.default_rng(400)
+    table = pd.DataFrame(rng.normal(size=(400, 3)), columns=list("abc")).assign(
+        f=1 * (rng.random(400) < 0.15)
+    )
+    table["y"] = np.r_[0, 0, 0, 1 + rng.poisson(6 * np.exp(0.5 * table.a + 0.4 * table.f))[3:]]
+    assert bedside.develop(table, "y ~ .", "zinb", **QUICK).model.theta == np.inf

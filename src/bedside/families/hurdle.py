@@ -104,10 +104,17 @@ class HurdleLikelihood(TwoPartLikelihood):
 
 class Hurdle(TwoPart):
     name, title, likelihood = "hurdle", "hurdle regression", HurdleLikelihood
+    method = (
+        "The hurdle model joined a logistic regression for whether the count was above zero with a "
+        "zero-truncated negative binomial regression for its size."
+    )
     equations = "1 − π", "π × μ / (1 − f)"
 
     def parts(self, levels: Sequence[str]) -> tuple[Predictor, ...]:
-        size = "A rate ratio above 1 means a higher count, among those whose count is above zero."
+        size = (
+            "A rate ratio above 1 means a higher count, among those whose count is above zero; where counts "
+            "are small, their mean changes by less than the ratio."
+        )
         some = "An odds ratio above 1 means higher odds of a count above zero, and so fewer zeros."
         return (
             Predictor("count", LOG, "rate ratio", size, True, "the count, once above zero"),

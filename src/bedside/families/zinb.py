@@ -98,6 +98,10 @@ class ZeroInflatedLikelihood(TwoPartLikelihood):
 
 class ZeroInflated(TwoPart):
     name, title, likelihood = "zinb", "zero-inflated negative binomial regression", ZeroInflatedLikelihood
+    method = (
+        "The zero-inflated model joined a logistic regression for being an excess zero with a negative "
+        "binomial regression for the other patients' counts."
+    )
     equations = "π + (1 − π) × f", "(1 − π) × μ"
 
     def parts(self, levels: Sequence[str]) -> tuple[Predictor, ...]:

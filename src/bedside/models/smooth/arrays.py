@@ -41,12 +41,13 @@ def fit_arrays(
 
 
 def linear_predictor(model: Model, X: Floats) -> Floats:
-    """Without the intercept. With classes it has a column for each, and the first is 0."""
+    """Without the intercept. A joint model has a column for each part; or each class, the first being 0."""
     columns = Columns(np.array(X.T, dtype=float), {name: j for j, name in enumerate(_names(X))}, {})
     etas = [
         np.einsum("ij,j->i", each.design.encode(columns).X, each.coef) for each in model.linear_predictors
     ]
-    return np.column_stack([np.zeros(len(X)), *etas]) if model.is_joint else np.asarray(etas[0])
+    first = [np.zeros(len(X))] * model.response.kind.has_classes
+    return np.column_stack([*first, *etas]) if model.is_joint else np.asarray(etas[0])
 
 
 def _names(X: Floats) -> list[str]:

@@ -8,6 +8,7 @@ from bedside.core.findings import LEVEL
 from bedside.core.numbers import number
 from bedside.core.phrases import count_of, only_if, some
 from bedside.core.settings import ModelSettings
+from bedside.families.two_part import TwoPart
 from bedside.models.analysis.regression import Analysis
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
@@ -41,6 +42,9 @@ def fitted(results: Results, settings: ModelSettings) -> Iterator[str]:
             f"We also tried {some([names.model_title(results, name) for name in results.failed])}, which "
             "could not be fitted."
         )
+    for family in dict.fromkeys(map(results.family_of, results.analyses)):
+        if isinstance(family, TwoPart):
+            yield family.method
     if settings.ties:
         yield f"Tied times were handled by {settings.ties.title()}'s method."
     fits = [part.fitted for each in results.analyses.values() for part in [each, *each.parts.values()]]

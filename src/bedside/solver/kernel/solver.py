@@ -50,13 +50,14 @@ def follow(
     tally, m = state.tally, state.tally.own
     tally.work, by_history = 0, len(state.moves) > 0
     most_steps = _MOST_STEPS_BY_HISTORY if by_history else _MOST_STEPS
-    if np.isnan(tally.loss):
-        tally.loss = _evaluate(evaluate, response, columns, state, state.coef, state.gradient)
-        tally.lasso = lasso[0]
-        look_outside(columns, response.weights, state)
     while tally.done < len(lasso):
         at = tally.done
+        if np.isnan(tally.loss):
+            tally.loss = _evaluate(evaluate, response, columns, state, state.coef, state.gradient)
         if tally.steps == 0:
+            if at == 0:
+                tally.lasso = lasso[0]
+                look_outside(columns, response.weights, state)
             tally.lasso, tally.ridge, tally.steps = lasso[at], ridge[at], 1
             # The strong rule: a gradient seldom moves faster than λ does.
             threshold = max(2 * lasso[at] - lasso[max(at - 1, 0)], 0.8 * lasso[at])
@@ -88,22 +89,24 @@ def follow(
             if trial_loss + penalty_change <= tally.loss + goal.rounding:
                 if by_history:
                     history.learn(state)
-                    _move(state, trial_loss)
                 else:
                     hessian.learn(state)
-                    _move(state, trial_loss)
+                _move(state, trial_loss)
+                if not by_history:
                     hessian.weigh_rebuilding(state, _worst_violation(state, pieces) / worst)
             else:
                 if by_history:
                     history.retreat(state)
                 else:
                     hessian.retreat(state, penalty_change)
-                _evaluate(evaluate, response, columns, state, state.coef, state.gradient)
+                tally.loss = np.nan
             continue
 
         look_outside(columns, response.weights, state)
-        if worst <= goal.tolerance and admit(columns, state, tally.lasso, goal.tolerance):
-            continue
+        if admit(columns, state, tally.lasso, goal.tolerance):
+            if worst <= goal.tolerance:
+                continue
+            worst = _worst_violation(state, pieces)  # out of steps, and the newcomers may be the worst
         copy(own[at], state.coef)
         for k in range(m, tally.size):
             coef[at, state.member[k]] = state.coef[k]

@@ -26,7 +26,7 @@ TALLY = np.dtype(
         ("done", np.int64),  # values of λ finished
         ("steps", np.int64),  # taken at this λ
         ("fresh", np.bool_),  # whether the Hessian was built at this very point
-        ("loss", np.float64),
+        ("loss", np.float64),  # NaN until the current point has been evaluated
         ("lasso", np.float64),  # λα
         ("ridge", np.float64),  # λ(1 − α)
         ("waste", np.float64),  # steps that a fresh Hessian might have saved

@@ -140,6 +140,8 @@ def require_finite(name: str, values: Floats) -> None:
 
 
 def _is_moderate(values: Floats) -> bool:
+    if values.flags.forc and np.vdot(cells := values.ravel("K"), cells) < _LARGEST**2:
+        return True  # in one pass
     return not values.size or bool(values.min() > -_LARGEST and values.max() < _LARGEST)
 
 

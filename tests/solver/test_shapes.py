@@ -7,6 +7,9 @@ import pytest
 from scipy import sparse
 
 from bedside import cv_path, fit_path
+from bedside.solver.path.fitting import pose
+from bedside.solver.path.observations import Data
+from bedside.solver.penalties import LASSO
 from tests.solver.problems import FAMILIES, assert_finished, assert_stationary, simulate
 
 each_family = pytest.mark.parametrize("family", FAMILIES)
@@ -134,3 +137,9 @@ def test_rare_flags_that_go_together(penalty):
     path = fit_path(sparse.csc_array(X), y, "gaussian", penalty, n_lambdas=30)
     assert path.converged.all()
     assert_stationary(X, y, path)
+
+
+def test_a_fit_that_runs_out_of_steps_owns_up_to_the_columns_that_it_left_out():
+    X, y = simulate("binomial", n=300, p=100)
+    problem = pose(Data(X, y), "binomial", "efron", None, tol=1e-30)
+    assert problem.follow(LASSO, np.array([1e-3])).violation[0] > 1e-3

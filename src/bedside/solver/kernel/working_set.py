@@ -27,7 +27,7 @@ def look_outside(columns: PackedColumns, weights: Floats, state: State) -> None:
         count = 0
         for k in range(tally.size, len(member)):
             j = member[k] - first
-            is_own = np.uint64(j) < np.uint64(p)
+            is_own = bool(np.uint64(j) < np.uint64(p))
             gradient[k] *= ratio if is_own else 1.0
             doubt[k] = doubt[k] * abs(ratio) + drift if is_own else doubt[k]
             queue[count], queued[count] = k, j

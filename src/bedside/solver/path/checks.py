@@ -81,7 +81,7 @@ def factors(given: Any, width: int, parts: int) -> Floats:
     values = None if given is None else numbers("penalty_factor", given)
     if values is None or parts == 1 or values.shape != (parts, width):
         return nonnegative("penalty_factor", values, width, "column").copy()
-    refuse(~(values >= 0).all(axis=0), values.T, "penalty_factor must be 0 or more", "column")
+    refuse(~(values.min(axis=0) >= 0), values.T, "penalty_factor must be 0 or more", "column")
     return values.copy()
 
 

@@ -158,8 +158,9 @@ class Problem:
         information = self.mixing.gathered(self.mixing.gathered(information).T)
         if self.likelihood.is_symmetric:
             return information
-        sizes, directions = np.linalg.eigh(information)
-        information = (directions * np.abs(sizes)) @ directions.T
+        if lapack.dpotrf(information)[1]:  # it is not positive definite
+            sizes, directions = np.linalg.eigh(information)
+            information = (directions * np.abs(sizes)) @ directions.T
         # Undamped, θ or an intercept can leap to where the likelihood is flat, and never come back.
         pull = np.abs(at.own_totals([each.score for each in at.own]))
         information[np.diag_indices(len(pull))] += pull / STRIDE

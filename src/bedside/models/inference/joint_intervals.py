@@ -1,7 +1,5 @@
 """From the covariance of a joint fit to what its parts need for each patient's interval."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.special import stdtrit
 
@@ -13,7 +11,7 @@ from bedside.models.portable.joint_intervals import slopes_of
 from bedside.models.portable.model import Model
 from bedside.models.portable.uncertainty import Uncertainty, rounded
 
-BATCH = 2000  # rows
+TYPICAL = 500  # patients who stand for the others, beside those at the ends of each column
 
 
 def with_joint_intervals(
@@ -46,10 +44,14 @@ def with_joint_intervals(
     columns = tuple(column for column, kept in zip(design.columns, asked, strict=True) if kept)
     root, X, centre = root[:, asked], X[:, asked], centre[asked]
     if any(columns != each.design.columns for each in pruned.linear_predictors):
-        eta = pruned.etas({each.part: each.design.encode(cohort) for each in pruned.linear_predictors})
+        some = np.unique(
+            np.r_[np.arange(0, len(X), len(X) // TYPICAL + 1), X.argmin(axis=0), X.argmax(axis=0)]
+        )
+        patients = cohort.take(some)
+        eta = pruned.etas({each.part: each.design.encode(patients) for each in pruned.linear_predictors})
         with np.errstate(all="ignore"):
             slopes = np.nan_to_num(slopes_of(model, eta), posinf=0, neginf=0)
-        kept, spare = _directions(slopes, X, average, root)
+        kept, spare = _directions(slopes, X[some], average, root)
         further += _mean_covariance(X, share, root @ spare) + (lost := average @ spare) @ lost.T
         average, root = average @ kept, root @ kept
 
@@ -58,6 +60,8 @@ def with_joint_intervals(
     rows = np.concatenate([(average - centre @ root)[:, None], root], axis=1)
     rows = np.pad(rows, [(0, 0), (0, 0), (0, extra.shape[1])])
     rows[:, 0, root.shape[2] :] = extra
+    # A triangular root has zeros for up to half of its numbers, which shortens the file.
+    rows = np.linalg.qr(rows.reshape(-1, rows.shape[2]).T, mode="r").T.reshape(*rows.shape[:2], -1)
     steps = ROUNDING / np.r_[1, np.abs(X + centre).max(axis=0, initial=1e-12)]
     predictors = []
     for k, each in enumerate(model.linear_predictors):
@@ -79,15 +83,9 @@ def _mean_covariance(X: Floats, share: Floats, root: Floats) -> Floats:
 def _directions(slopes: Floats, X: Floats, average: Floats, root: Floats) -> tuple[Floats, Floats]:
     """The fewest that give nearly all of the variance of every prediction, and the rest."""
 
-    def errors() -> Iterator[Floats]:
-        for start in range(0, len(X), BATCH):
-            rows = slice(start, start + BATCH)
-            by_part = X[rows] @ root + average[:, None]
-            yield from (np.einsum("ki,kir->ir", own[:, rows], by_part) for own in slopes)
-
-    directions = np.linalg.eigh(sum(each.T @ each for each in errors()))[1]  # the least first
-    spare = np.ones(len(directions), bool)
-    for each in errors():
-        variances = np.square(each @ directions).cumsum(axis=1)
-        spare &= np.all(variances <= MOST_LOST * variances[:, -1:], axis=0)
+    by_part = X @ root + average[:, None]
+    errors = [np.einsum("ki,kir->ir", own, by_part) for own in slopes]
+    directions = np.linalg.eigh(sum(each.T @ each for each in errors))[1]  # the least first
+    variances = (np.square(each @ directions).cumsum(axis=1) for each in errors)
+    spare = np.all([np.all(each <= MOST_LOST * each[:, -1:], axis=0) for each in variances], axis=0)
     return directions[:, ~spare][:, ::-1], directions[:, spare]

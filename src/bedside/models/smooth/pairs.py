@@ -44,6 +44,7 @@ def pair_blocks(
     factors = _factors(mains, X, coef, share)
     sizes = np.array([factor.size for factor in factors])
     count = min(max(int(np.sqrt(2 * events / EVENTS_A_PAIR)), FEWEST_PAIRED), MOST_PAIRED)
+    count = min(count, int(MOST_PAIRED * np.sqrt(2 / len(np.atleast_2d(at.score)))))  # each part has its own
     strongest = sorted(np.argsort(-sizes)[:count].tolist()) if events >= EVENTS_FOR_PAIRS else []
     # Large effects are likelier to interact.
     scales = {(i, j): np.sqrt(sizes[i] * sizes[j]) / sizes.max() for i, j in combinations(strongest, 2)}

@@ -41,7 +41,8 @@ def learn_shapes(names: list[str], cohort: Cohort, scores: Floats) -> dict[str, 
     sizes, directions = np.linalg.eigh(scores @ scores.T)
     scores = scores.T @ (directions / np.sqrt(np.maximum(sizes, 1e-12 * sizes.max() + 1e-300)))
     shapes = {name: _shapes(name, grid, cohort, scores) for name, grid in place_grids(names, cohort).items()}
-    passed_over = sorted(sorted(names), key=lambda name: -shapes[name].promise)[MOST_CURVES:]
+    most = min(MOST_CURVES, 2 * MOST_CURVES // len(sizes))  # each part has its own
+    passed_over = sorted(sorted(names), key=lambda name: -shapes[name].promise)[most:]
     return shapes | {name: Shapes(shapes[name].line) for name in passed_over}
 
 

@@ -84,9 +84,9 @@ class Cohort:
     def safe_ranges(self, names: Iterable[str], least: int) -> tuple[Floats, Floats]:
         """Of these numbers: round ends with `least` patients at or beyond each."""
         if least not in self._ranges:
-            once = np.full(self.rows.max() + 1, -1)  # a bootstrap sample's repeats move no end
-            once[self.rows] = np.arange(len(self))
-            self._ranges[least] = safe_ranges(self.columns.matrix, self.patients, least, once[once >= 0])
+            # A bootstrap sample's repeats move no end. A counted row's do, since they are other patients.
+            once = np.unique(self.rows * (self.patients.max() + 1) + self.patients, return_index=True)[1]
+            self._ranges[least] = safe_ranges(self.columns.matrix, self.patients, least, once)
         (low, high), which = self._ranges[least], [self.columns.numbers[name] for name in names]
         return low[which], high[which]
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bedside.core import progress
 from bedside.design import compact, design
 from bedside.design.build_cohort import build_cohort
-from bedside.models.portable import predicting
 from bedside.models.portable.external import observe
 from bedside.models.portable.file import load_model
 from tests.design.test_compact import coded
@@ -48,7 +48,7 @@ def test_many_codes_are_predicted_as_from_the_dense_design(monkeypatch):
 
 def test_only_a_large_table_shows_progress(caplog, capsys, monkeypatch):
     caplog.set_level(logging.INFO, "bedside")
-    monkeypatch.setattr(predicting, "MANY_ROWS", 100)
+    monkeypatch.setattr(progress, "MANY_ROWS", 100)
     for rows, said in ((99, []), (100, ["Predicting"])):
         model_of("binomial").predict(patients(rows))
         assert caplog.messages == said

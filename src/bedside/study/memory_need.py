@@ -15,10 +15,12 @@ from bedside.models.smooth.shapes import MOST_CURVES
 from bedside.study.candidates import Candidate
 
 # In numbers of 8 bytes.
-COPIES = 4  # of the design, at the peak of a fit
-CURVE = 6  # the columns that the smooth model adds for a number
+COPIES = 4.8  # of the design, at the peak of a fit
+CURVE = 4  # the columns that the smooth model adds for a number
 SQUARES = 10  # matrices with a row and a column for each parameter
-FOR_A_ROW = 60  # and for each level of the outcome, a tenth of that
+FOR_A_ROW = 30  # and linear predictor
+FOR_A_LEVEL = 6  # of the outcome, in each row
+FOR_A_CODE = 12  # the dense columns that a sparse category is worth
 FOR_A_COLUMN = 1500  # along a path
 INTERPRETER = 30_000_000  # a worker that is not forked
 
@@ -48,13 +50,13 @@ def bytes_needed(cohort: Cohort, candidate: Candidate) -> float:
             term for term in cohort.terms if len(term) == 1 and widths.get(term[0].column, 0) >= MANY_LEVELS
         ]
         if is_sparse(flags := count_columns(codes, widths), columns):
-            stored += 2 * len(codes) - flags
+            stored += FOR_A_CODE * len(codes) - flags
         fixed = FOR_A_COLUMN * columns * parts
     else:
         if candidate.method == "smooth":
             stored += CURVE * min(_count_measurements(cohort), MOST_CURVES)
         fixed = SQUARES * (stored * parts) ** 2 * (candidate.penalty is not None)
-    for_a_row = COPIES * stored + FOR_A_ROW * (1 + len(levels) / 10)
+    for_a_row = COPIES * stored + FOR_A_ROW * parts + FOR_A_LEVEL * len(levels)
     if cohort.missing == "multiple" and candidate.penalty:
         for_a_row = _with_copies(cohort, for_a_row, stacked=candidate.is_penalized)
     return 8.0 * (rows * for_a_row + fixed)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bedside.core.arrays import Floats, row_batches
 from bedside.core.phrases import some
-from bedside.core.progress import MANY_ROWS, track
+from bedside.core.progress import track_if_large
 from bedside.data.checks import as_numbers
 from bedside.data.levels import TEXT
 from bedside.design.compact import encode_compactly, written_out
@@ -94,7 +94,7 @@ def _in_batches(model: "Model", frame: pd.DataFrame, horizon: float | None) -> I
     designs = {each.part: each.design for each in model.parts_until(horizon)}
     columns = {part: read_columns(frame, design) for part, design in designs.items()}
     batches = row_batches(len(frame), min(design.batch_size for design in designs.values()))
-    for rows in track(batches, "Predicting", len(batches)) if len(frame) >= MANY_ROWS else batches:
+    for rows in track_if_large(batches, "Predicting", len(frame)):
         read = {part: design.reader(columns[part].take(rows)) for part, design in designs.items()}
         yield _score(model, read, entry[rows], horizon)
 

@@ -59,7 +59,7 @@ def find_gaps(
             gaps |= _in_group(imputer, group, lacking, observed)
     for name in lacking.keys() - gaps.keys():
         shares = np.array(imputer.margins[name].shares)
-        shape = np.count_nonzero(lacking[name]), len(shares)
+        shape = int(lacking[name].sum()), len(shares)
         gaps[name] = Gap(lacking[name], np.broadcast_to(shares / shares.sum(), shape))
     return gaps
 

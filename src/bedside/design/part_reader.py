@@ -95,10 +95,10 @@ class PartReader:
     def levels(self, name: str) -> tuple[Ints, Floats]:
         """The place of each row's level, or −1; and for each row that has none, every level's flag."""
         category, places = self._categories[name], self._levels(name)
-        shape = np.count_nonzero(places < 0), len(category.levels)
+        shape = int(np.count_nonzero(places < 0)), len(category.levels)
         if shape[0] and name in self.gaps:
             return places, self.gaps[name].chances
-        return places, np.broadcast_to(0.0 if category.random else category.shares or np.nan, shape)
+        return places, np.broadcast_to(np.array(0.0 if category.random else category.shares or np.nan), shape)
 
     def variance(self, terms: Iterable[tuple[float, Sequence[Part]]]) -> Floats:
         """That of a weighted sum of products, to first order in each gap's effect."""

@@ -22,6 +22,7 @@ FOR_A_ROW = 30  # and linear predictor
 FOR_A_LEVEL = 6  # of the outcome, in each row
 FOR_A_CODE = 12  # the dense columns that a sparse category is worth
 FOR_A_COLUMN = 1500  # along a path
+STACKED = 0.45  # of a row's need, for each imputed copy in a stack
 INTERPRETER = 30_000_000  # a worker that is not forked
 
 
@@ -80,4 +81,4 @@ def _with_copies(cohort: Cohort, for_a_row: float, stacked: bool) -> float:
     if not any(columns.gaps(name).any() for name in (*columns.numbers, *columns.categories)):
         return for_a_row
     copies = count_copies(columns)
-    return copies * len(columns.numbers) + for_a_row * (copies if stacked else 1)
+    return copies * len(columns.numbers) + for_a_row * (STACKED * copies if stacked else 1)

@@ -31,7 +31,6 @@ from bedside.families.negbin import (
 from bedside.families.predictions import Eta, Predictions
 from bedside.families.stacked import Stacked, collect, with_other_parts
 
-
 _LARGEST_LOG_THETA = 18.0  # a step beyond it is refused, since rounding would swamp θ's score there
 
 
@@ -109,13 +108,13 @@ class TwoPartLikelihood(Stacked, NegativeBinomialLikelihood):
             (loglik, score, mu) = self.terms(count)
             own, f = (loglik, score[None], mu[None, None]), (-mu, -mu[None], mu[None, None])
         g, slots, size = self.change(f[0], zero), np.array([0, 2][: len(f[1])]), 2 + len(log_theta)
-        own = tuple(np.where(self.y > 0, term, 0) for term in own)
+        above = [np.where(self.y > 0, term, 0) for term in own]
         slopes, bends = np.empty((size, len(zero))), np.empty((size, size, len(zero)))
-        slopes[slots], slopes[1] = own[1] + g.by_f * f[1], g.by_zero
-        bends[np.ix_(slots, slots)] = own[2] + g.by_f * f[2] + g.f_f * f[1] * f[1][:, None]
+        slopes[slots], slopes[1] = above[1] + g.by_f * f[1], g.by_zero
+        bends[np.ix_(slots, slots)] = above[2] + g.by_f * f[2] + g.f_f * f[1] * f[1][:, None]
         bends[1, slots] = bends[slots, 1] = g.f_zero * f[1]
         bends[1, 1] = g.zero_zero
-        return own[0] + g.loglik, slopes, bends
+        return above[0] + g.loglik, slopes, bends
 
     def derivatives(self, eta: Floats, own: Floats) -> Derivatives:
         """Far from its maximum the likelihood need not be concave, in a stratum's two intercepts or in θ."""
@@ -141,7 +140,7 @@ class TwoPartLikelihood(Stacked, NegativeBinomialLikelihood):
 
     def null_intercepts(self, offset: Floats) -> Floats:
         count, zero = with_other_parts(offset, (0, 0))
-        level, above = super().null_intercepts(count), self._means(self.y > 0)
+        level, above = super().null_intercepts(count), self._means(np.sign(self.y))
         if self.y.all():
             raise NothingToFit(
                 "No count is 0, so there is nothing for a zero part to fit. If a count cannot be 0, take "
@@ -152,7 +151,7 @@ class TwoPartLikelihood(Stacked, NegativeBinomialLikelihood):
                 "Every count is 0 or 1, so there is nothing for a count part to fit. "
                 "Use the family 'binomial'."
             )
-        return np.r_[level - np.log(above), self.zero_intercepts((1 - above).clip(1e-3), zero)]
+        return np.append(level - np.log(above), self.zero_intercepts((1 - above).clip(1e-3), zero))
 
     def start(self, offset: Floats) -> Floats:
         return np.append(self.null_intercepts(offset), np.log1p(self.mean_count / 2))  # θ = 2

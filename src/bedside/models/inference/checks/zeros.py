@@ -32,7 +32,7 @@ def zeros_as_fitted(fit: Fit, units: Ints | None) -> ExcessZeros | IdleZeroPart:
     root = inverse_root(at.information(scaled.X))[0]
     shared = chance @ replace(scaled, outcome=none).derivatives().row_scores(scaled.X) @ root
     explained = at.row_scores(scaled.X) @ root @ shared
-    test = _test(family.name, outcome, chance, units, explained, shared @ shared)
+    test = _test(family.name, outcome, chance, units, explained, float(shared @ shared))
     if test.ok and fit.is_joint and np.abs(chance - Counts.plain(counts.mu, counts.theta).zero).max() < 1e-4:
         return IdleZeroPart(test.name, False, p=test.p)
     return test

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from bedside.core.arrays import Floats, Ints
 
+LONG_RUN = 50  # rows
 GRAM_ROWS = 4096  # at a time, so that their weighted copy stays in the processor's cache
 COPIED_CELLS = 1_000_000
 
@@ -91,6 +92,15 @@ class Groups:
 
     def sum(self, values: Floats, weights: Floats | None = None) -> Floats:
         """Each group's total of a vector, or of a matrix's rows."""
+        if len(starts := self._starts) and (values.ndim == 1 or weights is not None):
+            if weights is None:
+                by_run = np.add.reduceat(values, starts, dtype=float)
+            else:
+                runs = map(slice, starts, [*starts[1:], None])
+                by_run = np.array([weights[run] @ values[run] for run in runs])
+            sums = np.zeros((self.count + 1, *values.shape[1:]))
+            np.add.at(sums, self.of_row[starts], by_run)
+            return sums[:-1]
         if values.ndim == 1:
             return totals(self.of_row + 1, values if weights is None else weights * values, self.count + 1)[
                 1:
@@ -99,6 +109,14 @@ class Groups:
         if values.size > COPIED_CELLS and values.flags.f_contiguous:  # which SciPy would first transpose
             return np.array([matrix @ column for column in values.T]).T[1:]
         return np.asarray(matrix @ values)[1:]
+
+    @cached_property
+    def _starts(self) -> Ints:
+        """Of each run of rows in one group, as of a level's in a sorted table. None if the runs are short."""
+        changes = self.of_row[1:] != self.of_row[:-1]
+        if (1 + np.count_nonzero(changes)) * LONG_RUN > len(self.of_row):
+            return np.empty(0, np.int64)
+        return np.append(0, np.flatnonzero(changes) + 1)
 
     @cached_property
     def _matrix(self) -> sparse.csc_array:

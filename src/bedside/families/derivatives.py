@@ -67,14 +67,9 @@ class Derivatives:
         count = len(self.diagonal)
         sums = np.zeros((count, self.score.size // len(X), X.shape[1]))
         for each in self.own:
-            rows = np.flatnonzero(each.which >= 0)
+            groups = Groups(each.which, count)
             for part, cross in enumerate(np.atleast_2d(each.cross)):
-                if len(rows) and np.ptp(each.which) == 0:
-                    sums[each.which[0], part] += cross @ X
-                else:
-                    sums[:, part] += (
-                        sparse.coo_array((cross[rows], (each.which[rows], rows)), (count, len(X))) @ X
-                    )
+                sums[:, part] += groups.sum(X, cross)
         return sums.reshape(count, sums.shape[1] * sums.shape[2])
 
     def information(self, X: Floats, *, rough: bool = False) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_expit
 
-from bedside.core.arrays import Floats, Ints
+from bedside.core.arrays import Floats, Ints, cached_rows
 from bedside.core.compiling import compiled, entry
 from bedside.core.sums import Groups, totals
 from bedside.core.vectors import fill, total
@@ -185,9 +185,11 @@ def level_chances(eta: Floats, thresholds: Floats) -> Floats:
     """As products: a difference of cumulative chances loses the small ones. Each row may have thresholds
     of its own."""
     chances = np.ones((len(eta), thresholds.shape[-1] + 1))
-    with np.errstate(over="ignore", divide="ignore"):
-        odds = np.exp(eta[:, None] - thresholds)  # of lying above each cut
-        chances[:, :-1] /= 1 + odds
-        chances[:, 1:] /= 1 + 1 / odds
-    chances[:, 1:-1] *= -np.expm1(-np.diff(thresholds))
+    for rows in cached_rows(*chances.shape):
+        own, part = thresholds if thresholds.ndim == 1 else thresholds[rows], chances[rows]
+        with np.errstate(over="ignore", divide="ignore"):
+            odds = np.exp(eta[rows, None] - own)  # of lying above each cut
+            part[:, :-1] /= 1 + odds
+            part[:, 1:] /= 1 + 1 / odds
+        part[:, 1:-1] *= -np.expm1(own[..., :-1] - own[..., 1:])
     return chances

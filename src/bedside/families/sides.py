@@ -5,12 +5,14 @@ A row depends on only two of them, its *sides*: the cut below its level, and the
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, log_expit
 
 from bedside.core.arrays import Floats, Ints
-from bedside.core.sums import Groups
+from bedside.core.sums import Groups, weighted_gram
 from bedside.families.derivatives import Derivatives, Own, PartDerivatives
 from bedside.families.ordinal import OrdinalLikelihood
 
@@ -63,14 +65,25 @@ class SidedLikelihood(OrdinalLikelihood):
 
     def departing(self, X: Floats, shapes: Floats, parameters: Floats, offset: Floats | float) -> Derivatives:
         """The last columns of X are departures, each with its row of `shapes`. The thresholds come first."""
-        common = X.shape[1] - len(shapes)
-        own, coef, departures = np.split(parameters, [len(parameters) - X.shape[1], -len(shapes)])
-        moves = shapes.T[self.sides]
-        moves *= X[:, common:]
-        sided = self.derivatives(X[:, :common] @ coef + offset + moves @ departures, own)
-        both = sided.along(np.ones((2, 1)))
-        both.curvature = both.curvature.clip(0)  # the gap's share cancels, up to rounding
-        return DepartingDerivatives(**vars(both), sided=sided, moves=moves)
+        own, coef = np.split(parameters, [len(parameters) - X.shape[1]])
+        starts = np.flatnonzero(np.diff(shapes, axis=0, prepend=np.nan).any(axis=1))
+        edges = [0, *(starts + X.shape[1] - len(shapes)).tolist(), X.shape[1]]
+        moves = [np.ones((2, 1)), *(shape[self.sides] for shape in shapes[starts])]
+        runs = [Run(slice(*ends), move) for ends, move in zip(pairwise(edges), moves, strict=True)]
+        eta = np.zeros(self.sides.shape) + offset
+        for columns, move in runs:
+            eta += move * (X[:, columns] @ coef[columns])
+        sided = self.derivatives(eta, own)
+        common = sided.along(moves[0])
+        common.curvature = common.curvature.clip(0)  # the gap's share cancels, up to rounding
+        return DepartingDerivatives(**vars(common), sided=sided, runs=runs)
+
+
+class Run(NamedTuple):
+    """Neighbouring columns with one shape."""
+
+    columns: slice
+    move: Floats  # the shape at each side of each row
 
 
 @dataclass(kw_only=True)
@@ -78,28 +91,30 @@ class DepartingDerivatives(Derivatives):
     """For the X that they were taken with. `score` and `curvature` are in the common η."""
 
     sided: PartDerivatives
-    moves: Floats  # side × row × departure: how far its coefficient moves η
-
-    @cached_property
-    def _bent(self) -> Floats:
-        return self.sided.curved(self.moves)
-
-    def _common(self, X: Floats) -> Floats:
-        return X[:, : -self.moves.shape[2]]
+    runs: list[Run]
 
     def gram(self, X: Floats, *, rough: bool = False) -> Floats:
-        X, bent = self._common(X), self._bent
-        cross, own = X.T @ bent.sum(axis=0), np.tensordot(self.moves, bent, axes=([0, 1], [0, 1]))
-        return np.block([[super().gram(X, rough=rough), cross], [cross.T, own]])
+        gram = np.empty((X.shape[1], X.shape[1]))
+        for k, (own, move) in enumerate(self.runs):
+            bent = self.sided.curved(move)
+            gram[own, own] = weighted_gram(X[:, own], (bent * move).sum(axis=0).clip(0), rough)
+            for other, other_move in self.runs[:k]:
+                gram[own, other] = (X[:, own].T * (bent * other_move).sum(axis=0)) @ X[:, other]
+                gram[other, own] = gram[own, other].T
+        return gram
+
+    @cached_property
+    def _scores(self) -> list[tuple[slice, Floats]]:
+        return [(columns, (self.sided.score * move).sum(axis=0)) for columns, move in self.runs]
 
     def coefficient_scores(self, X: Floats) -> Floats:
-        own = np.einsum("si,sij->ij", self.sided.score, self.moves)
-        return np.hstack([super().coefficient_scores(self._common(X)), own])
+        return np.vstack([score * X[:, columns].T for columns, score in self._scores]).T
 
     def gradient(self, X: Floats) -> Floats:
-        return np.append(super().gradient(self._common(X)), np.tensordot(self.sided.score, self.moves))
+        own = self.own_totals([each.score for each in self.own])
+        return np.concatenate([own, *(score @ X[:, columns] for columns, score in self._scores)])
 
     def own_cross_times(self, X: Floats) -> Floats:
-        sides = zip(self.own, self._bent, strict=True)
-        own = np.sum([Groups(each.which, len(self.diagonal)).sum(bent) for each, bent in sides], axis=0)
-        return np.hstack([super().own_cross_times(self._common(X)), -own])
+        return np.hstack(
+            [self.sided.along(move).own_cross_times(X[:, columns]) for columns, move in self.runs]
+        )

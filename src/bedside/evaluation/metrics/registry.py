@@ -117,6 +117,9 @@ class Metric:
 
     def caution(self, sample: Sample) -> str:
         """A sentence, if this metric had to move any predictions, or lacked pairs across clusters."""
+        if self.level is not None and sample.outcome.kind.is_ordered:
+            binary, sample = self.as_binary(sample)
+            return binary.caution(sample)
         value, kind = sample.predictions.value, sample.outcome.kind
         if self.is_rank and sample.same_cluster == 0:
             return WITHIN_CLUSTERS

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from bedside import families
-from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.arrays import Bools, Floats, Ints, cached_rows
 from bedside.evaluation.metrics.censoring import CasesAndControls, CensoringWeights
 from bedside.evaluation.metrics.estimates import NotEstimable, Sampling, effective_size, mean
 from bedside.families.kinds import Kind
@@ -85,10 +85,14 @@ class Sample:
     @cached_property
     def chances_above(self) -> Floats:
         """A row for each cut of a scale."""
-        above = self.predictions.value.T[::-1].cumsum(axis=0)[::-1]
-        return np.ascontiguousarray(above[1:] / above[0])
+        chances = self.predictions.value
+        above = np.empty((chances.shape[1] - 1, len(chances)))
+        for rows in cached_rows(*chances.shape):
+            sums = chances[rows, ::-1].cumsum(axis=1)
+            above[::-1, rows] = (sums[:, :-1] / sums[:, -1:]).T
+        return above
 
-    @property
+    @cached_property
     def only_ranks(self) -> bool:
         """Whether the predictions are a score that orders the patients, and gives no risk at a horizon."""
         is_asked = self.horizon is not None or not self.outcome.kind.has_time

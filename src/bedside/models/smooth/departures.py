@@ -45,7 +45,7 @@ def learn_departures(
         for block, _ in offered
     ]
     every = replace(common, blocks=common.blocks + blocks)
-    X = np.hstack([problem.X, *[problem.X[:, at] for _, at in offered] * len(shapes)])
+    X = np.vstack([problem.X.T, *[problem.X.T[at] for _, at in offered] * len(shapes)]).T
     problem, zeros = replace(problem, X=X, mixing=every.mixing), np.zeros(X.shape[1] - len(mode.coef))
     start, prior, freedom = (
         np.r_[mode.parameters, zeros],
@@ -81,10 +81,10 @@ def _are_shown(problem: Problem, mode: Mode, at: Derivatives, blocks: list[Block
     if not (tests := [(which, level) for which, level in tests if scores.test(which).p < level]):
         return False
     # Where few patients or clusters carry a score, the information understates it. Its own scatter does not.
-    rows, (copies, clusters) = (
-        at.row_scores(problem.X) @ adjusted,
-        (problem.dependence.copies, problem.dependence.clusters),
-    )
+    rows = at.coefficient_scores(problem.X) @ adjusted[mode.owned :]
+    for each in at.own:
+        rows += (each.score * (each.which >= 0))[:, None] * adjusted[each.which]
+    copies, clusters = problem.dependence.copies, problem.dependence.clusters
     rows = rows / np.sqrt(copies.clip(1e-300))[:, None] if clusters is None else sum_by_unit(rows, clusters)
     scores = replace(scores, sums=sums, variance=rows.T @ rows)
     return any(scores.test(which).p < level for which, level in tests)

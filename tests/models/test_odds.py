@@ -138,7 +138,7 @@ def test_a_held_out_row_whose_log_odds_would_cross_is_scored_as_a_new_patient_is
     eta = np.outer([0.3, 2, -1, 1], [-1, 1, -1, 1, -2, 2.0])  # whose average departures are 0
     y = np.array([0, 1, 2, 2, 3, 4.0])
     held = PartialLikelihood(y, np.ones(6), shapes=shapes, levels=np.arange(5.0))
-    share = allowed_share(eta[1:].T @ shapes, thresholds)
+    share = allowed_share(eta[1:].T, shapes, thresholds)
     expected = level_chances(eta[0], thresholds - share[:, None] * (eta[1:].T @ shapes))
     assert share.min() < 0.5
     assert held.at(eta.ravel(), thresholds).loss == approx(-np.log(expected[range(6), y.astype(int)]).mean())

@@ -1,7 +1,6 @@
 """An outcome of 0 or 1, with the logit link."""
 
 import numpy as np
-from scipy.special import expit, log_expit
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.compiling import entry, ordered
@@ -45,8 +44,11 @@ class BinomialLikelihood(Likelihood):
 
     def terms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
         sign = 2 * self.y - 1
-        miss = expit(-sign * eta)
-        return log_expit(sign * eta), sign * miss, miss * (1 - miss)
+        margin = sign * eta
+        odds = np.exp(-np.abs(margin))  # one exp serves all three, as in `logistic`
+        likelier = 1 / (1 + odds)
+        miss = np.where(margin < 0, likelier, odds * likelier)
+        return np.minimum(margin, 0) - np.log1p(odds), sign * miss, odds * likelier**2
 
     def null_intercepts(self, offset: Floats) -> Floats:
         events, others = self._means(self.y), self._means(1 - self.y)

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logit
 
-from bedside.core.arrays import Floats, Ints
+from bedside.core.arrays import Floats, Ints, cached_rows
 from bedside.core.choices import Ties
 from bedside.core.compiling import compiled, entry
 from bedside.core.elementary import log1p
@@ -43,13 +43,16 @@ def cut_shapes(outcome: Outcome, most: int) -> Floats:
     return np.asarray((q * r.diagonal()).T[1:, nearest])
 
 
-def allowed_share(departures: Floats, thresholds: Floats) -> Floats:
-    """How much of each row's departures, which have a column for each cut, leaves every level its gap.
+def allowed_share(eta: Floats, shapes: Floats, thresholds: Floats) -> Floats:
+    """How much of each row's departures, whose η have a column for each shape, leaves every level its gap.
 
     It is 1 unless the row's log odds would cross, or all but cross.
     """
-    room = np.maximum((1 - LEAST_GAP) * np.diff(thresholds), 1e-300)
-    return np.asarray(1 / (np.diff(departures) / room).max(axis=1, initial=1))
+    closing = np.diff(shapes) / np.maximum((1 - LEAST_GAP) * np.diff(thresholds), 1e-100)
+    most = np.ones(len(eta))
+    for rows in cached_rows(len(eta), len(thresholds)):
+        most[rows] = (closing.T @ eta[rows].T).max(axis=0, initial=1)
+    return 1 / most
 
 
 @compiled

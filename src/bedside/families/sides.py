@@ -110,6 +110,16 @@ class DepartingDerivatives(Derivatives):
     def coefficient_scores(self, X: Floats) -> Floats:
         return np.vstack([score * X[:, columns].T for columns, score in self._scores]).T
 
+    def row_scores_along(self, X: Floats, directions: Floats) -> Floats:
+        """`row_scores` times a matrix, without their column for each of many thresholds."""
+        own, coef = np.split(directions, [len(self.diagonal)])
+        rows = np.zeros((len(X), directions.shape[1]))
+        for columns, score in self._scores:
+            rows += score[:, None] * (X[:, columns] @ coef[columns])
+        for each in self.own:
+            rows += (each.score * (each.which >= 0))[:, None] * own[each.which]
+        return rows
+
     def gradient(self, X: Floats) -> Floats:
         own = self.own_totals([each.score for each in self.own])
         return np.concatenate([own, *(score @ X[:, columns] for columns, score in self._scores)])

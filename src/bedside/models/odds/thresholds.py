@@ -12,7 +12,7 @@ from bedside.families.predictions import Eta
 from bedside.families.sides import SidedLikelihood
 from bedside.models.odds.departures import present_cuts, require_order
 from bedside.models.portable.build_model import all_thresholds
-from bedside.models.portable.cuts import held_departures
+from bedside.models.portable.cuts import Held
 from bedside.models.portable.model import Model
 
 ROUNDS = 5  # since the thresholds settle how far a patient's departures are held back
@@ -21,12 +21,13 @@ ROUNDS = 5  # since the thresholds settle how far a patient's departures are hel
 def with_best_thresholds(model: Model, linear: Mapping[str, Eta], outcome: Outcome) -> tuple[Model, float]:
     """By maximum likelihood from the model's own, given each part's η; and the log-likelihood."""
     likelihood, common = SidedLikelihood(outcome.values, outcome.weights), linear[model.main.part]
+    held = Held.of(model.linear_predictors, linear)
     for _ in range(ROUNDS):
-        held, share = held_departures(model.linear_predictors, linear)
-        eta = common.fitted + common.offset + held[np.arange(len(held)), likelihood.sides]
+        eta = common.fitted + common.offset + (held.shapes.T[likelihood.sides] * held.eta).sum(axis=2)
         thresholds, at = _best(likelihood, eta, np.array(model.main.thresholds)[present_cuts(outcome)])
         model = model.with_main(thresholds=tuple(all_thresholds(require_order(thresholds), outcome).tolist()))
-        if np.abs(held_departures(model.linear_predictors, linear)[1] - share).max() < 1e-3:
+        before, held = held, Held.of(model.linear_predictors, linear)
+        if np.abs(held.share - before.share).max() < 1e-3:
             break
     return model, at.loglik
 

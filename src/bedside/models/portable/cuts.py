@@ -1,7 +1,7 @@
 """The rule 'cuts': an ordinal model's first part is common to all cuts, and the others depart from it."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -33,30 +33,37 @@ def check_cuts(predictors: Sequence["LinearPredictor"]) -> None:
         require(not (each.thresholds or each.design.offsets), "a departure has no thresholds or offsets")
 
 
-def held_departures(
-    predictors: Sequence["LinearPredictor"], linear: Mapping[str, Eta]
-) -> tuple[Floats, Floats]:
-    """What they add to each row's η at each cut; and the share of their full size that this is."""
-    common, *departures = predictors
-    full = np.column_stack([linear[each.part].fitted for each in departures]) @ [d.shape for d in departures]
-    share = allowed_share(full, np.array(common.thresholds))
-    full *= share[:, None]
-    return full, share
+class Held(NamedTuple):
+    """Some rows' departures, scaled down where they would close a level's gap."""
+
+    eta: Floats  # a column for each shape
+    shapes: Floats
+    share: Floats  # of their full size
+
+    @classmethod
+    def of(cls, predictors: Sequence["LinearPredictor"], linear: Mapping[str, Eta]) -> "Held":
+        common, *departures = predictors
+        eta = np.column_stack([linear[each.part].fitted for each in departures])
+        shapes = np.array([each.shape for each in departures])
+        share = allowed_share(eta, shapes, np.array(common.thresholds))
+        return cls(share[:, None] * eta, shapes, share)
 
 
 def cut_predictions(predictors: Sequence["LinearPredictor"], linear: Mapping[str, Eta]) -> Predictions:
     """No one η gives them. Patients are ordered by the common one, which is the average over the cuts."""
     common = linear[predictors[0].part]
-    eta, held = common.fitted + common.offset, held_departures(predictors, linear)[0]
-    return Predictions.of(level_chances(eta, np.array(predictors[0].thresholds) - held), eta)
+    eta, held = common.fitted + common.offset, Held.of(predictors, linear)
+    thresholds = held.eta @ -held.shapes
+    thresholds += predictors[0].thresholds
+    return Predictions.of(level_chances(eta, thresholds), eta)
 
 
 def cut_interval(parts: Mapping[str, Part], predictions: Predictions, rows: Rows) -> Floats:
     """The share of a patient's departures that is allowed is taken as known."""
     each = list(parts.values())
-    held, share = held_departures([p.predictor for p in each], {k: p.linear for k, p in parts.items()})
+    eta, shapes, share = Held.of([p.predictor for p in each], {k: p.linear for k, p in parts.items()})
     scales = np.array([np.ones(len(share)), *[share] * len(each[1:])])
     roots = [each[0].root, *(share[:, None] * (part.root + part.own) for part in each[1:])]
-    loadings = np.array([np.ones(held.shape[1]), *(part.predictor.shape for part in each[1:])])
+    loadings = np.vstack([np.ones(shapes.shape[1]), shapes])
     gaps = gap_covariance(each, rows) * scales * scales[:, None]
-    return level_interval(each[0], predictions, held, np.array(roots), loadings, gaps)
+    return level_interval(each[0], predictions, eta @ shapes, np.array(roots), loadings, gaps)

@@ -9,9 +9,8 @@ from scipy.special import chdtrc
 from bedside.core.arrays import Bools, Floats
 from bedside.design.cohort import Cohort
 from bedside.design.design import Design
-from bedside.families.derivatives import Derivatives
 from bedside.families.partial_odds import cut_shapes
-from bedside.families.sides import SidedLikelihood
+from bedside.families.sides import DepartingDerivatives, SidedLikelihood
 from bedside.models.inference.score_tests import Scores
 from bedside.models.inference.uncertainty import sum_by_unit
 from bedside.models.odds.departures import MOST_SHAPES, Departures, round_centres, with_departures
@@ -54,13 +53,14 @@ def learn_departures(
     )
 
     at = problem.derivatives(start)
+    assert isinstance(at, DepartingDerivatives)
     effects = problem.dependence.effects(at, X, freedom, every.mixing)
     if not _are_shown(problem, Mode(start, prior, effects, at.information(X)), at, blocks):
         return common, mode
     return every, problem.learn(start, prior, freedom)
 
 
-def _are_shown(problem: Problem, mode: Mode, at: Derivatives, blocks: list[Block]) -> bool:
+def _are_shown(problem: Problem, mode: Mode, at: DepartingDerivatives, blocks: list[Block]) -> bool:
     """By a score test of all the departures, of all the trends, or of one term's with Bonferroni's allowance.
 
     The marginal likelihood will not do: a variance for each of many blocks can fit it to their noise.
@@ -81,13 +81,18 @@ def _are_shown(problem: Problem, mode: Mode, at: Derivatives, blocks: list[Block
     if not (tests := [(which, level) for which, level in tests if scores.test(which).p < level]):
         return False
     # Where few patients or clusters carry a score, the information understates it. Its own scatter does not.
-    rows = at.coefficient_scores(problem.X) @ adjusted[mode.owned :]
-    for each in at.own:
-        rows += (each.score * (each.which >= 0))[:, None] * adjusted[each.which]
     copies, clusters = problem.dependence.copies, problem.dependence.clusters
-    rows = rows / np.sqrt(copies.clip(1e-300))[:, None] if clusters is None else sum_by_unit(rows, clusters)
-    scores = replace(scores, sums=sums, variance=rows.T @ rows)
-    return any(scores.test(which).p < level for which, level in tests)
+    for which, level in sorted(tests, key=lambda test: len(test[0])):
+        rows = at.row_scores_along(problem.X, adjusted[:, which])
+        rows = (
+            rows / np.sqrt(copies.clip(1e-300))[:, None] if clusters is None else sum_by_unit(rows, clusters)
+        )
+        if (
+            Scores(sums[:, which], rows.T @ rows, own.diagonal()[which], False).test(np.arange(len(which))).p
+            < level
+        ):
+            return True
+    return False
 
 
 def _offered(

@@ -9,7 +9,7 @@ function patientCuts([common, ...departures]) {
   const etas = departures.map(({ eta }) => eta);
   const shapes = thresholds.map((_, k) => departures.map(({ predictor }) => predictor.saved.shape[k]));
   const full = shapes.map((shape) => dot(shape, etas));
-  const room = (k) => Math.max((1 - LEAST_GAP) * (thresholds[k + 1] - thresholds[k]), 1e-300);
+  const room = (k) => Math.max((1 - LEAST_GAP) * (thresholds[k + 1] - thresholds[k]), 1e-100);
   const share = 1 / Math.max(1, ...full.slice(1).map((next, k) => (next - full[k]) / room(k)));
   return thresholds.map((threshold, k) => ({
     threshold: threshold - share * full[k],

@@ -15,7 +15,7 @@ from bedside.evaluation.validation.joint_recalibration import as_saved, for_solv
 from bedside.families.outcomes import Outcome
 from bedside.families.partial_odds import PartialOdds
 from bedside.families.predictions import Eta
-from bedside.models.portable.cuts import held_departures
+from bedside.models.portable.cuts import Held
 from bedside.models.portable.linear_predictor import LinearPredictor
 from bedside.models.portable.model import Model
 from bedside.solver.tuning.search import cv_path
@@ -76,9 +76,8 @@ def refitted_common(
     model: Model, encode: Callable[[Design], Encoded], linear: Mapping[str, Eta], cohort: Cohort, seed: int
 ) -> Model:
     """The same for the effects that all cuts share. Their departures, whose η are given, stay as they are."""
-    share = held_departures(model.linear_predictors, linear)[1]
-    eta = np.column_stack([share * linear[each.part].fitted for each in model.departures])
-    departing = PartialOdds(np.array([each.shape for each in model.departures])), eta
+    held = Held.of(model.linear_predictors, linear)
+    departing = PartialOdds(held.shapes), held.eta
     rows = cohort.outcome, cohort.units, cohort.patients
     common = refitted(model.main, encode, *rows, cohort.min_cell, seed, departing)
     return model.updated(linear_predictors=(common, *model.departures))

@@ -73,6 +73,14 @@ def allowing_for(check: Check, model: Model) -> Check:
     return replace(check, ok=ok, departing=terms)
 
 
+def marked(table: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """The table of common effects, with a note on each that is only an average."""
+    terms = departing_terms(model)
+    names = [column.name for column in model.design.columns if column.term in terms and not column.is_reference]
+    noted = (table["note"].replace("not selected", "") + "; averaged over the cuts").str.removeprefix("; ")
+    return table.assign(note=table["note"].mask(table["term"].isin(names), noted))
+
+
 def departure_table(model: Model, departures: Departures, errors: Errors | None) -> pd.DataFrame:
     """Rows for the table of coefficients."""
     tables = []

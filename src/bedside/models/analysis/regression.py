@@ -176,6 +176,7 @@ def analyse(
         main = replace(
             main,
             fitted=replace(fitted, model=with_cut_intervals(whole, departures, errors) if errors else whole),
+            coefficients=by_cut.marked(main.coefficients, whole),
             departures=by_cut.departure_table(whole, departures, errors),
             by_cut=by_cut.ratios_by_cut(whole, departures, errors, cohort),
         )

@@ -81,6 +81,7 @@ def test_the_solvers_likelihood_and_the_exact_one_have_the_same_derivatives():
     loss, score, own_score = likelihood.at((coef @ X.T).ravel(), own)
     assert loss == approx(-at.loglik)
     assert_allclose(np.append(own_score, score.reshape(3, -1) @ X), at.gradient(wide), atol=1e-12)
+    assert_allclose(at.row_scores_along(wide, step[:, None]), at.row_scores(wide) @ step[:, None], atol=1e-12)
     assert_allclose(at.row_scores(wide).sum(axis=0), at.gradient(wide), atol=1e-12)
     ahead, behind = exact(start + 1e-6 * step), exact(start - 1e-6 * step)
     assert (ahead.loglik - behind.loglik) / 2e-6 == approx(at.gradient(wide) @ step)

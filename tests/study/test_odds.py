@@ -122,6 +122,16 @@ def test_compare_lets_each_regression_have_them_if_told():
     assert rps["smooth"] < rps["simple"]
 
 
+def test_an_added_term_can_be_the_one_that_departs():
+    options = {"validation": "none", "bootstrap": 0, "jobs": 1}
+    study = bedside.compare(clinic(), "ordered(y) ~ x2", add="arm", by_cut="arm", **options)
+    assert {name: own.rule for name, own in study.models.items()} == {"base": "single", "added": "cuts"}
+
+
+def test_a_few_large_clusters_do_not_hide_a_departure():
+    assert developed(clinic().assign(site=np.arange(900) % 7), RIGHT, cluster="site").model.departures
+
+
 @pytest.mark.parametrize("how", ["intercept", "slope", "refit"])
 def test_recalibration_keeps_the_departures(how):
     setting = {"crossing": 0.5, "effects": np.array([0, 0.15, 0.3])}

@@ -106,7 +106,7 @@ def _compare_terms(table: object, settings: CompareSettings) -> Study:
     cohorts = {BASE: base_cohort(cohort, formulas[0]), ADDED: cohort}
     everyone, analyses = Fits([], {}, {}), dict[str, Analysis]()
     for name, own in cohorts.items():
-        fits = fit_recipes([method._replace(name=name).recipe(own, settings)], own, plan)
+        fits = fit_recipes([method._replace(name=name).recipe(cohort, settings)], own, plan)
         everyone = Fits(everyone.recipes + fits.recipes, everyone.fitted | fits.fitted, {})
         analyses |= analyse_regressions(fits, own, settings)
     base, added = everyone.recipes

@@ -139,7 +139,7 @@ def _is_free(column: Column, values: Floats, patients: Ints, least: int) -> bool
 
 
 def _heights(curve: Column) -> Floats:
-    return np.array(curve.parts[0].heights) - curve.parts[0].centre
+    return np.subtract(curve.parts[0].heights, curve.parts[0].centre)
 
 
 def _changed(old: LinearPredictor, changes: list[tuple[Column, float]]) -> LinearPredictor:

@@ -76,7 +76,9 @@ def allowing_for(check: Check, model: Model) -> Check:
 def marked(table: pd.DataFrame, model: Model) -> pd.DataFrame:
     """The table of common effects, with a note on each that is only an average."""
     terms = departing_terms(model)
-    names = [column.name for column in model.design.columns if column.term in terms and not column.is_reference]
+    names = [
+        column.name for column in model.design.columns if column.term in terms and not column.is_reference
+    ]
     noted = (table["note"].replace("not selected", "") + "; averaged over the cuts").str.removeprefix("; ")
     return table.assign(note=table["note"].mask(table["term"].isin(names), noted))
 

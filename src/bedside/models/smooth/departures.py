@@ -20,6 +20,7 @@ from bedside.models.smooth.blocks import Block, Candidates, Role
 from bedside.models.smooth.variances import Mode, Problem
 
 FEWEST_PATIENTS = 150
+FEWEST_CLUSTERS = 50  # the scatter of fewer could show nothing, so the design effect alone allows for them
 LEVEL = 0.01  # of each test for departures
 MOST_OFFERED = 16  # columns, for their strength alone
 CHANCE = 0.01  # that any weaker term is offered for nothing
@@ -82,6 +83,8 @@ def _are_shown(problem: Problem, mode: Mode, at: DepartingDerivatives, blocks: l
         return False
     # Where few patients or clusters carry a score, the information understates it. Its own scatter does not.
     copies, clusters = problem.dependence.copies, problem.dependence.clusters
+    if clusters is not None and clusters.max() < FEWEST_CLUSTERS:
+        clusters = None
     for which, level in sorted(tests, key=lambda test: len(test[0])):
         rows = at.row_scores_along(problem.X, adjusted[:, which])
         rows = (

@@ -10,6 +10,7 @@ from bedside.models.smooth.variances import Mode
 MOVED = 0.003  # the share of the model's χ² by which the predictions may move
 EVIDENCE, EVIDENCE_OF_PAIRS = 3.0, 8.0  # twice the log Bayes factor. Pairs cost a reader more
 FAINT = 0.5  # the χ² of a curve or a pair, below which it goes in any case
+DEPARTING = 3.0  # the χ² that a term's departures from proportional odds need together
 CURVE_SHARE, CLEAR = 0.005, 2.0  # a curve also needs this share of the model's χ², or else this χ²
 
 
@@ -29,9 +30,11 @@ def prune(mode: Mode, blocks: list[Block], rows: float) -> tuple[Floats, Bools]:
         return pruned.parameters, pruned.stays
     signal = _chi_squared(mode)
     curve = np.clip(CURVE_SHARE * signal / mode.effects.min(), FAINT, CLEAR)
-    roles = mode.prior.roles
-    least = np.select([roles == Role.CURVE, roles == Role.DEPARTURE], [curve, CLEAR], FAINT)
-    pruned.drop(mode.prior.added & (pruned.support() < least))
+    support, departs = pruned.support(), mode.prior.roles == Role.DEPARTURE
+    term = np.unique([block.term for block in blocks], return_inverse=True)[1]
+    is_unclear = departs & (np.bincount(term, support * departs)[term] < DEPARTING)
+    is_faint = support < np.where(mode.prior.roles == Role.CURVE, curve, FAINT)
+    pruned.drop(mode.prior.added & (is_faint | is_unclear))
     # Where the signal dwarfs the noise, a small share of it would still be a large share of the error.
     start, allowance = pruned.parameters, MOVED * min(signal, rows * mode.effects.min())
     # Of two predictors that say the same, both look weak until one has gone. So rank them again, and go on.

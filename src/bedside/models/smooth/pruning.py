@@ -10,7 +10,7 @@ from bedside.models.smooth.variances import Mode
 MOVED = 0.003  # the share of the model's χ² by which the predictions may move
 EVIDENCE, EVIDENCE_OF_PAIRS = 3.0, 8.0  # twice the log Bayes factor. Pairs cost a reader more
 FAINT = 0.5  # the χ² of a curve or a pair, below which it goes in any case
-DEPARTING = 3.0  # the χ² that a term's departures from proportional odds need together
+DEPARTING = 2.0  # the χ² that a term's departures from proportional odds need together
 CURVE_SHARE, CLEAR = 0.005, 2.0  # a curve also needs this share of the model's χ², or else this χ²
 
 

@@ -11,6 +11,7 @@ from bedside.core.arrays import Ints
 from bedside.core.choices import Update
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
+from bedside.design.compact import encode_compactly
 from bedside.design.design import Design, Encoded
 from bedside.evaluation.validation.hazard_recalibration import FEWEST_EVENTS
 from bedside.evaluation.validation.recalibration import recalibrate, with_slope
@@ -31,19 +32,21 @@ class Updated:
     copies: Sequence[Columns]  # of the whole table's predictors: one, or one for each imputation
     change: str = ""  # in words
 
-    def encode(self, rows: Ints, design: Design) -> Encoded:
+    def encode(self, rows: Ints, design: Design, compact: bool = False) -> Encoded:
         """These rows of the table, with the mean over any imputations."""
-        first, *others = (design.encode(copy.take(rows)) for copy in self.copies)
+        encode = partial(encode_compactly, design, exact=True) if compact else design.encode
+        first, *others = (encode(copy.take(rows)) for copy in self.copies)
         return first._replace(X=(first.X + sum(each.X for each in others)) / len(self.copies))
 
     def score(self, cohort: Cohort, horizon: float | None = None) -> Predictions:
         model, span = self.model.pruned(), cohort.outcome.span
-        encoded = {each.part: self.encode(cohort.rows, each.design) for each in model.parts_until(horizon)}
+        parts = model.parts_until(horizon)
+        encoded = {each.part: self.encode(cohort.rows, each.design, compact=True) for each in parts}
         return model.combine(encoded, horizon, None if span is None else span[:, 0], exact=False)
 
     def observed(self, cohort: Cohort) -> External:
         predictors = self.model.pruned().linear_predictors
-        parts = {each.part: each.linear(self.encode(cohort.rows, each.design)) for each in predictors}
+        parts = {p.part: p.linear(self.encode(cohort.rows, p.design, compact=True)) for p in predictors}
         predictions, notes = self.score(cohort), RowNotes(0)
         return External(cohort.response, cohort.outcome, predictions, cohort.rows, notes, parts)
 

@@ -1,9 +1,9 @@
-"""Models with several linear predictors: accuracy on real tables, and the coverage of each patient's interval.
+"""Models with several linear predictors: accuracy on real tables, and the coverage of patients' intervals.
 
     python -m benchmarks.joint_models accuracy [TABLE ...]
     python -m benchmarks.joint_models coverage [FAMILY ...] [--studies N]
 
-A score is the percentage of the constant's log loss that a multinomial model removes, in 5-fold cross-validation.
+A score is the percentage of the constant's log loss that a multinomial model removes, over five folds.
 """
 
 import argparse
@@ -20,9 +20,9 @@ from bedside.models.analysis.regression import analyse
 from bedside.models.recipe import Regression
 from bedside.models.smooth.recipe import Smooth
 
-LIVER = "age + sex + ascites + hepato + spiders + edema + bili + chol + albumin + copper + ast + platelet + protime"
+LIVER = "ascites + hepato + spiders + edema + bili + chol + albumin + copper + ast + platelet + protime"
 TABLES = {
-    "pbc": ("survival", f"stage ~ {LIVER}"),
+    "pbc": ("survival", f"stage ~ age + sex + {LIVER}"),
     "veteran": ("survival", "celltype ~ karno + diagtime + age + prior + time"),
     "Diabetes": ("heplots", "group ~ relwt + instest + sspg"),
     "NMES1988": (
@@ -111,12 +111,12 @@ def main():
     options = parser.parse_args()
     if options.study == "accuracy":
         table = pd.DataFrame({name: scores(name) for name in options.names or TABLES}).T
-        print(table.round(1), table.mean().round(1), sep="\n")
+        print(table.round(2), table.mean().round(2), sep="\n")
     for family in (options.names or ["multinomial", "hurdle", "zinb"]) * (options.study == "coverage"):
         for penalty, rows, bend in [("none", 500, 0), ("smooth", 500, 0), ("smooth", 500, 0.2)]:
             share, se = coverage(family, penalty, rows, options.studies, bend)
             print(
-                f"{family}, {penalty}, {rows} rows, {'curved' if bend else 'straight'}: {share:.1f} ± {se:.1f}",
+                f"{family}, {penalty}, {rows} rows, bend {bend}: {share:.1f} ± {se:.1f}",
                 flush=True,
             )
     print(f"{time.process_time():.0f} CPU s.")

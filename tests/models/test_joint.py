@@ -27,6 +27,7 @@ from bedside.models.multiple.recipe import Multiple
 from bedside.models.recipe import unpenalized_fit
 from bedside.study.regression_tables import regression_tables
 from benchmarks.joint_models import patients, recipe
+from tests.models.test_intervals import model_of
 
 R = json.loads(Path(__file__).with_name("multinom.json").read_text(encoding="utf-8"))
 each_family = pytest.mark.parametrize("family", [name for name, each in FAMILIES.items() if each.is_joint])
@@ -181,6 +182,33 @@ def test_an_interval_is_the_delta_method_on_the_whole_covariance(family):
     )
     upper = (expit if kind.kind.has_classes else np.exp)(unbounded(fit.parameters) + 1.959964 * variance**0.5)
     assert_allclose(model.predict(table).filter(like="upper"), upper, rtol=1e-5)
+
+
+@each_family
+def test_a_gap_widens_the_interval_by_what_the_value_could_have_moved(family):
+    table = drawn(family, 4000)
+    model = analysed(cohort_of(table, family, "y ~ a + c")).model
+    link = logit if family == "multinomial" else np.log
+    spread = link(model.predict(table.assign(c=0)).filter(like="prediction")).std().to_numpy()
+    gap = model.predict(pd.DataFrame({"a": [np.nan], "c": 0}))
+    width = link(gap.filter(like="upper").to_numpy()) - link(gap.filter(like="lower").to_numpy())
+    assert_allclose(width[0] / (2 * 1.96), spread, rtol=0.1, atol=0.07)
+
+
+def test_a_shared_hurdle_does_not_hold_the_one_patient_with_a_flag_and_a_count():
+    table = drawn("hurdle")
+    lone = table.y.idxmax()
+    table["rare"] = 1 * table.index.isin([lone, *table.index[table.y == 0][:7]])
+    table.loc[lone, "a"] = 2.0
+    exact, shared = (model_of(table, "y ~ a + rare", family="hurdle", min_cell=m) for m in (1, 5))
+
+    def value(model):
+        root = np.array(model.main.uncertainty.rows)
+        row = np.linalg.solve(root @ root.T, [0, 0, 1, 0])
+        return row[1] / row[2]
+
+    assert [value(exact), value(shared)] == approx([2, 0], abs=0.01)
+    assert_allclose(*(numbers(model, table.query("rare == 0")) for model in (exact, shared)), rtol=1e-5)
 
 
 @each_family

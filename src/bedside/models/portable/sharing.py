@@ -66,11 +66,15 @@ def _with_safe_errors(
     if first.baselines:
         rows, _ = part_outcome(patients.outcome, first.part, model.cut_of(first.part), model.family)
     designs = (each.pruned(asked).design_of_errors for each in predictors)
-    identity = patients.identity[rows]
-    rare = [
-        list(rare_sums(own.columns, written_out(patients.encode(own).X[rows]), identity, least))
-        for own in designs
-    ]
+    rare = []
+    for predictor, design in zip(predictors, designs, strict=True):
+        X, among = written_out(patients.encode(design).X), [rows]
+        if predictor.theta and model.is_joint:  # a count part rests on the counts above 0
+            among.append(np.flatnonzero(patients.outcome.values))
+        found = (
+            rare_sums(design.columns, X[own], patients.identity[own], least) for own in among if len(own)
+        )
+        rare.append(list({tuple(sorted(each.members)): each for own in found for each in own}.values()))
     return with_lone_errors(predictors, rare)
 
 

@@ -61,7 +61,7 @@ def with_joint_intervals(
     rows = np.pad(rows, [(0, 0), (0, 0), (0, extra.shape[1])])
     rows[:, 0, root.shape[2] :] = extra
     # A triangular root has zeros for up to half of its numbers, which shortens the file.
-    rows = np.linalg.qr(rows.reshape(-1, rows.shape[2]).T, mode="r").T.reshape(*rows.shape[:2], -1)
+    rows = np.asarray(np.linalg.qr(rows.reshape(-1, rows.shape[2]).T, "r")).T.reshape(*rows.shape[:2], -1)
     steps = ROUNDING / np.r_[1, np.abs(X + centre).max(axis=0, initial=1e-12)]
     predictors = []
     for k, each in enumerate(model.linear_predictors):

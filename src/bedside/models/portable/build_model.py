@@ -67,7 +67,7 @@ def build_joint(
     cohort: Cohort, equations: list[tuple[Design, Floats]], intercepts: Floats, theta: float | None
 ) -> Model:
     """A design and its coefficients for each part. Of classes, they are those that these rows have."""
-    family, predictors = FAMILIES[cohort.family], []
+    family, predictors = FAMILIES[cohort.family], list[LinearPredictor]()
     _require_finite(intercepts, *(coef for _, coef in equations))
     if family.kind.has_classes:
         equations, intercepts = _all_classes(equations, intercepts, cohort.outcome)

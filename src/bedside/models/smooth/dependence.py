@@ -72,7 +72,8 @@ class Dependence:
 
     def _squares(self, at: Derivatives) -> Floats:
         """Each row's sum of its patients' squared scores."""
-        return np.square(np.atleast_2d(at.score)).sum(axis=0) / np.where(self.copies > 0, self.copies, 1)
+        squares: Floats = np.square(np.atleast_2d(at.score)).sum(axis=0)
+        return squares / np.where(self.copies > 0, self.copies, 1)
 
     def design_effects(self, at: Derivatives, X: Floats, freedom: Floats) -> Floats:
         """For each column, whose coefficient has used so many degrees of freedom.

@@ -28,8 +28,10 @@ def groups_of(fit: Fit) -> tuple[Floats, ...]:
     if not fit.is_joint:
         return ()
     unit = np.eye(len(fit.coef))
+    if not fit.likelihood.is_symmetric:
+        return tuple(unit[..., None])
     # The log odds of any class against any other then vary as much as one parameter does.
-    return (np.linalg.cholesky((unit + 1) / 2),) if fit.likelihood.is_symmetric else tuple(unit[..., None])
+    return (np.asarray(np.linalg.cholesky((unit + 1) / 2), float),)
 
 
 def seen_along(at: Derivatives, directions: Floats) -> Derivatives:
@@ -69,7 +71,7 @@ class Mixing:
 
     def by_direction(self, values: Floats, group: int) -> Floats:
         """A value for each parameter, as a row for each column."""
-        return values[self.group == group].reshape(-1, self.groups[group].shape[1])
+        return np.asarray(values[self.group == group].reshape(-1, self.groups[group].shape[1]))
 
     def coef(self, parameters: Floats) -> Floats:
         """The first axis becomes one of columns; in a joint model, after one of parts."""

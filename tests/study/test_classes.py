@@ -21,7 +21,8 @@ from tests.report.test_calculator_models import assert_equals_predict, with_gaps
 from tests.study.patients import QUICK
 
 CLASSES = np.array(["bacterial", "fungal", "viral"])
-FORMULA = "cause ~ age + crp + sex"
+LEFT = "factor(cause)"
+FORMULA = f"{LEFT} ~ age + crp + sex"
 FEW = {"folds": 3, "repeats": 1, "bootstrap": 0, "retuned": 0, "jobs": 1}
 
 
@@ -56,7 +57,7 @@ def cohort_of(words, left="y", **options):
 
 @pytest.fixture(scope="module")
 def plain():
-    return bedside.develop(patients(3000), "cause ~ age + log(crp) + sex", penalty="none", **QUICK).model
+    return bedside.develop(patients(3000), "factor(cause) ~ age + log(crp) + sex", penalty="none", **QUICK).model
 
 
 @pytest.mark.parametrize(
@@ -67,8 +68,8 @@ def plain():
         (["Home", "Rehab", "Died", "Lost to follow-up"], ("Died", "Home", "Rehab")),
     ],
 )
-def test_words_with_no_order_are_classes(words, classes):
-    cohort = cohort_of(words)
+def test_classes_are_read_without_their_case_or_their_gaps(words, classes):
+    cohort = cohort_of(words, "factor(y)")
     assert (cohort.family, cohort.outcome.levels) == ("multinomial", classes)
 
 
@@ -81,10 +82,14 @@ def test_words_with_no_order_are_classes(words, classes):
         ["<1", "1-5", ">5"],
         ["Alive", "Dead", "Transplant"],
         ["yes", "no", "maybe"],
+        ["ja", "nein", "unbekannt"],
+        ["Robust", "Pre-frail", "Frail"],
+        ["Dead", "Discharged", "Still in hospital"],
+        ["Viral", "Bacterial", "Fungal"],
         [1, 2, 3],
     ],
 )
-def test_what_may_be_a_scale_or_a_status_is_not_guessed(words):
+def test_classes_are_never_guessed(words):
     with pytest.raises(InputError, match="multinomial"):
         cohort_of(words)
     assert len(cohort_of(words, family="multinomial").outcome.levels) == len(words)
@@ -94,7 +99,7 @@ def test_what_may_be_a_scale_or_a_status_is_not_guessed(words):
 def test_a_word_that_may_be_a_class_or_a_gap_must_be_settled(doubtful):
     words = ["Embolic", "Lacunar", "Thrombotic", doubtful]
     with pytest.raises(InputError, match="could be a class or a missing") as refusal:
-        cohort_of(words)
+        cohort_of(words, "factor(y)")
     suggested = str(refusal.value).partition("classes: ")[2].partition(". To leave")[0]
     assert sorted(cohort_of(words, suggested).outcome.levels) == sorted(words)
 
@@ -190,7 +195,7 @@ def test_the_whole_folder_is_written_and_its_model_predicts_alike(options, tmp_p
     table = patients(200).assign(w=np.linspace(0.5, 2, 200), family=np.arange(200) // 4)
     table["crp"] = table.crp.mask(table.index % 9 == 0)
     study = bedside.develop(
-        table, **FEW | options | {"formula": FORMULA.replace("cause", options.get("formula", "cause"))}
+        table, **FEW | options | {"formula": FORMULA.replace(LEFT, options.get("formula", LEFT))}
     )
     study.save(tmp_path / "out")
     assert "after an error" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
@@ -236,7 +241,7 @@ def test_a_shared_file_says_nothing_of_a_class_of_two_new_patients(plain):
 
 def test_the_report_has_every_class_and_an_equation_that_gives_the_predictions():
     table = patients().replace({"cause": {"fungal": "f/../<b>$x$"}})
-    study = bedside.develop(table, "cause ~ age + crp", penalty="none", **FEW)
+    study = bedside.develop(table, "factor(cause) ~ age + crp", penalty="none", **FEW)
     blocks = [b for w in (performance.metrics, curves.performance, *model.writers()) for b in w(study)]
     plots = [block for block in blocks if isinstance(block, Plot)]
     assert all(plot.name.replace("-", "").isalnum() for plot in plots)

@@ -9,7 +9,6 @@ from bedside.core.option_names import option
 from bedside.data.checks import require_usable
 from bedside.data.levels import as_category, is_category
 from bedside.data.names import quote_name
-from bedside.design.classes import are_plainly_classes
 from bedside.design.events import known_outcomes, likely_events
 from bedside.design.formula import OutcomeExpression
 from bedside.design.outcome_values import ordered_example
@@ -39,8 +38,7 @@ def _plain_kind(column: pd.Series, expression: OutcomeExpression) -> Kind:
     column, _ = known_outcomes(column, expression)
     if expression.comparison or (column.nunique() <= 2 and not expression.shift):
         return Kind.BINARY
-    if are_plainly_classes(column) and not expression.shift:
-        return Kind.NOMINAL
+    # Words may be classes, a scale, or an event beside "Still in hospital". No list of words can tell which.
     raise InputError(
         f"Column '{column.name}' has {column.nunique():,} different values. {_suggestion(column)}"
     )

@@ -14,6 +14,8 @@ from bedside.design.build_cohort import build_cohort
 from bedside.estimators import PenalizedClassifier
 from bedside.report.blocks import Equation, Plot, Table
 from bedside.report.sections import curves, model, performance
+from bedside.report.sections.added_value import added_value
+from bedside.report.sections.groups import groups
 from bedside.report.sharing import for_sharing
 from bedside.report.summary import summarize
 from tests.browser import browser, enter, page, scrolls_sideways, show  # noqa: F401
@@ -57,7 +59,9 @@ def cohort_of(words, left="y", **options):
 
 @pytest.fixture(scope="module")
 def plain():
-    return bedside.develop(patients(3000), "factor(cause) ~ age + log(crp) + sex", penalty="none", **QUICK).model
+    return bedside.develop(
+        patients(3000), "factor(cause) ~ age + log(crp) + sex", penalty="none", **QUICK
+    ).model
 
 
 @pytest.mark.parametrize(
@@ -116,7 +120,7 @@ def test_no_prediction_depends_on_which_class_is_first(penalty):
     table, other = patients(), 'factor(cause, "viral", "bacterial", "fungal") ~ age + crp + sex'
     first, second = (bedside.develop(table, f, penalty=penalty, **QUICK).model for f in (FORMULA, other))
     assert second.response.levels[0] == "viral"
-    assert chances(first, table) == approx(chances(second, table), abs=1e-3)
+    assert chances(first, table) == approx(chances(second, table), abs=1e-7)
 
 
 def test_the_default_model_comes_near_the_truth_and_its_intervals_cover_it():
@@ -169,6 +173,29 @@ def test_a_refit_moves_one_classs_effect_whichever_class_is_first(plain):
     )
     assert np.abs(chances(first, new) - truth).mean() < 0.025 < np.abs(chances(plain, new) - truth).mean()
     assert chances(first, new) == approx(chances(second, new), abs=5e-3)
+
+
+@pytest.mark.parametrize("missing", [None, "multiple"])
+def test_models_with_their_classes_in_other_orders_are_validated_together(plain, missing):
+    other = 'factor(cause, "viral", "bacterial", "fungal") ~ age + log(crp) + sex'
+    reordered = bedside.develop(patients(3000), other, penalty="none", **QUICK).model
+    new = patients(200, 5)
+    new = new.assign(cause=new.cause.mask(new.index % 17 == 0), age=new.age.mask(new.index % 19 == 0))
+    study = bedside.validate(new, model=[plain, reordered], missing=missing)
+    first, second = study.samples.values()
+    assert first.predictions.value == approx(second.predictions.value, abs=0.1 if missing else 1e-6)
+    alone = bedside.validate(new, model=reordered, missing=missing)
+    for metric in ("pdi", "auc[viral]", "observed_expected[fungal]"):
+        assert figure(study, metric, "saved model 2") == approx(figure(alone, metric))
+
+
+def test_figures_by_group_and_of_added_value_are_drawn_for_each_class():
+    study = bedside.compare(patients(600), f"{LEFT} ~ age", add="crp", by="sex", **FEW)
+    plots = {b.name: b for w in (groups, added_value) for b in w(study) if isinstance(b, Plot)}
+    for k, level in enumerate(CLASSES, start=1):
+        assert f"chance of {level}" in plots[f"before-after-{k}"].draw(study).get_xlabel()
+        legend = plots[f"groups-calibration-{k}"].draw(study).get_legend()
+        assert sum(level in text.get_text() for text in legend.get_texts()) == 2
 
 
 def test_a_refit_keeps_a_smooth_models_curves():

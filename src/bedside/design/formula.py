@@ -156,8 +156,8 @@ def _event(node: Node, text: str) -> OutcomeExpression:
         return OutcomeExpression(text, arguments.column_name(node))
     if not node.joined_by(*COMPARISONS) or len(node.marks) > 1:
         raise FormulaError(
-            'The outcome is one column, as in y, y == "Yes", y >= 3, y - 2, Surv(time, status) or '
-            "ordered(y). A name with punctuation in it needs backticks.",
+            'The outcome is one column, as in y, y == "Yes", y >= 3, y - 2, Surv(time, status), '
+            "ordered(y) or factor(y). A name with punctuation in it needs backticks.",
             node.marks[-1],
         )
     column, value = node.operands

@@ -51,6 +51,13 @@ class Outcome:
         """Who left at the very time of their delayed entry, and so is in no risk set."""
         return np.zeros(len(self), bool) if self.span is None else self.span[:, 0] == self.span[:, 1]
 
+    def with_classes(self, levels: tuple[str, ...]) -> Self:
+        """With its classes in this order. A scale stays as it is, and so do other classes than these."""
+        if not self.kind.has_classes or set(levels) != set(self.levels):
+            return self
+        places = self.indicators @ np.array([levels.index(level) for level in self.levels])
+        return replace(self, values=np.where(np.isnan(self.values), np.nan, places), levels=levels)
+
     def recoded(self, codes: dict[int, int]) -> Self:
         """Survival, with some statuses changed for others."""
         assert self.status is not None

@@ -28,6 +28,14 @@ def shown_cuts(results: Results) -> list[int]:
     return [int(cut) for cut in cuts]
 
 
+def shown_classes(results: Results) -> list[tuple[str, str, str | None]]:
+    """For a figure that is drawn for each: what its file's name and its title end in, and the class."""
+    if not results.outcome.kind.has_classes:
+        return [("", "", None)]
+    levels = results.outcome.levels
+    return [(f"-{k + 1}", f": {levels[k]}", levels[k]) for k in shown_cuts(results)]
+
+
 def main_cut(results: Results) -> int:
     """For a figure that has room for one: a middle cut, or the largest class."""
     if results.outcome.kind.has_classes:

@@ -49,9 +49,9 @@ def require_alike(screened: dict[str, Screened], settled: list[ValidateSettings]
     if len({each.horizon for each in settled}) > 1:
         raise InputError(f"The models have different horizons. Give one for all, with {option('horizon')}.")
     for other, own in others:
-        if not _are_same(first.observed.outcome, own.observed.outcome):
+        levels, its = first.observed.outcome.levels, own.observed.outcome.levels
+        if not _are_same(first.observed.outcome, own.observed.outcome.with_classes(levels)):
             remedy = "Validate each alone."
-            levels, its = first.observed.outcome.levels, own.observed.outcome.levels
             if levels and its and levels != its:
                 remedy = f"One has the levels {some(levels)}, and the other {some(its)}. {remedy}"
             if [each.competing for each in settled].count("censor") not in (0, len(settled)):

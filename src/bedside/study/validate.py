@@ -82,7 +82,9 @@ def _study(screened: dict[str, Screened], saved: dict[str, Model], settings: Val
 
     def observed_at(horizon: float | None) -> dict[str, External]:
         return {
-            name: observe(model, screened[name].frame, horizon, settings.weights, imputed[name][:copies])
+            name: observe(
+                model, screened[name].frame, horizon, settings.weights, imputed[name][:copies]
+            ).with_classes(first.observed.outcome.levels)
             for name, model in saved.items()
         }
 

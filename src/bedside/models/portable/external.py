@@ -42,6 +42,18 @@ class External(NamedTuple):
             imputations=tuple(each.take(kept) for each in self.imputations),
         )
 
+    def with_classes(self, levels: tuple[str, ...]) -> Self:
+        """With its chances in another model's order of the same classes. The parts keep their reference."""
+        if levels == self.outcome.levels:
+            return self
+        columns = [self.outcome.levels.index(level) for level in levels]
+        predictions, *imputations = (
+            replace(each, value=each.value[:, columns]) for each in (self.predictions, *self.imputations)
+        )
+        return self._replace(
+            outcome=self.outcome.with_classes(levels), predictions=predictions, imputations=tuple(imputations)
+        )
+
 
 def observe(
     model: Model,

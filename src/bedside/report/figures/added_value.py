@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from bedside.core.findings import ADDED, BASE
 from bedside.core.numbers import percent
 from bedside.report import names
-from bedside.report.cuts import event_at, main_cut
+from bedside.report.cuts import event_at
 from bedside.report.figures import lookup, style
 from bedside.report.figures.style import Undrawable, label_text, styled
 from bedside.report.results import Results
@@ -14,15 +14,14 @@ from bedside.report.rounding import reach, round_step, small_rows
 
 
 @styled()
-def before_after(study: Results, ax: Axes | None = None) -> Axes:
-    """The added model's predictions against the base's. With levels, at the main cut or class."""
+def before_after(study: Results, ax: Axes | None = None, *, level: str | None = None) -> Axes:
+    """The added model's predictions against the base's: for the class `level`, or the main class or cut."""
     if "added_value" not in study.tables or not study.samples.keys() >= {BASE, ADDED}:
         raise Undrawable("The study has no predictions with and without added terms.")
     samples, what = [study.samples[BASE], study.samples[ADDED]], names.prediction_name(study)
     if not np.array_equal(samples[0].outcome.y, samples[1].outcome.y):
         raise Undrawable("The two models did not score the same patients.")
-    if study.outcome.levels:
-        cut = main_cut(study)
+    if (cut := lookup.cut(study, level)) is not None:
         samples, what = (
             [each.dichotomized(cut) for each in samples],
             f"chance of {event_at(study.outcome, cut)}",

@@ -7,7 +7,7 @@ from bedside.core.errors import require_choice
 from bedside.evaluation import metrics
 from bedside.evaluation.metrics import Sample
 from bedside.report import names
-from bedside.report.cuts import event_at, main_cut
+from bedside.report.cuts import event_at
 from bedside.report.estimates import at_new_site, estimate_of, estimate_text
 from bedside.report.figures import lookup, style
 from bedside.report.figures.calibrating import draw_calibration
@@ -58,12 +58,16 @@ def groups(
 
 @styled()
 def calibration_by_group(
-    study: Results, ax: Axes | None = None, *, model: str | None = None, among: str | None = None
+    study: Results,
+    ax: Axes | None = None,
+    *,
+    model: str | None = None,
+    among: str | None = None,
+    level: str | None = None,
 ) -> Axes:
-    """A calibration curve for each of the largest groups: with levels, at the main cut or class."""
+    """A calibration curve for each of the largest groups: for the class `level`, or the main class or cut."""
     chosen = _samples(study, model, among)
-    if study.outcome.levels:
-        cut = main_cut(study)
+    if (cut := lookup.cut(study, level)) is not None:
         chosen = {
             f"{group}, {event_at(study.outcome, cut)}": own.dichotomized(cut) for group, own in chosen.items()
         }

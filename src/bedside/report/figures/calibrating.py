@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bedside.core.disclosure import SmallCells
-from bedside.core.errors import require_choice
 from bedside.core.numbers import fixed, number, percent
 from bedside.core.phrases import capital
 from bedside.evaluation import metrics
@@ -45,10 +44,8 @@ def calibration(
     """
     chosen = lookup.with_risks(study, model)
     models, levels = list(chosen), study.outcome.levels
-    if level is not None:
-        lookup.require_kind(study, lambda kind: kind.has_classes)
-        require_choice("class", level, levels)
-        chosen = {name: sample.dichotomized(levels.index(level)) for name, sample in chosen.items()}
+    if level is not None and (cut := lookup.cut(study, level)) is not None:
+        chosen = {name: sample.dichotomized(cut) for name, sample in chosen.items()}
     if levels and level is None:
         models, sample = models[:1], chosen[models[0]]
         spell = capital if study.outcome.kind.is_ordered else str

@@ -10,6 +10,7 @@ from bedside.core.errors import require_choice
 from bedside.evaluation.metrics import Sample
 from bedside.evaluation.metrics.estimates import NotEstimable
 from bedside.families.kinds import Kind
+from bedside.report.cuts import main_cut
 from bedside.report.figures.style import CAUTION, PANEL, TYPE_SIZE, Undrawable, panel
 from bedside.report.names import SCHEMES, model_names, model_title
 from bedside.report.results import Results
@@ -61,6 +62,15 @@ def require_kind(study: Results, suits: Callable[[Kind], bool]) -> None:
     if not suits(study.outcome.kind):
         suited = " or ".join(kind for kind in Kind if suits(kind))
         raise Undrawable(f"This figure is for {suited} outcomes, and this one is {study.outcome.kind}.")
+
+
+def cut(study: Results, level: str | None) -> int | None:
+    """The named class, or else the main class or cut, if the outcome has levels."""
+    if level is None:
+        return main_cut(study) if study.outcome.levels else None
+    require_kind(study, lambda kind: kind.has_classes)
+    require_choice("class", level, study.outcome.levels)
+    return study.outcome.levels.index(level)
 
 
 def too_few(study: Results) -> Undrawable:

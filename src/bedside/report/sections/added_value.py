@@ -1,5 +1,7 @@
 """What further terms add to a formula."""
 
+from functools import partial
+
 import pandas as pd
 
 from bedside.core.numbers import fixed, number, p_value, percent, with_range
@@ -7,6 +9,7 @@ from bedside.core.phrases import capital, only_if
 from bedside.report import figures, names
 from bedside.report.added_value import HAZARDS
 from bedside.report.blocks import Blocks, Plot, Table
+from bedside.report.cuts import shown_classes
 from bedside.report.results import Results
 from bedside.report.rounding import small_rows
 from bedside.report.sections.curves import SCORED
@@ -19,13 +22,14 @@ def added_value(results: Results) -> Blocks:
     if (benefits := results.tables.get("added_net_benefit")) is not None:
         yield _benefits(results, benefits)
     least = results.small_cells.least
-    yield Plot(
-        "before-after",
-        f"The {names.prediction_name(results)} before and after",
-        "A darker square has more patients. Above the diagonal, the added terms raised the prediction. "
-        f"{SCORED[results.scheme]}{only_if(least > 1, f' Those of under {least} patients are blank.')}",
-        figures.before_after,
-    )
+    for numbered, named, level in shown_classes(results):
+        yield Plot(
+            f"before-after{numbered}",
+            f"The {names.prediction_name(results)} before and after{named}",
+            "A darker square has more patients. Above the diagonal, the added terms raised the prediction. "
+            f"{SCORED[results.scheme]}{only_if(least > 1, f' Those of under {least} patients are blank.')}",
+            partial(figures.before_after, level=level),
+        )
 
 
 def _tests(tests: pd.DataFrame) -> Table:

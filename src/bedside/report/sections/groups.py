@@ -9,6 +9,7 @@ from bedside.evaluation.validation.fairness import FEWEST, RANK_GAP
 from bedside.evaluation.validation.horizons import at_horizon
 from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Footnotes, Heading, Paragraph, Plot, Table
+from bedside.report.cuts import shown_classes
 from bedside.report.estimates import at_new_site, by_group, estimate_text
 from bedside.report.fairness import fairness_sentences
 from bedside.report.figures.by_group import MOST_CURVES
@@ -104,12 +105,13 @@ def _curves(results: Results, noun: str) -> Blocks:
     told += only_if(
         len(results.groupings[noun]) > MOST_CURVES, f" These are the {MOST_CURVES} largest groups."
     )
-    yield Plot(
-        f"{_file(results, noun)}-calibration",
-        f"Calibration by {noun}{_whose(results, name)}",
-        f"Each group's curve should follow the diagonal. A small group's strays by chance. {told}",
-        partial(figures.calibration_by_group, model=name, among=noun),
-    )
+    for numbered, named, level in shown_classes(results):
+        yield Plot(
+            f"{_file(results, noun)}-calibration{numbered}",
+            f"Calibration by {noun}{_whose(results, name)}{named}",
+            f"Each group's curve should follow the diagonal. A small group's strays by chance. {told}",
+            partial(figures.calibration_by_group, model=name, among=noun, level=level),
+        )
     if kind.has_event:
         yield Plot(
             f"{_file(results, noun)}-decision",

@@ -140,7 +140,10 @@ class _Search:
 
 
 def _unbounded(fit: Fit) -> int:
-    return len(find_separation(fit).directions.T)
+    separation = find_separation(fit)
+    if fit.is_joint and (is_lost := separation.columns.all(axis=1)).any():
+        return int(separation.columns[~is_lost].sum())  # a part with no finite estimate has no more to lose
+    return len(separation.directions.T)
 
 
 def _batches(candidates: list[Interaction]) -> Iterator[list[Interaction]]:

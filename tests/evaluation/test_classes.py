@@ -36,6 +36,7 @@ def test_the_pdi_is_the_share_of_successes_in_every_set_with_ties_shared(classes
     chances = draw(4, classes, rng)[1][np.where(rng.random(22) < 0.5, y % 4, rng.integers(4, size=22))]
     found = METRICS["pdi"](metrics.nominal(y, chances, weights=weights))
     assert found.value == approx(pdi_of_every_set(y, chances, weights))
+    assert METRICS["pdi"].quick(metrics.nominal(y, chances, weights=weights)).value == found.value
 
 
 def test_with_two_classes_the_metrics_are_the_binary_ones():

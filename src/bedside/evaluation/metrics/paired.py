@@ -120,6 +120,7 @@ def _test(metric: Metric, first: Sample, second: Sample, bootstrapped: float | N
 
 def _bootstrap_variances(metrics: list[Metric], first: Sample, second: Sample, seed: int) -> dict[str, float]:
     rng = np.random.default_rng(seed)
+    metrics = [replace(metric, compute=metric.quick or metric.compute) for metric in metrics]
     gaps: dict[str, list[float]] = {metric.name: [] for metric in metrics}
     for _ in range(BOOTSTRAP_SAMPLES):
         factors = first.sampling.redraw(rng)

@@ -4,6 +4,8 @@ Take one patient of each class. A class is a success if its own patient has the 
 index is the share of successes. Ties are broken at random, so that with two classes it is the AUC.
 """
 
+from functools import cache
+
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
@@ -14,13 +16,14 @@ from bedside.evaluation.metrics.estimates import NotEstimable, Statistic, mean
 from bedside.evaluation.metrics.sample import Sample
 
 
-def pdi(sample: Sample) -> Statistic:
+def pdi(sample: Sample, influences: bool = True) -> Statistic:
+    """The influences are most of the work. Without them, they are NaN."""
     outcome, copies = sample.outcome, sample.sampling.copies
     members = [np.flatnonzero(outcome.values == k) for k in range(len(outcome.levels))]
     if absent := [level for level, rows in zip(outcome.levels, members, strict=True) if not len(rows)]:
         raise NotEstimable(f"It needs a patient of every class, and there is none of {some(absent)}.")
     folds = _complete_folds(sample.folds, members)
-    found = [_successes(sample, folds, members, k) for k in range(len(members))]
+    found = [_successes(sample, folds, members, k, influences) for k in range(len(members))]
     influence, sizes = np.mean([each.influence for each in found], axis=0), [copies[m].sum() for m in members]
     for rows, size in zip(members, sizes, strict=True):  # as DeLong does
         influence[rows] *= np.sqrt(size / (size - 1)) if size > 1 else np.nan
@@ -33,7 +36,7 @@ def _complete_folds(folds: Ints, members: list[Ints]) -> Ints:
     return np.where(is_complete, folds, folds[is_complete.argmax()])
 
 
-def _successes(sample: Sample, folds: Ints, members: list[Ints], own: int) -> Statistic:
+def _successes(sample: Sample, folds: Ints, members: list[Ints], own: int, influences: bool) -> Statistic:
     """How often a patient of this class has a higher chance of it than one rival from each other class.
 
     Give the patient a lot u from 0 to 1 for ties. A rival then loses with the chance `below + u × tied`, and
@@ -41,8 +44,7 @@ def _successes(sample: Sample, folds: Ints, members: list[Ints], own: int) -> St
     """
     weights, cases, rivals = sample.outcome.weights, members[own], members[:own] + members[own + 1 :]
     tally = _Tally(sample, folds, rank_rows([sample.predictions.value[:, own]]))
-    nodes, parts = leggauss(len(members) // 2 + 1)
-    lots, parts = (nodes[:, None] + 1) / 2, parts / 2
+    lots, parts = _gauss_rule(len(members) // 2 + 1)
     below, tied, above = np.stack([tally(cases, rows, weights[rows]) for rows in rivals], axis=1)
     total = below + tied + above
     beaten = (below[:, None] + lots * tied[:, None]) / total[:, None]  # rival class × lot × case
@@ -50,6 +52,8 @@ def _successes(sample: Sample, folds: Ints, members: list[Ints], own: int) -> St
     wins, shares = parts @ every, weights[cases] / weights[cases].sum()
 
     as_case, influence = mean(wins, weights[cases]), np.zeros(len(sample))
+    if not influences:
+        return Statistic(as_case.value, influence * np.nan)
     influence[cases] = as_case.influence
     for rows, chance, pull in zip(rivals, beaten, shares / total, strict=True):
         rest = np.divide(every, chance, out=np.zeros_like(every), where=chance > 0)
@@ -59,6 +63,13 @@ def _successes(sample: Sample, folds: Ints, members: list[Ints], own: int) -> St
         )
         influence[rows] = weights[rows] * (gained - tally(rows, cases, pull * wins).sum(axis=0))
     return Statistic(as_case.value, influence)
+
+
+@cache
+def _gauss_rule(points: int) -> tuple[Floats, Floats]:
+    """From 0 to 1: a column of nodes, and their weights."""
+    nodes, parts = leggauss(points)
+    return (nodes[:, None] + 1) / 2, parts / 2
 
 
 class _Tally:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -45,6 +46,7 @@ class Metric:
     takes_logs: bool = False  # of the predictions, which must then be moved off 0 and 1
     comparable: bool = True  # between models
     test: PairedTest | None = None
+    quick: Callable[[Sample], Statistic] | None = None  # the same value, without the influences
     level: str | None = None  # it scores the chance of this class, or of this ordinal level or a higher
 
     @property
@@ -139,7 +141,7 @@ METRICS = {
     for metric in [
         Metric("c_index", "C-index", _TIMES + _LEVELS, "higher", "rank", concordance.c_index,
                needs_horizon=False),
-        Metric("pdi", "PDI", _CLASSES, "higher", "rank", pdi),
+        Metric("pdi", "PDI", _CLASSES, "higher", "rank", pdi, quick=partial(pdi, influences=False)),
         Metric("uno_c", "Uno's C-index", _TIMES, "higher", "rank", concordance.uno_c),
         Metric("auc", "AUC", WITH_EVENT, "higher", "rank", concordance.auc, test=DELONG),
         Metric("average_precision", "average precision", WITH_EVENT, "higher", "proportion",

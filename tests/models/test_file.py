@@ -16,7 +16,18 @@ from tests.models.patients import FORMULAS, made_up, new_patients, patients
 FORMAT_1, FORMAT_2 = (Path(__file__).parent / f"format{number}" for number in (1, 2))
 FROZEN = [FORMAT_1 / f"{name}.json" for name in FORMULAS]
 FROZEN += [FORMAT_2 / f"{name}.json" for name in [*FORMULAS, "grid", "published"]]
-ADDITIONS = ["multinomial", "hurdle", "zinb", "smooth", "ordinal", "hazards", "steps", "delayed", "finegray", "cuts"]
+ADDITIONS = [
+    "multinomial",
+    "hurdle",
+    "zinb",
+    "smooth",
+    "ordinal",
+    "hazards",
+    "steps",
+    "delayed",
+    "finegray",
+    "cuts",
+]
 FROZEN += [FORMAT_2.with_name("format2_additions") / f"{name}.json" for name in ADDITIONS]
 
 

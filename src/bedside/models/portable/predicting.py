@@ -38,8 +38,8 @@ class Scored(NamedTuple):
 
 def predict(model: "Model", table: object, horizon: float | None) -> pd.DataFrame:
     frame = read_for(model, table)
-    first, *others = (_as_table(model, scored) for scored in _in_batches(model, frame, horizon))
-    table = pd.concat([first, *others]) if others else first
+    batches = [_as_table(model, scored) for scored in _in_batches(model, frame, horizon)]
+    table = pd.concat(batches) if len(batches) > 1 else batches[0]
     table.index = frame.index
     return table
 

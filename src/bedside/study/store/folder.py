@@ -112,7 +112,7 @@ def _can_be_swapped(folder: Path, earlier: list[str]) -> bool:
     """Whether it holds earlier results and nothing else, and can be moved."""
     if not earlier or Path.cwd().is_relative_to(folder) or os.path.ismount(folder):
         return False
-    own = {folder / place for name in earlier for place in (name, *Path(name).parents)}
+    own = {folder / place for name in earlier for place in (Path(name), *Path(name).parents)}
     return os.access(folder.parent, os.W_OK) and all(
         (path in own and not path.is_symlink()) or PARTIAL in str(path.relative_to(folder))
         for path in folder.rglob("*")

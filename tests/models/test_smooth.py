@@ -9,7 +9,8 @@ from sklearn.metrics import roc_auc_score
 
 import bedside
 from bedside.design.build_cohort import build_cohort
-from bedside.models.smooth import information
+from bedside.models.analysis import regression
+from bedside.models.smooth import information, posterior
 from bedside.models.smooth.recipe import Smooth, suits
 
 QUICK = {"validation": "none", "bootstrap": 0, "jobs": 1}
@@ -238,6 +239,24 @@ def test_a_large_tables_shortcuts_move_no_prediction(formula, monkeypatch):
     errors = np.linalg.norm(exact.mode.root, axis=1)
     assert (np.abs(quick.mode.parameters - exact.mode.parameters) < 0.02 * errors).all()
     assert np.linalg.norm(quick.mode.root, axis=1) == pytest.approx(errors, rel=0.03)
+
+
+def test_a_large_tables_intervals_come_from_the_exact_information(monkeypatch):
+    X, rng = normals(300, 3, 10)
+    table = with_events(X, 2 * X.x0, rng)
+    monkeypatch.setattr(information, "LARGE", 100)
+    monkeypatch.setattr(information, "DRIFT", 1e9)  # so the fit keeps its first information
+    real, seen = regression.posterior_of, []
+    monkeypatch.setattr(regression, "posterior_of", lambda *given: seen.append(given) or real(*given))
+    bedside.develop(table, "y ~ x0", keep=["x0"], **QUICK)
+    fitted, _, cohort = seen[0]
+    Z = posterior._parameter_columns(fitted.candidates, cohort)
+    Z = np.column_stack([np.ones(300), Z - Z.mean(axis=0)])
+    risk = expit(Z @ fitted.mode.parameters)
+    covariance = np.linalg.inv(Z.T * (risk * (1 - risk)) @ Z + np.diag(fitted.mode.penalty))
+    scale = fitted.candidates.blocks[0].loading[0, 0]
+    error = np.linalg.norm(real(*seen[0]).coefficient_root[0])
+    assert error == pytest.approx(scale * covariance[1, 1] ** 0.5, rel=1e-6)
 
 
 def test_a_kept_column_that_separates_is_reported():

@@ -1,6 +1,7 @@
 """The information at each of Newton's steps, which on a large table is most of a fit's work.
 
-It only proposes steps and sets variances. The gradient stays exact, and alone says where the mode is.
+It only proposes steps, sets variances and prunes. The gradient stays exact, and alone says where the mode is.
+Standard errors come from the exact information there.
 """
 
 import numpy as np
@@ -14,13 +15,17 @@ LEAST_EIGENVALUE = 1e-4  # of the columns' correlations, for six digits to be en
 DRIFT = 0.1  # of any one row's curvature. Their sum then moves by about a hundredth
 
 
+def is_rough(X: Floats) -> bool:
+    return X.size > LARGE
+
+
 class Information:
     def __init__(self, X: Floats) -> None:
         self._X = X
         self._last: tuple[Derivatives, Floats] | None = None
 
     def __call__(self, at: Derivatives) -> Floats:
-        if self._X.size <= LARGE:
+        if not is_rough(self._X):
             return at.information(self._X)
         if self._last is None or _has_drifted(self._last[0], at):
             self._last = at, self._quickly(at)

@@ -18,9 +18,10 @@ from bedside.models.multiple.rubin import between_root
 from bedside.models.smooth.blocks import Candidates, triangle_of
 from bedside.models.smooth.departures import by_shape
 from bedside.models.smooth.dependence import Dependence
+from bedside.models.smooth.information import is_rough
 from bedside.models.smooth.mixing import Mixing
 from bedside.models.smooth.recipe import FittedSmooth
-from bedside.models.smooth.variances import Mode
+from bedside.models.smooth.variances import Mode, leading_uphill
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,11 @@ def posterior_of(fitted: FittedSmooth, fit: Fit, cohort: Cohort) -> Posterior | 
     share = weights / weights.sum()
     Z = _parameter_columns(fitted.candidates, cohort)
     Z -= (centres := share @ Z)
-    root, df = _root(fitted, fit, cohort, Z)
+    if is_rough(Z):
+        at, has_theta = _at_mode(mode, mixing, fit, Z), mode.owned > len(fit.intercepts)
+        exact = leading_uphill(at, at.information(Z), fit.likelihood, mixing, has_theta)
+        mode = replace(mode, information=exact)
+    root, df = _root(replace(fitted, mode=mode), fit, cohort, Z)
     if fitted.copies:  # each imputed copy's own estimate is one Newton step away
         each = (
             _parameter_columns(fitted.candidates, replace(cohort, columns=copy)) - centres

@@ -131,7 +131,7 @@ class Problem:
         """The variances are learned in the first few steps, and the rest find the mode for them."""
         parameters, at, information_at = start, self.derivatives(start), Information(self.X)
         for count in range(1, MOST_STEPS + 1):
-            information = self._leading_uphill(at, information_at(at))
+            information = leading_uphill(at, information_at(at), self.likelihood, self.mixing, self.has_theta)
             gradient = self.mixing.gathered(at.gradient(self.X))
             effects = self.dependence.effects(at, self.X, freedom, self.mixing)
             mode = Mode(parameters, prior, effects, information)
@@ -147,25 +147,6 @@ class Problem:
             "such as the follow-up time in another unit, and leave it out."
         )
 
-    def _leading_uphill(self, at: Derivatives, information: Floats) -> Floats:
-        """The information, mended where the likelihood is not concave."""
-        if not self.mixing.groups:
-            if self.has_theta:  # far from its best, log θ needs a curvature of its own
-                own = abs(information[0, 0] + at.shortfall)
-                information[0] = information[:, 0] = 0
-                information[0, 0] = own
-            return information
-        information = self.mixing.gathered(self.mixing.gathered(information).T)
-        if self.likelihood.is_symmetric:
-            return information
-        if lapack.dpotrf(information)[1]:  # it is not positive definite
-            sizes, directions = np.linalg.eigh(information)
-            information = (directions * np.abs(sizes)) @ directions.T
-        # Undamped, θ or an intercept can leap to where the likelihood is flat, and never come back.
-        pull = np.abs(at.own_totals([each.score for each in at.own]))
-        information[np.diag_indices(len(pull))] += pull / STRIDE
-        return information
-
     def _climb(self, mode: Mode, at: Derivatives, step: Floats) -> tuple[Floats, Derivatives]:
         """As much of the step as gains."""
         start = mode.parameters
@@ -176,3 +157,25 @@ class Problem:
                 if trial.loglik - mode.penalty @ point**2 / 2 >= least:
                     return point, trial
         return start, at
+
+
+def leading_uphill(
+    at: Derivatives, information: Floats, likelihood: Likelihood, mixing: Mixing, has_theta: bool
+) -> Floats:
+    """The information, mended where the likelihood is not concave."""
+    if not mixing.groups:
+        if has_theta:  # far from its best, log θ needs a curvature of its own
+            own = abs(information[0, 0] + at.shortfall)
+            information[0] = information[:, 0] = 0
+            information[0, 0] = own
+        return information
+    information = mixing.gathered(mixing.gathered(information).T)
+    if likelihood.is_symmetric:
+        return information
+    if lapack.dpotrf(information)[1]:  # it is not positive definite
+        sizes, directions = np.linalg.eigh(information)
+        information = (directions * np.abs(sizes)) @ directions.T
+    # Undamped, θ or an intercept can leap to where the likelihood is flat, and never come back.
+    pull = np.abs(at.own_totals([each.score for each in at.own]))
+    information[np.diag_indices(len(pull))] += pull / STRIDE
+    return information

@@ -55,3 +55,11 @@ def test_a_number_with_many_gaps_is_imputed_from_its_correlate_while_the_path_is
 def test_a_flag_of_too_few_patients_is_left_out_of_a_wide_table_too(table):
     table["rare"] = (table["y"].rank() > 198).astype(float)
     assert "rare" not in fitted(table).coefficients
+
+
+def test_a_few_gaps_do_not_weaken_a_selected_number(table, monkeypatch):
+    table.loc[table["g0"].abs().nlargest(10).index, "g0"] = np.nan
+    model = fitted(table, missing="impute")
+    monkeypatch.setattr(draft, "MANY_NUMBERS", 1000)
+    whole = fitted(table, missing="impute")
+    assert model.coefficients["g0"] == pytest.approx(whole.coefficients["g0"], abs=0.1)

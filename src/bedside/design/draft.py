@@ -21,19 +21,24 @@ from bedside.design.lone_flags import lone_flags
 from bedside.design.terms import Term, Variable
 
 MANY_NUMBERS = 1000
-FEW_GAPS = 0.05  # a number that lacks no more than this share takes its mean while the path is fitted
+FEW_GAPS = 0.05  # a number that lacks no more than this share takes its mean until a path selects it
 _UNDESCRIBED, _PLAIN = NumberInput(), Variable("")[1:]
 
 
-def draft_design(cohort: Cohort) -> Design:
-    """For a penalized path. In a narrower table it is the finished design."""
-    return learn_design(cohort, penalized=True, undescribed=_waiting(cohort.as_observed))
+def draft_design(cohort: Cohort, wanted: Collection[str] = ()) -> Design:
+    """For a penalized path. In a narrower table it is the finished design. `wanted` numbers do not wait."""
+    return learn_design(cohort, penalized=True, undescribed=_waiting(cohort.as_observed, wanted))
+
+
+def selected_drafts(draft: Design, coef: Floats) -> dict[str, NumberInput]:
+    """The numbers that have a coefficient, and are still undescribed."""
+    selected = [draft.columns[j].parts[0].column for j in np.flatnonzero(np.atleast_2d(coef).any(axis=0))]
+    return {k: draft.numbers[k] for k in selected if k in draft.numbers and not draft.numbers[k].has_range}
 
 
 def finished(draft: Design, cohort: Cohort, coef: Floats) -> Design:
     """With all that a prediction needs to know of each number that has a coefficient."""
-    selected = [draft.columns[j].parts[0].column for j in np.flatnonzero(np.atleast_2d(coef).any(axis=0))]
-    if not (names := [k for k in selected if k in draft.numbers and not draft.numbers[k].has_range]):
+    if not (names := list(selected_drafts(draft, coef))):
         return draft
     terms, cohort = tuple((Variable(name),) for name in names), cohort.as_observed
     own = learn_design(
@@ -47,7 +52,7 @@ def finished(draft: Design, cohort: Cohort, coef: Floats) -> Design:
     return draft.model_copy(update={"numbers": draft.numbers | own.numbers, "imputer": imputer})
 
 
-def _waiting(cohort: Cohort) -> dict[str, NumberInput]:
+def _waiting(cohort: Cohort, wanted: Collection[str]) -> dict[str, NumberInput]:
     """The numbers that vary, are shrunk, enter only as they are, and neither need imputing nor help in it."""
     columns, weights = cohort.columns, cohort.outcome.weights
     if len(columns.numbers) <= MANY_NUMBERS:
@@ -58,7 +63,7 @@ def _waiting(cohort: Cohort) -> dict[str, NumberInput]:
     waits &= np.fmin.reduce(columns.matrix, axis=1) < np.fmax.reduce(columns.matrix, axis=1)
     other_uses = [term for term in cohort.terms if not _is_plain(term) or cohort.keeps(term)]
     names = {name for term in (*other_uses, cohort.offsets) for variable in term for name in variable.inputs}
-    names.update(lone_flags(cohort))
+    names.update(lone_flags(cohort), wanted)
     waits[[columns.numbers[name] for name in names & columns.numbers.keys()]] = False
     imputed = [*columns.matrix[~waits & (lacking > 0)]]
     imputed += [

@@ -14,7 +14,7 @@ from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
 from bedside.design.compact import encode_compactly
 from bedside.design.design import Design, Encoded
-from bedside.design.draft import draft_design, finished
+from bedside.design.draft import draft_design, finished, selected_drafts
 from bedside.design.learn_design import learn_design
 from bedside.families.likelihood import Likelihood
 from bedside.families.outcomes import Outcome
@@ -120,13 +120,14 @@ class Regression:
     allows_optimism: bool = True
     by_cut: ByCut = None
 
-    def fit(self, cohort: Cohort, seed: int) -> FittedRegression:
+    def fit(self, cohort: Cohort, seed: int, wanted: tuple[str, ...] = ()) -> FittedRegression:
+        """`wanted` are the numbers of a very wide table that a first path selected."""
         cohort = replace(cohort, family=self.family)
         redundant: tuple[str, ...] = ()
         if self.penalty == "none":
             design, encoded, redundant = _full_rank(cohort)
         else:
-            design = draft_design(cohort)
+            design = draft_design(cohort, wanted)
             encoded = encode_compactly(design, cohort)
 
         order, factor, free = (
@@ -149,6 +150,9 @@ class Regression:
             ),
         )
         coef, intercept = as_saved(cohort, tuned.coef[..., np.argsort(order)], tuned.intercept)
+        drafts = selected_drafts(design, coef)
+        if not wanted and any(number.fills for number in drafts.values()):  # a mean weakens its coefficient
+            return self.fit(cohort, seed, tuple(drafts))
         design = finished(design, cohort, coef)
         if departures:
             thresholds = departures.thresholds(np.asarray(intercept), coef, present_cuts(cohort.outcome))

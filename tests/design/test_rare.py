@@ -170,3 +170,25 @@ def test_site_intercepts_allow_validation_by_site():
 )
 def test_site_intercepts_that_have_no_meaning_are_refused(right, options, words):
     assert words in refusal(TABLE, f"died ~ {right}", **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"penalty": "smooth"}, {"missing": "fill"}],
+    ids=str,
+)
+def test_a_very_rare_code_does_not_take_the_risk_of_the_commonest_in_a_long_list(options):
+    codes = [*["hip"] * 30, *np.repeat(list("ABCDEFGHJKLM"), 14), "Zebedee", "Zebedee"]
+    table = TABLE.assign(k=codes, age=TABLE.age.mask(np.arange(200) % 20 == 1), died=np.arange(200) % 3 == 0)
+    options = {"missing": "impute", "keep": ["k"] if "penalty" in options else None} | options
+    study = fit(table, "died ~ k + age", **options)
+    assert study.model.rows == 200
+    assert "Zebedee" not in study.model.model_dump_json()
+    new = study.model.predict(pd.DataFrame({"k": ["hip", "Zebedee", "never seen"], "age": 60}))
+    assert new.prediction.isna().tolist() == [False, True, True]
+    assert "too rare in development" in new.note[1]
+    design = design_of("k", table)
+    shares = design.categories["k"].shares
+    assert sorted(shares) == pytest.approx([0.07] * 12 + [0.16])
+    cohort = build_cohort(table, "died ~ k")
+    assert design.encode(cohort).X[cohort.rows.argmax()] == pytest.approx(shares)

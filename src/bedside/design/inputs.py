@@ -51,7 +51,7 @@ class CategoryInput(Frozen):
     unknown: str | None = None  # the level that a gap takes
     pool: str | None = None  # the level that rare and unseen values take
     pooled: tuple[str, ...] = ()
-    unnamed: bool = False  # whether the pool has further levels, with too few patients to be listed
+    unnamed: bool = False  # whether some levels had too few patients to be listed; any pool has them
     joined: bool = False  # whether the pool is the commonest level, for being too small alone
     random: bool = False  # as in (1 | site): any other value, and a gap, has every flag 0
 
@@ -63,10 +63,7 @@ class CategoryInput(Frozen):
             require(len(self.shares) == len(self.levels), "each level needs one share")
             require(abs(sum(self.shares) - 1) < 1e-6, "the shares must add up to 1")
         require({self.unknown, self.pool} <= {None, *self.levels}, "unknown and pool must be levels")
-        require(
-            self.pool is not None or not (self.pooled or self.unnamed or self.joined),
-            "pooled levels need a pool",
-        )
+        require(self.pool is not None or not (self.pooled or self.joined), "pooled levels need a pool")
         return self
 
     def places(self, levels: Sequence[str]) -> Ints:

@@ -227,7 +227,7 @@ class _Learner:
             few = f"fewer than {self.cohort.min_cell:,} patients"
             self.notes.append(f"Left out, as it would describe {few}: {some(list(self._unsaid))}.")
         for name, category in self.categories.items():
-            if category.pool is not None:
+            if category.pool is not None or category.unnamed:
                 self.notes.append(pooling_note(self._variable(name), category, self.cohort.min_cell))
 
 

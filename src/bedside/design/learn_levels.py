@@ -48,15 +48,21 @@ def summarize_category(cohort: Cohort, variable: Variable, fills: bool) -> Categ
     is_ref = np.array([name == variable.ref for name in names])
     unnamed = seen & few & ~is_ref & (np.arange(len(names)) != unknown) & (not public)
     rare = unnamed | (seen & ~is_ref & (rows < variable.min_rows))
-    kept, pool, joined = seen & ~rare, None, False
+    kept, pool, joined, apart = seen & ~rare, None, False, False
     if rare.any():
         in_pool = len(np.unique(cohort.patients[np.append(rare, False)[codes]]))
         joined = bool(in_pool < cohort.min_cell and kept.any())
-        pool = int(np.argmax(np.where(kept, mass, 0))) if joined else len(names)
+        commonest = int(np.argmax(np.where(kept, mass, 0)))
+        # In a long list of codes the commonest is no typical patient's, and has a risk of its own.
+        is_list = kept.sum() > LONGEST_SCALE and mass[commonest] < mass.sum() / 2
+        apart = joined and is_list and (rare == unnamed).all() and variable.column not in cohort.strata
+        pool = commonest if joined else len(names)
         names, mass, patients = (*names, _pool_name(keys)), np.append(mass, 0), np.append(patients, 0)
         mass[pool] += mass[:-1][rare].sum()
         patients[pool] += in_pool
         kept = np.append(kept, not joined)
+    if apart:  # their rows have no level, though the shares still hide them
+        pool, joined = None, False
     mass[np.argmax(np.where(kept, mass, 0))] += gap_mass
     # A level that keeps its name with too few patients still keeps their number to itself.
     if (short := kept & (patients < cohort.min_cell)).any():
@@ -94,6 +100,11 @@ def pooling_note(variable: Variable, category: CategoryInput, min_cell: int) -> 
     rows = f"{variable.min_rows:,} rows"
     limit = rows if variable.min_rows >= min_cell else f"{min_cell:,} patients"
     start = f"In {variable.column}, levels with fewer than {limit}"
+    if category.pool is None:
+        return (
+            f"{start} are too few even together. Their rows are fitted as of no particular level, "
+            "and a new patient with one gets no prediction."
+        )
     if category.joined:
         return f"{start} are too few even together, and are counted as the commonest, {category.pool}."
     listed = some([*category.pooled, *["some that are too rare to name"] * category.unnamed])

@@ -87,7 +87,7 @@ def _note_levels(name: str, column: Category, category: CategoryInput, notes: Ro
     for code, own in groups(column.codes[unseen]):
         level, rows = column.levels[code], unseen[own]
         if category.pool is None:
-            notes.block(rows, Reason.UNSEEN_LEVEL, name, level)
+            notes.block(rows, Reason.RARE_GRADE if category.unnamed else Reason.UNSEEN_LEVEL, name, level)
         elif not category.unnamed:
             notes.add(rows, Reason.POOLED_LEVEL, name, level, category.pool)
         elif meant := meant_by(level, named):

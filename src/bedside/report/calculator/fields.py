@@ -105,7 +105,7 @@ def _unlisted(category: CategoryInput) -> str:
     """The commonest level is not offered for a rare one, which could be the far end of a scale."""
     if not category.unnamed:
         return ""
-    if category.joined:
+    if category.joined or category.pool is None:
         return "An answer that is not listed was too rare to learn from."
     return f"For an answer that is not listed, choose “{category.pool}”."
 

@@ -102,7 +102,7 @@ def predictors(results: Results, cohort: Cohort) -> Iterator[str]:
     if rare := [names.label(results, name) for name in _with_rare_levels(results)]:
         yield (
             f"In {some(rare)}, levels with fewer than {cohort.min_cell} patients were pooled, and if still "
-            "too few were counted as the commonest level."
+            "too few were counted as the commonest level or, in a long list, as of no particular level."
         )
     if random := [names.label(results, v.column) for v in variables if v.random]:
         yield f"Each value of {some(random)} had its own intercept, shrunk towards the average."

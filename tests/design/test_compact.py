@@ -9,6 +9,7 @@ from bedside.design import design as design_module
 from bedside.design.build_cohort import build_cohort
 from bedside.design.compact import encode_compactly
 from bedside.design.learn_design import learn_design
+from bedside.design.parts import Part
 
 
 def coded(rows: int, levels: int, seed: int) -> pd.DataFrame:
@@ -60,3 +61,16 @@ def test_a_copy_of_a_design_does_not_keep_the_names_of_the_original():
     first, *rest = design.names
     assert design.without([first]).names == rest
     assert design == design.model_validate_json(design.model_dump_json(exclude_defaults=True))
+
+
+@pytest.mark.parametrize("missing", ["impute", "fill", "drop"])
+@pytest.mark.parametrize("limits", [None, (-0.5, 3.0)])
+def test_curves_on_the_same_knots_are_encoded_together_as_they_are_alone(missing, limits):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(100, 3)), columns=["x", "z", "y"]).assign(y=np.arange(100) % 2)
+    design = learn_design(build_cohort(table, "y ~ x + z", missing=missing), penalized=True)
+    rows = build_cohort(table.assign(x=(3 * table.x).mask(table.z > 1)), "y ~ x + z", missing="impute")
+    parts = [Part(column="x", knots=(-1, 0, 2), heights=h, limits=limits) for h in [(0, 1, 5), (2, -1, 0)]]
+    columns = [design_module.Column(name=str(k), term="x", parts=(part,)) for k, part in enumerate(parts)]
+    alone = np.hstack([design.with_columns([column]).encode(rows).X for column in columns])
+    np.testing.assert_allclose(design.with_columns(columns).encode(rows).X, alone, atol=1e-12)

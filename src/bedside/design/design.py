@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import product
+from itertools import groupby, product
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
@@ -153,11 +153,14 @@ class Design(Frozen):
         """
         columns = columns_of(rows)
         X = np.empty((len(columns), len(self.columns)), order="F")
-        scorable = np.empty(len(columns), dtype=bool)
+        scorable, runs = np.empty(len(columns), dtype=bool), list(self._runs())
         with np.errstate(invalid="ignore", over="ignore"):
             for batch, read in self.batches(rows):
-                for values, column in zip(X[batch].T, self.columns, strict=True):
-                    values[:] = read.product(column.parts)
+                for j, run in runs:
+                    if len(run) > 1:
+                        X.T[j : j + len(run), batch] = read.curves([column.parts[0] for column in run])
+                    else:
+                        X[batch, j] = read.product(run[0].parts)
                 scorable[batch] = np.isfinite(X[batch]).all(axis=1)
             offset = np.zeros(len(columns))
             for part in self.offsets:
@@ -170,6 +173,17 @@ class Design(Frozen):
             strata = np.array([index.get(levels, -1) for levels in seen], dtype=np.int64)[combination_of]
             scorable &= strata >= 0
         return Encoded(X, offset if self.offsets else None, strata, scorable)
+
+    def _runs(self) -> Iterator[tuple[int, list[Column]]]:
+        """Each column by itself, but neighbouring curves on the same knots together; after their position."""
+
+        def shared(j: int) -> object:
+            part = self.columns[j].parts[0]
+            is_plain = self.columns[j].is_curve and not (part.steps or part.centre or self.scores_gaps)
+            return (part.column, part.knots, part.limits) if is_plain else j
+
+        for _, (first, *others) in groupby(range(len(self.columns)), shared):
+            yield first, list(self.columns[first : first + 1 + len(others)])
 
     def gap_variance(self, rows: Rows, coef: Floats) -> Floats:
         """The variance of X @ coef that is due to each row's imputed gaps."""

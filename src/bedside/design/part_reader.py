@@ -82,14 +82,14 @@ class PartReader:
         """A row for each of some curves that differ only in their heights, and so share one search."""
         name, (knots, _) = parts[0].column, parts[0].corners
         heights = np.array([part.corners[1] for part in parts])
-        position = np.interp(self._filled(name), knots, np.arange(len(knots)))
-        before = np.minimum(position.astype(np.int64), len(knots) - 2)
+        x = np.clip(self._filled(name), *parts[0].limits) if parts[0].limits else self._filled(name)
+        position = np.where(np.isfinite(x), np.interp(x, knots, np.arange(len(knots))), np.nan)
+        before = np.fmin(position, len(knots) - 2).astype(np.int64)
         values = np.diff(heights).take(before, axis=1)
         values *= position - before
         values += heights.take(before, axis=1)
         if gap := self.gaps.get(name):
-            states = self._states(name)
-            values[:, gap.lacking] = [np.interp(states, knots, own) for own in heights] @ gap.chances.T
+            values[:, gap.lacking] = [part.at(self._states(name)) for part in parts] @ gap.chances.T
         return values
 
     def levels(self, name: str) -> tuple[Ints, Floats]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from bedside.design.inputs import NumberInput
 from bedside.design.learn_imputer import learn_imputer
 from bedside.design.learn_levels import pooling_note, summarize_category
 from bedside.design.learn_numbers import place_knots, scarce_numbers, summarize_numbers
-from bedside.design.lone_flags import lone_flags
+from bedside.design.lone_flags import LoneCounts, lone_flags
 from bedside.design.part_reader import PartReader
 from bedside.design.parts import Part
 from bedside.design.terms import Term, Variable, is_monotone, term_label, term_quantities
@@ -88,6 +88,8 @@ class _Learner:
                 "Rename the table's column of that name."
             )
         self._note_constants()
+        if self.penalized and (lone := LoneCounts.of(self.cohort, self.categories)):
+            self._note_lone_counts(list(compress(names, lone.among(columns))))
         offsets = tuple(Part(column=offset.column, steps=offset.steps) for offset in self.cohort.offsets)
         return Design(
             numbers={**self.numbers, **self.undescribed},
@@ -217,6 +219,11 @@ class _Learner:
                 flag = Column(name=part.name, term=part.name, parts=(part,), kept=columns[j].kept)
                 placed.append((j, flag))
         return [column for _, column in sorted(placed, key=lambda pair: pair[0])]
+
+    def _note_lone_counts(self, names: list[str]) -> None:
+        if names:
+            few = f"fewer than {self.cohort.min_cell:,} patients with a count above zero"
+            self.notes.append(f"Left out of the count part, as it would describe {few}: {some(names)}.")
 
     def _note_constants(self) -> None:
         constant = {name for name, number in self.numbers.items() if number.distinct == 1}

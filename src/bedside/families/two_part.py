@@ -180,7 +180,7 @@ class TwoPartLikelihood(Stacked, NegativeBinomialLikelihood):
 
 
 class TwoPart(NegativeBinomial):
-    is_joint = True
+    is_joint, part_above_zero = True, 0
     method: str  # a sentence for a paper
     equations: tuple[str, str]  # the chance of zero and the mean, from μ, f and the zero part's π
 

@@ -16,6 +16,7 @@ from bedside.design.compact import encode_compactly
 from bedside.design.design import Design, Encoded
 from bedside.design.draft import draft_design, finished, selected_drafts
 from bedside.design.learn_design import learn_design
+from bedside.design.lone_flags import LoneCounts
 from bedside.families.likelihood import Likelihood
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
@@ -136,13 +137,19 @@ class Regression:
             free_terms(cohort, self.by_cut),
         )
         departures = Departures.of(design, encoded.X, cohort.outcome, free, shrinks=self.penalty != "none")
+        if departures:
+            factor = departures.factors(factor)
+        elif self.penalty != "none" and (lone := LoneCounts.of(cohort, design.categories)):
+            factor = np.tile(factor, (2, 1))
+            out = lone.among(design.columns) | lone.anchors(design.columns, add_up_to_zero=False)
+            factor[lone.part, out] = np.inf
         tuned = cv_path(
             **solver_data(cohort, encoded, order),
             family=departures.family if departures else self.family,
             penalty=self.penalty,
             alpha=self.alpha or None,
             gamma=self.gamma or None,
-            penalty_factor=(departures.factors(factor) if departures else factor)[..., order],
+            penalty_factor=factor[..., order],
             ties=self.ties,
             rule=self.rule,
             folds=assign_folds(

@@ -95,6 +95,12 @@ def refitted_jointly(
     if not (columns := list(compress(columns, free))):
         return model
     lacks = np.array([[column.name not in each.design.names for column in columns] for each in parts])
+    if (sized := families.family(model.family).part_above_zero) is not None:
+        above = outcome.values > 0
+        lacks[sized] |= [
+            not _is_free(c, x, cohort.patients[above], cohort.min_cell)
+            for c, x in zip(columns, X[above][:, free].T, strict=True)
+        ]
     changes = cv_path(
         X[:, free],
         outcome.y,

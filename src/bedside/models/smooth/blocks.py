@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -12,6 +12,7 @@ import numpy as np
 from bedside.core.arrays import Floats
 from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design
+from bedside.design.lone_flags import LoneCounts
 from bedside.design.terms import is_test, term_label
 from bedside.models.smooth.mixing import Mixing
 from bedside.models.smooth.shapes import Shapes, learn_shapes
@@ -49,10 +50,11 @@ class Candidates:
     shapes: dict[str, Shapes]  # of each number whose form the formula left open
     blocks: list[Block]
     groups: tuple[Floats, ...] = ()  # of a joint model's parts
+    lone: LoneCounts = field(default_factory=LoneCounts)
 
     @cached_property
     def mixing(self) -> Mixing:
-        return Mixing(self.groups, self.blocks)
+        return Mixing(self.groups, self.blocks, self.lone)
 
     @property
     def places(self) -> list[slice]:

@@ -6,14 +6,15 @@ two of them alike.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from bedside.core.arrays import Bools, Floats, Ints
+from bedside.design.lone_flags import LoneCounts
 from bedside.families.derivatives import Derivatives
 from bedside.families.likelihood import Likelihood
 from bedside.families.sides import SidedLikelihood
@@ -46,6 +47,7 @@ class Mixing:
 
     groups: tuple[Floats, ...]
     shared: Sequence["Block"]  # the blocks of columns
+    lone: LoneCounts = field(default_factory=LoneCounts)
 
     @cached_property
     def blocks(self) -> list["Block"]:
@@ -97,11 +99,24 @@ class Mixing:
         if not self.groups:
             return slopes
         own, rest = np.split(slopes, [slopes.shape[-1] - self._matrix.shape[0]], axis=-1)
-        return np.concatenate([own, rest @ self._matrix], axis=-1)
+        return np.concatenate([own, rest @ self._learned], axis=-1)
 
     def acts_on(self, part: int) -> Bools:
         """Which blocks of parameters do."""
         return np.array([not self.groups or self.groups[b.group][part].any() for b in self.blocks], bool)
+
+    @cached_property
+    def _learned(self) -> sparse.csr_array:
+        """The matrix, less what would move a lone column. That stays at 0, as uncertain as its prior."""
+        if not self.lone:
+            return self._matrix
+        free = []
+        for block in self.blocks:
+            lone = self.lone.among(block.columns) | self.lone.anchors(block.columns, add_up_to_zero=True)
+            lone &= block.group == self.lone.part
+            basis = linalg.null_space(block.loading[lone]) if lone.any() else np.eye(block.size)
+            free.append(basis @ basis.T)
+        return sparse.csr_array(self._matrix @ sparse.block_diag(free))
 
     @cached_property
     def _matrix(self) -> sparse.csr_array:

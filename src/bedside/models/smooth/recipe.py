@@ -11,6 +11,7 @@ from bedside.core.choices import Ties
 from bedside.design.cohort import Cohort, count_columns
 from bedside.design.design import Column, Design, Encoded
 from bedside.design.learn_design import learn_design
+from bedside.design.lone_flags import LoneCounts
 from bedside.families.outcomes import Outcome
 from bedside.families.weights import row_counts
 from bedside.models.inference.checks.sample_size import limiting_size
@@ -82,7 +83,9 @@ class Smooth:
         if family.dispersion == "variance":
             likelihood.start(null.eta)  # refuses an outcome that does not vary
         candidates, X = main_effects(cohort, written, null.derivatives().score)
-        candidates = replace(candidates, groups=groups_of(null))
+        candidates = replace(
+            candidates, groups=groups_of(null), lone=LoneCounts.of(cohort, written.categories)
+        )
         dependence = Dependence.of(cohort, candidates.blocks)
         parameters, freedom = null.parameters, 0.0
         if candidates.blocks:

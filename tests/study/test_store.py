@@ -143,6 +143,19 @@ def test_a_folder_that_cannot_be_written_is_found_out_first(tmp_path):
         check_folder(tmp_path / "file" / "results", overwrite=False)
 
 
+def test_a_file_that_windows_holds_open_is_explained(tmp_path, monkeypatch):
+    def refuse(*_):
+        error = PermissionError(13, "Access is denied")
+        error.winerror = 5
+        raise error
+
+    publish(tmp_path / "out", FIRST, overwrite=False)
+    monkeypatch.setattr(Path, "rename", refuse)
+    with pytest.raises(InputError, match="Close any of its files"):
+        publish(tmp_path / "out", SECOND, overwrite=True)
+    assert contents(tmp_path / "out") == FIRST
+
+
 def test_text_never_becomes_a_spreadsheet_formula():
     table = pd.DataFrame({"=a": ["=1+1", "@x", "-2", "+cmd", "plain"], "x": [-1 / 3, 1, 2, 3, 4]})
     saved = pd.read_csv(io.BytesIO(to_csv(table)))

@@ -13,6 +13,7 @@ from bedside.core.option_names import option
 
 MANIFEST = ".bedside-files"
 PARTIAL = ".bedside-partial-"
+IN_USE = (5, 32)  # Windows' errors for moving a folder with an open file, and the file itself
 MAIN_FILES = (
     "report.html",
     "calculator.html",
@@ -163,6 +164,9 @@ def _explained(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        remedy = "Choose another place."
+        if getattr(error, "winerror", None) in IN_USE:
+            remedy = "Close any of its files that Excel or Word has open, or choose another place."
         raise InputError(
-            f"Cannot write to {target}: {error.strerror}. Nothing was changed. Choose another place."
+            f"Cannot write to {target}: {error.strerror}. Nothing was changed. {remedy}"
         ) from None

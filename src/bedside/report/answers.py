@@ -9,7 +9,7 @@ from bedside.report import names
 from bedside.report.blocks import Table
 from bedside.report.counts import event_counts, gap_counts, median_follow_up
 from bedside.report.effects.parts import part_title, parts_of, reading
-from bedside.report.effects.ratios import NOT_SELECTED, ratios, side_by_side, strongest
+from bedside.report.effects.ratios import ratios, side_by_side, strongest
 from bedside.report.findings import distinct_checks, message
 from bedside.report.findings.patients import left_out_for
 from bedside.report.points import GAP_RULE, card_of, is_score
@@ -150,9 +150,6 @@ def _ratio_table(results: Results, name: str) -> Table | None:
         return None
     is_narrow = len(found) <= 2  # otherwise there is no room for intervals
     first = next(iter(found.values()))
-    columns = [
-        {row.column: row.text if is_narrow else row.bare for row in own.rows} for own in found.values()
-    ]
     notes = [
         reading(results, name) + only_if(first.interval and is_narrow, f" In brackets: {first.interval}."),
         only_if(
@@ -173,7 +170,11 @@ def _ratio_table(results: Results, name: str) -> Table | None:
         capital(own.measure) + (f" for {part_title(results, name, part)}" if model.is_joint else "")
         for part, own in found.items()
     ]
-    rows = [[row.marked_name, *(own.get(row.column, NOT_SELECTED) for own in columns)] for row in shown]
+    lines = ([own.beside(row) for own in found.values()] for row in shown)
+    rows = [
+        [row.marked_name, *(each.text if is_narrow else each.bare for each in line)]
+        for row, line in zip(shown, lines, strict=True)
+    ]
     return Table("", ["Predictor", *head], rows, notes).trimmed()
 
 

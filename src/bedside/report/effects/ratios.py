@@ -22,7 +22,7 @@ from bedside.report.results import Results
 
 CURVE = "curved effect"
 DOUBLING, TENTH = "per doubling", "per 10% more"
-NOT_SELECTED = "not selected"
+NOT_SELECTED, OTHER_FORM = "not selected", "in another form"
 _COUNTED = ("years", "months", "weeks", "days", "hours", "minutes", "points", "percentage points")
 _SPREAD_CELLS = 2_000_000
 
@@ -49,6 +49,11 @@ class Ratio(NamedTuple):
         return f"{self.predictor}, {self.contrast}" if self.contrast else self.predictor
 
     @property
+    def line(self) -> str:
+        """What it shares with the same ratio in another part, whose curve may have another column."""
+        return self.name if self.curved else self.column
+
+    @property
     def marked_name(self) -> str:
         return self.name + only_if(self.curved, " (curved)") + only_if(self.shared, " †")
 
@@ -71,6 +76,13 @@ class Ratios(NamedTuple):
     @property
     def selected(self) -> list[Ratio]:
         return [row for row in self.rows if row.note != NOT_SELECTED]
+
+    def beside(self, other: Ratio) -> Ratio:
+        """Its own ratio for another part's line, or why it has none."""
+        if own := [row for row in self.rows if row.line == other.line]:
+            return own[0]
+        is_used = any(row.predictor == other.predictor for row in self.selected)
+        return other._replace(note=OTHER_FORM if is_used else NOT_SELECTED)
 
 
 def ratios(results: Results, name: str, part: str | None = None) -> Ratios:
@@ -177,10 +189,10 @@ def strongest(rows: list[Ratio], most: int) -> list[Ratio]:
 def side_by_side(parts: list[Ratios]) -> list[Ratio]:
     """Each line that any of these parts selected, from the part in which it is strongest."""
     rows = sorted((row for own in parts for row in own.selected), key=lambda row: row.strength)
-    chosen = {row.column: row for row in rows}
-    order = dict.fromkeys(row.column for own in parts for row in own.rows)
+    chosen = {row.line: row for row in rows}
+    order = dict.fromkeys(row.line for own in parts for row in own.rows)
     predictors = list(dict.fromkeys(row.predictor for own in parts for row in own.rows))
-    listed = (chosen[column] for column in order if column in chosen)
+    listed = (chosen[line] for line in order if line in chosen)
     return sorted(listed, key=lambda row: predictors.index(row.predictor))
 
 

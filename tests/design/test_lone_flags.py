@@ -75,6 +75,7 @@ def test_a_count_part_does_not_tell_a_lone_count(family, penalty, term):
         for rows in (visits(40), visits(40, others=4))
     )
     assert if_above_zero(lone, visits(40)) < 7
+    assert not any(0 < abs(b) < 1e-9 for b in lone.main.coef)
     assert if_above_zero(many, visits(40)) > 25
 
 

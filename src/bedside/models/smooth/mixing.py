@@ -105,6 +105,12 @@ class Mixing:
         """Which blocks of parameters do."""
         return np.array([not self.groups or self.groups[b.group][part].any() for b in self.blocks], bool)
 
+    def lone_columns(self, block: "Block", part: int) -> Bools:
+        """Those of the block's that this part leaves out."""
+        if not self.lone or part != self.lone.part:
+            return np.zeros(len(block.columns), bool)
+        return self.lone.among(block.columns) | self.lone.anchors(block.columns, add_up_to_zero=True)
+
     @cached_property
     def _learned(self) -> sparse.csr_array:
         """The matrix, less what would move a lone column. That stays at 0, as uncertain as its prior."""
@@ -112,8 +118,7 @@ class Mixing:
             return self._matrix
         free = []
         for block in self.blocks:
-            lone = self.lone.among(block.columns) | self.lone.anchors(block.columns, add_up_to_zero=True)
-            lone &= block.group == self.lone.part
+            lone = self.lone_columns(block, block.group)
             basis = linalg.null_space(block.loading[lone]) if lone.any() else np.eye(block.size)
             free.append(basis @ basis.T)
         return sparse.csr_array(self._matrix @ sparse.block_diag(free))

@@ -174,10 +174,10 @@ def _equations(candidates: Candidates, parameters: Floats, stays: Bools) -> list
     """One for each part."""
     mixing = candidates.mixing
     by_part = enumerate(np.atleast_2d(mixing.coef(parameters)))
-    return [_equation(candidates, coef, stays[mixing.acts_on(part)]) for part, coef in by_part]
+    return [_equation(candidates, part, coef, stays[mixing.acts_on(part)]) for part, coef in by_part]
 
 
-def _equation(candidates: Candidates, coef: Floats, stays: Bools) -> tuple[Design, Floats]:
+def _equation(candidates: Candidates, part: int, coef: Floats, stays: Bools) -> tuple[Design, Floats]:
     """The formula's columns, with one for each curve in place of its line, and then the pairs that stay."""
     written = candidates.design
     terms = {
@@ -187,6 +187,7 @@ def _equation(candidates: Candidates, coef: Floats, stays: Bools) -> tuple[Desig
         if not stay or block.role is Role.DEPARTURE:
             continue
         columns, own = list(block.columns), block.loading @ coef[at]
+        own[candidates.mixing.lone_columns(block, part)] = 0  # and not what rounding leaves
         if block.role is Role.CURVE:
             shapes = candidates.shapes[block.term]
             heights = shapes.heights(np.r_[terms[block.term][1], own])

@@ -131,3 +131,18 @@ def test_the_calculator_equals_predict(show, family, penalty):
     enter(tab, {"age": 60, "frail": 1, "years": 1})
     assert "Chance of 1, the lowest count" in tab.inner_text("main")
     assert not scrolls_sideways(tab)
+
+
+def test_the_summary_does_not_call_a_predictor_dropped_for_having_another_form():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"age": rng.uniform(-2, 2, 1500)})
+    table["y"] = (1 + rng.poisson(np.exp(2 + 0.3 * table.age))) * (rng.random(1500) < expit(table.age**2 - 1))
+    text = summarize(bedside.develop(table, "y ~ age", "hurdle", **QUICK)).text()
+    assert "not selected" not in text and text.count("in another form") == 2
+
+
+@each_family
+def test_few_counts_above_zero_are_too_few_however_many_the_rows(family):
+    table = patients(away=4.0)
+    text = summarize(bedside.develop(table, FORMULA, family, **QUICK)).text()
+    assert f"With {np.count_nonzero(table.visits)} counts above zero" in text

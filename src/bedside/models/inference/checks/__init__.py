@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bedside import families
 from bedside.core.arrays import Ints
 from bedside.core.findings import Check
 from bedside.models.inference.checks.assumptions import Terms, assumption
@@ -28,7 +29,11 @@ def run_checks(
     groups = None if clusters is None else len(np.unique(clusters[outcome.weights > 0]))
     checks: list[Check | None] = []
     if parameters:
-        checks += [events_per_parameter(outcome, parameters), required_rows(outcome, parameters, groups)]
+        above_zero = families.family(fit.family).part_above_zero is not None
+        checks += [
+            events_per_parameter(outcome, parameters, above_zero),
+            required_rows(outcome, parameters, groups),
+        ]
     if groups is not None:
         checks.append(cluster_count(groups, confined_terms(fit, terms, clusters)))
     units = sandwich_units(fit, clusters)

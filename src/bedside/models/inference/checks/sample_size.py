@@ -10,8 +10,11 @@ from bedside.models.inference.planning import sample_size
 EVENTS_PER_PARAMETER = 10
 
 
-def events_per_parameter(outcome: Outcome, parameters: int) -> EventsPerParameter:
+def events_per_parameter(outcome: Outcome, parameters: int, above_zero: bool = False) -> EventsPerParameter:
+    """A model with a zero part learns the size of a count only from those `above_zero`."""
     count, counted = limiting_size(outcome)
+    if above_zero:
+        count, counted = float(row_counts(outcome.weights) @ (outcome.values > 0)), "counts above zero"
     name = "events per parameter" if outcome.kind.has_event else "rows per parameter"
     ok = count / parameters >= EVENTS_PER_PARAMETER
     return EventsPerParameter(name, ok, count, counted, parameters, EVENTS_PER_PARAMETER)

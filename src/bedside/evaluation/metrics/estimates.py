@@ -122,6 +122,7 @@ class Sampling:
         moves: Floats = np.bincount(self.units, influence) / (1 - share) * np.sqrt(self.df / (self.df + 1))
         return moves
 
+    @np.errstate(over="ignore")  # a separated count model can predict 1e100
     def variance(self, statistic: Statistic) -> float:
         if self.simple and np.isfinite(statistic.model_variance):
             return statistic.model_variance

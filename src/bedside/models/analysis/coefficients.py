@@ -49,7 +49,8 @@ def with_bootstrap(table: pd.DataFrame, model: Model, draws: Floats) -> pd.DataF
     draws = draws[:, draws.shape[1] - len(table) :]
     estimates = pd.DataFrame(np.where(np.isfinite(draws), draws, np.nan))
     lower, upper = estimates.quantile(RANGE).to_numpy()
-    effect_lower, effect_upper = np.quantile(_effects(model, draws), RANGE, axis=0)
+    with np.errstate(invalid="ignore"):  # a separated ratio can be infinite
+        effect_lower, effect_upper = np.quantile(_effects(model, draws), RANGE, axis=0)
     return table.assign(
         se=estimates.std(),
         lower=lower,

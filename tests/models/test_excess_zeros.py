@@ -1,5 +1,7 @@
 """A count model's chance of zero: its check, its bar in the figures, and its columns in `predict`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,6 +48,14 @@ def test_false_alarms_are_rare_but_not_absent():
     tables = (visits(400, seed=seed) for seed in range(300))
     alarms = [not zeros_as_fitted(fitted("negbin", t[["x"]], t.y), None).ok for t in tables]
     assert 0.015 < np.mean(alarms) < 0.08
+
+
+def test_shrinkage_does_not_move_the_test():
+    table = visits(200, never=0.05)
+    fit = fitted("negbin", table[["x"]], table.y)
+    plain, shrunken = (zeros_as_fitted(replace(fit, coef=fit.coef * share), None) for share in (1, 0.5))
+    assert shrunken.p == approx(plain.p, rel=1e-3)
+    assert shrunken.expected < plain.expected - 0.003
 
 
 def test_whole_weights_equal_repeated_rows_and_clusters_count_once():

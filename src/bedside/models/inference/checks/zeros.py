@@ -1,5 +1,6 @@
 """Whether a count model expects as many zeros as there are."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,13 @@ from scipy.special import ndtr
 
 from bedside import families
 from bedside.core.arrays import Floats, Ints
+from bedside.core.errors import FitError
 from bedside.core.findings import LEVEL, ExcessZeros, IdleZeroPart
 from bedside.families.counts import Counts
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
 from bedside.families.weights import row_counts
-from bedside.models.inference.fit import Fit, inverse_root
+from bedside.models.inference.fit import Fit, inverse_root, refit
 from bedside.models.inference.uncertainty import sum_by_unit
 
 
@@ -21,21 +23,27 @@ def zeros_as_fitted(fit: Fit, units: Ints | None) -> ExcessZeros | IdleZeroPart:
     """A score test for a shift in the log odds of zero.
 
     A fit bends toward the zeros, so the test takes out what the intercept, θ and the scale of η account for.
-    That also forgives a penalty its shrinkage, with no need to fit again.
+    Those few are fitted again first, which forgives a penalty its shrinkage.
     """
     family, outcome = families.family(fit.family), fit.outcome
-    counts = Counts.of(family.predict((fit.eta.T + fit.intercepts).T, fit.theta))
-    chance = counts.zero
     own, each = fit.X @ np.atleast_2d(fit.coef).T, np.eye(len(fit.coef)) if fit.is_joint else np.ones(1)
     scaled = replace(fit, X=own, coef=each).standardized()[0]
+    with suppress(FitError):  # the test then takes out their share to first order
+        scaled = refit(scaled)
+    counts, chance = _counts(fit), _counts(scaled).zero
     at, none = scaled.derivatives(), replace(outcome, values=np.zeros(len(outcome)))
     root = inverse_root(at.information(scaled.X))[0]
     shared = chance @ replace(scaled, outcome=none).derivatives().row_scores(scaled.X) @ root
     explained = at.row_scores(scaled.X) @ root @ shared
     test = _test(family.name, outcome, chance, units, explained, float(shared @ shared))
-    if test.ok and fit.is_joint and np.abs(chance - Counts.plain(counts.mu, counts.theta).zero).max() < 1e-4:
+    plain = Counts.plain(counts.mu, counts.theta)
+    if test.ok and fit.is_joint and np.abs(counts.zero - plain.zero).max() < 1e-4:
         return IdleZeroPart(test.name, False, p=test.p)
-    return test
+    return replace(test, expected=float(np.average(counts.zero, weights=outcome.weights)))
+
+
+def _counts(fit: Fit) -> Counts:
+    return Counts.of(families.family(fit.family).predict((fit.eta.T + fit.intercepts).T, fit.theta))
 
 
 def zeros_as_predicted(

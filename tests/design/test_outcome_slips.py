@@ -60,3 +60,8 @@ def test_new_patients_are_checked_too():
 def test_other_words_are_no_slips(pair):
     assert meant_by(pair[0], pair[1:]) is None
     assert meant_by(pair[1], pair[:1]) is None
+
+
+def test_of_several_codes_no_single_one_is_proposed_as_the_event():
+    with pytest.raises(bedside.InputError, match=r"status == 1\) or Surv\(years, status == 2\)"):
+        build_cohort(table().assign(status=np.arange(80) % 3), "Surv(years, status) ~ age")

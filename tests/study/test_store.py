@@ -194,7 +194,7 @@ def test_settings_survive_the_study_file(tmp_path):
     ("text", "message"),
     [
         ('formula = "y ~ x"\npenalti = "lasso"', "Did you mean 'penalty'"),
-        ('formula = "y ~ x"\nformat = 4', "format 4"),
+        ('formula = "y ~ x"\nformat = 99', "format 99"),
         ('formula = "y ~ x"\nhorizon = -1', "horizon is -1"),
         ("formula = y ~ x", "quotes"),
         ('data = "a.csv"', "'formula' is needed"),

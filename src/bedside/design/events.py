@@ -135,7 +135,9 @@ def likely_events(column: pd.Series) -> list[str]:
     codes = [level for level in levels[2:] if _NUMERAL.fullmatch(level) and is_code(float(level))]
     ill = [level for level in levels if not is_well(level) and level not in codes] or list(levels)
     plain = [level for level in ill if _EVENT.search(level)]
-    chosen = plain or (ill[-1:] if all(map(_NUMERAL.fullmatch, ill)) else ill)
+    # Of two codes the higher is the event. Among more, any but 0 may be.
+    numbered = ill[-1:] if len(ill) < 3 else [level for level in ill if level != "0"]
+    chosen = plain or (numbered if all(map(_NUMERAL.fullmatch, ill)) else ill)
     return [f"{quote_name(column.name)} == {as_written(level)}" for level in chosen[:3]]
 
 

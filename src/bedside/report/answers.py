@@ -187,7 +187,7 @@ def _further_parts(results: Results, name: str) -> list[str]:
         )
     if cut := model.cut_of("event"):
         sentences.append(
-            f"Ratios here are those up to {names.time_name(results, cut)}; later ones were fitted apart."
+            f"The ratios shown are those up to {names.time_name(results, cut)}; later ones were fitted apart."
         )
     return sentences
 

@@ -69,7 +69,7 @@ def test_without_a_penalty_it_is_clm_with_nominal_effects(name):
 def test_the_solvers_likelihood_and_the_exact_one_have_the_same_derivatives():
     rng, table = np.random.default_rng(0), drawn(60, levels=6).sort_values("y")
     y, weights, X = table.y.to_numpy(float), rng.uniform(1, 2, 60), table[["x1", "x2"]].to_numpy()
-    shapes = cut_shapes(build_cohort(table, FORMULA).outcome, 2)
+    shapes = cut_shapes(np.bincount(table.y), 2)
     own, coef = np.linspace(-2, 2, 5), rng.normal(0, 0.1, (3, 2))
     start, step = np.r_[own, coef.ravel()], rng.normal(size=11)
 
@@ -179,6 +179,39 @@ def test_counts_as_weights_are_repeated_rows(penalty):
     repeated = developed(table.loc[table.index.repeat(table.n)], formula, **options)
     assert counted.model.departures
     pd.testing.assert_frame_equal(counted.tables["by_cut"], repeated.tables["by_cut"], atol=1e-5)
+
+
+def with_rare_level(count, place):
+    """Patients move to it from the neighbour that a report joins it to."""
+    table = drawn(800)
+    moved = table.index[table.y == min(place, 4)][:count]
+    table["y"] += table.y >= place
+    table.loc[moved, "y"] = place
+    return table
+
+
+@pytest.mark.parametrize("penalty", ["smooth", "none", "lasso"])
+@pytest.mark.parametrize("place", [0, 2, 5])
+def test_the_shapes_do_not_count_a_rare_level(penalty, place):
+    options = {"penalty": penalty, "by_cut": "treated", "folds": 3}
+    one, four = (developed(with_rare_level(count, place), **options).model for count in (1, 4))
+    assert one.departures[0].shape == four.departures[0].shape
+    assert (chances(one, drawn()) > 0).all()
+
+
+@pytest.mark.parametrize(("least", "is_read"), [(1, True), (5, False)])
+def test_the_covariance_does_not_give_the_values_of_a_levels_only_patient(least, is_read):
+    """Regress the error of that level's gap on the other errors."""
+
+    def read(treated):
+        table = with_rare_level(1, 2)
+        table.loc[table.y == 2, "treated"] = treated
+        model = developed(table, by_cut="treated", min_cell=least).model
+        common, *departures = (np.array(each.uncertainty.rows) for each in model.linear_predictors)
+        others = np.vstack([*(each[1] for each in departures), common[:2], common[3:]])
+        return np.linalg.lstsq(others.T, common[2] - common[1])[0][0] / np.diff(model.main.thresholds)[1]
+
+    assert (abs(read(1) - read(0)) > 0.3) == is_read
 
 
 def test_a_cluster_of_copies_tells_no_more_than_one_row():

@@ -19,7 +19,6 @@ from bedside.families.binomial import logistic
 from bedside.families.kernel_contract import CURVE, EVALUATE, PackedOutcome
 from bedside.families.likelihood import Likelihood
 from bedside.families.ordinal import Ordinal, OrdinalLikelihood
-from bedside.families.outcomes import Outcome
 
 LEAST_GAP = 0.05  # the share of the gap between two thresholds that departures must leave
 
@@ -28,14 +27,14 @@ _MARGINS, _CURVATURES, _GAPS, _SCALES = 0, 2, 4, 5
 _FAR = 600.0  # the margin at a cut that an end level lacks
 
 
-def cut_shapes(outcome: Outcome, most: int) -> Floats:
+def cut_shapes(sizes: Floats, most: int) -> Floats:
     """A row for each shape: a trend in the log odds of lying below a cut, then a bend, a wave and so on.
 
-    They change little across a rare level, whose narrow gap they would otherwise close. With a shape for
-    every cut but one, any change is possible.
+    They change little across a small level, whose narrow gap they would otherwise close, and not at all
+    across one of size 0. With a shape for every cut but one, any change is possible.
     """
-    sizes = np.bincount(outcome.values.astype(np.int64), outcome.weights, len(outcome.levels))
-    present = np.flatnonzero(sizes)
+    if len(present := np.flatnonzero(sizes)) < 3:
+        return np.empty((0, len(sizes) - 1))
     below = sizes[present].cumsum()[:-1] / sizes.sum()
     powers = [(2**r - 1) * (2 * below - 1) ** r for r in range(2, most + 1)]
     q, r = np.linalg.qr(np.column_stack([np.ones(len(below)), logit(below), *powers][: len(below)]))

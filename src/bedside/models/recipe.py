@@ -136,7 +136,7 @@ class Regression:
             np.where(design.kept, 0.0, 1.0),
             free_terms(cohort, self.by_cut),
         )
-        departures = Departures.of(design, encoded.X, cohort.outcome, free, shrinks=self.penalty != "none")
+        departures = Departures.of(design, encoded.X, cohort, free, shrinks=self.penalty != "none")
         if departures:
             factor = departures.factors(factor)
         elif self.penalty != "none" and (lone := LoneCounts.of(cohort, design.categories)):

@@ -7,10 +7,12 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from bedside.core.arrays import Floats, Ints
+from bedside.core.disclosure import SmallCells
 from bedside.core.errors import FitError
 from bedside.design.cohort import Cohort
 from bedside.design.compact import deviations, written_out
 from bedside.design.design import Design, Encoded
+from bedside.design.learn_levels import count_patients
 from bedside.design.rounding import round_all
 from bedside.design.terms import term_label, term_quantities
 from bedside.families.outcomes import Outcome
@@ -38,14 +40,15 @@ class Departures:
 
     @classmethod
     def of(
-        cls, design: Design, X: Floats, outcome: Outcome, terms: Collection[str], shrinks: bool
+        cls, design: Design, X: Floats, cohort: Cohort, terms: Collection[str], shrinks: bool
     ) -> Self | None:
         """None if there is only one cut, or no column of these terms."""
         columns = np.flatnonzero([column.term in terms for column in design.columns]) if terms else ()
         if not len(columns):
             return None
-        shapes = cut_shapes(outcome, MOST_SHAPES if shrinks else MOST_UNSHRUNKEN_SHAPES)
-        return cls(shapes, np.asarray(columns), round_centres(X, outcome.weights)) if len(shapes) else None
+        if not len(shapes := safe_shapes(cohort, MOST_SHAPES if shrinks else MOST_UNSHRUNKEN_SHAPES)):
+            return None
+        return cls(shapes, np.asarray(columns), round_centres(X, cohort.outcome.weights))
 
     @property
     def family(self) -> PartialOdds:
@@ -88,6 +91,21 @@ def free_terms(cohort: Cohort, by_cut: ByCut) -> set[str]:
     """The labels of those among the cohort's. Shrunken intercepts for sites are the same at every cut."""
     terms = () if by_cut is None else (t for t in cohort.terms if not by_cut or term_quantities(t) in by_cut)
     return {term_label(term) for term in terms if not term[0].random}
+
+
+def safe_shapes(cohort: Cohort, most: int = MOST_SHAPES) -> Floats:
+    """They are the same on both sides of a level that few patients have.
+
+    A step there would count those patients, and its covariances would give their values.
+    """
+    outcome, cells = cohort.outcome, SmallCells(cohort.min_cell)
+    codes, levels = outcome.values.astype(np.int64), len(outcome.levels)
+    patients = count_patients(codes, cohort.patients, levels)
+    # They count with a neighbour, as in the report's figure, or subtraction would give their number.
+    starts = cells.merged(patients)
+    joined = np.add.reduceat(np.bincount(codes, outcome.weights, levels), starts)
+    sizes = joined.repeat(np.diff(starts, append=levels))
+    return cut_shapes(np.where(patients >= cells.least, sizes, 0), most)
 
 
 def round_centres(X: Floats, weights: Floats) -> Floats:

@@ -9,11 +9,10 @@ from scipy.special import chdtrc
 from bedside.core.arrays import Bools, Floats
 from bedside.design.cohort import Cohort
 from bedside.design.design import Design
-from bedside.families.partial_odds import cut_shapes
 from bedside.families.sides import DepartingDerivatives, SidedLikelihood
 from bedside.models.inference.score_tests import Scores
 from bedside.models.inference.uncertainty import sum_by_unit
-from bedside.models.odds.departures import MOST_SHAPES, Departures, round_centres, with_departures
+from bedside.models.odds.departures import Departures, round_centres, safe_shapes, with_departures
 from bedside.models.odds.thresholds import with_best_thresholds
 from bedside.models.portable.model import Model
 from bedside.models.smooth.blocks import Block, Candidates, Role
@@ -35,7 +34,7 @@ def learn_departures(
     """
     if not terms or cohort.counts.sum() < FEWEST_PATIENTS:
         return common, mode
-    outcome, shapes = cohort.outcome, cut_shapes(cohort.outcome, MOST_SHAPES)
+    outcome, shapes = cohort.outcome, safe_shapes(cohort)
     likelihood = SidedLikelihood(outcome.values, outcome.weights)
     if not len(shapes) or not (offered := _offered(common, problem, mode, likelihood, shapes, terms)):
         return common, mode
@@ -151,7 +150,7 @@ def with_staying_departures(
 ) -> tuple[Model, Departures, float]:
     """With the thresholds that suit them, and its log-likelihood."""
     design, outcome = departure_design(candidates), cohort.outcome
-    X, shapes = design.encode(cohort).X, cut_shapes(outcome, MOST_SHAPES)
+    X, shapes = design.encode(cohort).X, safe_shapes(cohort)
     departures = Departures(shapes, np.arange(X.shape[1]), round_centres(X, outcome.weights))
     model = with_departures(
         model, design, shapes, by_shape(candidates, shapes, coef, stays), departures.centres

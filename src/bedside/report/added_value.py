@@ -24,6 +24,7 @@ def added_value_sentences(results: Results) -> list[str]:
         else row.note
         for row in tests.itertuples()
     ]
+    tested += filter(None, tests["note"])
     is_related = bool((tests["p"] * len(tests) < LEVEL).any())
     gaps, gain = _held_out(results)
     if gain is not None and gain > 0:

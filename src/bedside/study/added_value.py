@@ -10,16 +10,20 @@ from bedside import families
 from bedside.core.errors import InputError
 from bedside.core.findings import ADDED, BASE
 from bedside.core.option_names import option
+from bedside.core.phrases import some
 from bedside.core.settings import CompareSettings
 from bedside.data.names import quote_name
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
 from bedside.design.formula import parse_formula
 from bedside.design.predictors import distinct_terms
+from bedside.design.terms import term_label
 from bedside.evaluation.metrics import Sample
 from bedside.evaluation.validation.resampling import Validation
+from bedside.models.analysis.by_cut import departing_terms
 from bedside.models.inference.added_terms import AddedTest, added_terms_test
 from bedside.models.portable.hazards import CAUSES
+from bedside.models.portable.model import Model
 from bedside.models.recipe import Fitted, Recipe
 from bedside.models.smooth.recipe import suits
 from bedside.models.survival.recipe import FEWEST_EVENTS, part_cohort
@@ -117,6 +121,18 @@ def added_tests(cohort: Cohort, base: Cohort, settings: CompareSettings) -> pd.D
         for part, own in parts.items()
     ]
     return pd.DataFrame(rows, columns=["part", *AddedTest._fields])
+
+
+def noting_departures(tests: pd.DataFrame, added: Model, base: Cohort) -> pd.DataFrame:
+    """A term that helps at one end of a scale and harms at the other can have no effect on average."""
+    old = set(map(term_label, base.terms))
+    if not (terms := [term for term in departing_terms(added) if term not in old]):
+        return tests
+    note = (
+        f"The test is only of the average over the cuts, and in the model the effect of {some(terms)} "
+        "differs between them. So a large p-value does not mean that there is no effect."
+    )
+    return tests.assign(note=tests["note"].mask(tests["p"].notna(), note))
 
 
 def benefit_differences(

@@ -26,6 +26,7 @@ from bedside.study.added_value import (
     base_cohort,
     benefit_differences,
     named_method,
+    noting_departures,
     two_formulas,
     usual_method,
 )
@@ -113,7 +114,8 @@ def _compare_terms(table: object, settings: CompareSettings) -> Study:
     validated = resample([Narrowed(base, cohorts[BASE]), added], cohort, plan)
     study = assemble_study(settings, everyone, validated, analyses, notes)
     tested = replace(cohort, family=method.family or cohort.family)
-    study.tables["added_value"] = added_tests(tested, cohorts[BASE], settings)
+    tests = added_tests(tested, cohorts[BASE], settings)
+    study.tables["added_value"] = noting_departures(tests, study.models[ADDED], cohorts[BASE])
     if plan.scheme == "none":
         return study
     columns = study.tables["added_value"]["df"].fillna(1).max()

@@ -7,6 +7,7 @@ from bedside import families
 from bedside.core.choices import Fitting, Method, Penalty
 from bedside.core.errors import InputError, require_choice
 from bedside.core.option_names import option
+from bedside.core.phrases import count_of
 from bedside.core.settings import FitSettings, ModelSettings
 from bedside.design.cohort import Cohort
 from bedside.design.predictors import kept_terms
@@ -14,8 +15,9 @@ from bedside.families.kinds import WITH_EVENT, WITH_MEAN, Kind
 from bedside.models.inference.firth import require_suitable
 from bedside.models.learners.flexible import Flexible
 from bedside.models.multiple.recipe import Multiple
-from bedside.models.odds.departures import ByCut
+from bedside.models.odds.departures import ByCut, safe_shapes
 from bedside.models.recipe import Firth, Recipe, Regression
+from bedside.models.smooth.departures import FEWEST_PATIENTS
 from bedside.models.smooth.recipe import MOST_PARAMETERS, Smooth, suits
 from bedside.models.survival.recipe import Hazards, SurvivalRegression
 from bedside.solver import penalties
@@ -129,6 +131,8 @@ class Candidate(NamedTuple):
         usual = "partial" if settings.by_cut or self._penalty_kind.is_smooth else "proportional"
         if not families.family(family).kind.is_ordered or (settings.odds or usual) == "proportional":
             return None
+        if settings.by_cut or settings.odds:
+            _require_room_to_depart(cohort, self._penalty_kind.is_smooth)
         return kept_terms(settings.by_cut, cohort.terms, "by_cut")
 
     def _learner(self, cohort: Cohort, settings: ModelSettings) -> Recipe:
@@ -241,3 +245,16 @@ def refuse_unused_options(settings: ModelSettings, candidates: Sequence[Candidat
         )
     for each in candidates:
         each.grid_size(settings)
+
+
+def _require_room_to_depart(cohort: Cohort, is_smooth: bool) -> None:
+    if not len(safe_shapes(cohort)):
+        raise InputError(
+            f"For an effect to differ between cuts, three levels need {count_of(cohort.min_cell, 'patient')} "
+            f"each. Leave out {option('by_cut')} and {option('odds')}."
+        )
+    if is_smooth and cohort.counts.sum() < FEWEST_PATIENTS:
+        raise InputError(
+            f"The smooth model needs {FEWEST_PATIENTS} patients to let an effect differ between cuts. Use "
+            f"the lasso or no penalty, or leave out {option('by_cut')} and {option('odds')}."
+        )

@@ -15,6 +15,7 @@ from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
 from bedside.models.points.recipe import FittedPoints
 from bedside.models.recipe import FittedRegression
 from bedside.models.smooth.blocks import Role
+from bedside.models.smooth.departures import FEWEST_PATIENTS
 from bedside.models.smooth.recipe import FittedSmooth
 from bedside.models.survival.fading import EARLIER_LEVEL
 from bedside.report import names
@@ -79,8 +80,8 @@ def _odds(fits: list[FittedRegression], settings: ModelSettings) -> Iterator[str
     which = f"the effect of {some(settings.by_cut)}" if settings.by_cut else "an effect"
     if settings.odds != "proportional" and any(fit.is_smooth for fit in fits):
         yield (
-            f"If score tests showed a need, the smooth model let {which} differ between the cuts of the "
-            "scale, shrunk toward one common effect."
+            f"Given {FEWEST_PATIENTS} patients, and score tests that showed a need, the smooth model would "
+            f"let {which} differ between the cuts of the scale, shrunk toward one common effect."
         )
     if any(fit.departures and not fit.is_smooth for fit in fits):
         yield f"We let {which} differ between the cuts of the scale (partial proportional odds)."

@@ -18,6 +18,7 @@ from bedside.evaluation.metrics import Sample, metric
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Predictions
+from bedside.report.added_value import added_value_sentences
 from bedside.report.blocks import Equation
 from bedside.report.sections.model import equation
 from benchmarks.odds import chances, patients
@@ -126,6 +127,8 @@ def test_an_added_term_can_be_the_one_that_departs():
     options = {"validation": "none", "bootstrap": 0, "jobs": 1}
     study = bedside.compare(clinic(), "ordered(y) ~ x2", add="arm", by_cut="arm", **options)
     assert {name: own.rule for name, own in study.models.items()} == {"base": "single", "added": "cuts"}
+    assert "the effect of arm differs" in study.tables["added_value"].note[0]
+    assert "only of the average over the cuts" in added_value_sentences(study)[1]
 
 
 def test_a_few_large_clusters_do_not_hide_a_departure():
@@ -142,9 +145,30 @@ def test_recalibration_keeps_the_departures(how):
     )
     updated = study.model
     factor = updated.departures[0].coefficients["treated"] / model.departures[0].coefficients["treated"]
-    assert slope == approx(0.5, abs=0.12) and factor == approx(1 if how == "intercept" else slope)
+    assert slope == approx(0.5, abs=0.12)
+    assert how == "refit" or factor == approx(1 if how == "intercept" else slope)
     assert_allclose(chances(updated, new).mean(axis=0), np.bincount(new.y) / len(new), atol=0.012)
     assert how == "intercept" or log_loss(chances(updated, new), truth) < log_loss(truth, truth) + 0.004
+
+
+def test_a_refit_moves_a_departure_and_the_average_effect_of_a_term_that_only_departed():
+    model = developed(drawn(3000)).model
+    parts = tuple(each.updated(uncertainty=None) for each in model.linear_predictors)
+    model = model.updated(linear_predictors=parts).with_main(coefficients=model.coefficients | {"treated": 0})
+    new, truth = patients(2500, np.random.default_rng(1), crossing=-0.3, effects=np.array([0.5, 0.3, 0.6]))
+    updated = bedside.validate(new, model=model, recalibrate="refit", cluster="none").model
+    assert updated.departures[0].coefficients["treated"] > 0 > model.departures[0].coefficients["treated"]
+    assert updated.coefficients["treated"] == approx(0.5, abs=0.2)
+    sloped = bedside.validate(new, model=model, recalibrate="slope", cluster="none").model
+    refit, slope = (log_loss(chances(own, new), truth) - log_loss(truth, truth) for own in (updated, sloped))
+    assert refit < slope / 4
+
+
+def test_new_patients_of_whom_one_is_at_a_level_cannot_recalibrate():
+    new = drawn(400, 1)
+    new.loc[new.index[new.y == 2][1:], "y"] = 3
+    with pytest.raises(InputError, match="outcome 2 is far rarer here"):
+        bedside.validate(new, model=developed(drawn(1500)).model, recalibrate="intercept", cluster="none")
 
 
 def test_a_points_score_keeps_common_odds():
@@ -164,3 +188,13 @@ def test_a_points_score_keeps_common_odds():
 def test_what_has_no_meaning_is_refused(formula, options, problem):
     with pytest.raises(InputError, match=problem):
         developed(drawn(200), formula, **options)
+
+
+def test_a_request_that_the_patients_are_too_few_for_is_refused():
+    with pytest.raises(InputError, match="needs 150 patients"):
+        developed(drawn(149), by_cut="treated")
+    table = drawn(200).assign(y=lambda own: (own.y > 1) + 0)
+    table.loc[:3, "y"] = 2
+    with pytest.raises(InputError, match="three levels need 5 patients each"):
+        developed(table, odds="partial", penalty="none")
+    assert developed(table).model.rule == "single"

@@ -1,11 +1,14 @@
 """Update a model on new patients, and cross-validate each way of doing so."""
 
+from itertools import compress
 from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
 from bedside.core.choices import Update
+from bedside.core.errors import InputError
+from bedside.core.phrases import some
 from bedside.core.settings import ValidateSettings
 from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
@@ -23,6 +26,7 @@ from bedside.models.portable.row_notes import RowNotes
 from bedside.study.model_metadata import recalibrated_for_saving
 from bedside.study.new_patients import NewPatients
 
+LEAST_SHARE = 0.2  # of the patients expected at a level
 NOT_EXTERNAL = (
     "The performance shown is the original model's: the new one has yet to be validated in other patients."
 )
@@ -41,11 +45,27 @@ def update(
     designs = [each.design for each in model.pruned().linear_predictors]
     original = Updated(model, [read_for_all(frame, designs, RowNotes(len(frame))) for frame in frames])
     cohort = _as_cohort(model, patients, settings.min_cell)
+    _require_room_for_departures(original, cohort)
     ways = {how: Updating(original, how, settings.horizon) for how in (None, *get_args(Update))}
     chosen = ways[settings.recalibrate].fit(cohort, settings.seed)
     tables = _cross_validated(list(ways.values()), cohort, settings) if cohort.units.max() > 0 else {}
     saved = _for_saving(chosen.model, frames[0], patients, settings)
     return Updates(saved, tables, f"{chosen.change} {NOT_EXTERNAL}")
+
+
+def _require_room_for_departures(original: Updated, cohort: Cohort) -> None:
+    """They were sized for the old gaps between thresholds, and would swamp a far narrower one."""
+    if not (departures := original.model.departures):
+        return
+    levels, outcome = original.model.response.levels, cohort.outcome
+    observed = np.bincount(outcome.values.astype(np.int64), outcome.weights, len(levels))
+    is_scarce = (observed > 0) & (observed < LEAST_SHARE * (outcome.weights @ original.score(cohort).value))
+    has_step = np.diff([each.shape for each in departures]).any(axis=0)
+    if scarce := list(compress(levels[1:-1], has_step & is_scarce[1:-1])):
+        raise InputError(
+            f"The outcome {some(scarce)} is far rarer here than the model expects, and effects that differ "
+            "between cuts cannot be recalibrated so far. Check its coding, or fit a new model."
+        )
 
 
 def _as_cohort(model: Model, patients: NewPatients, least: int) -> Cohort:

@@ -15,6 +15,7 @@ from bedside.evaluation.validation.joint_recalibration import as_saved, for_solv
 from bedside.families.outcomes import Outcome
 from bedside.families.partial_odds import PartialOdds
 from bedside.families.predictions import Eta
+from bedside.models.odds.departures import PENALTY_FACTOR, round_centres
 from bedside.models.portable.cuts import Held
 from bedside.models.portable.linear_predictor import LinearPredictor
 from bedside.models.portable.model import Model
@@ -31,7 +32,6 @@ def refitted(
     patients: Ints,
     least: int,
     seed: int,
-    departing: tuple[PartialOdds, Floats] | None = None,
 ) -> LinearPredictor:
     """A ridge regression with the old η as its offset, tuned on held-out units. The level is left to fit.
 
@@ -48,39 +48,57 @@ def refitted(
     if not free.any():
         return old
     linear, family = old.pruned().linear(encode(old.pruned().design)), families.family(old.family)
-    offset, factor = linear.fitted + linear.offset, np.ones(free.sum())
-    if departing:
-        family, offset = departing[0], np.column_stack([offset, departing[1]])
-        factor = np.vstack([factor, np.full((len(family.shapes), len(factor)), np.inf)])
-    changes, found = (
-        np.zeros(len(columns)),
-        cv_path(
-            encoded.X[:, free],
-            family.y(outcome),
-            family,
-            "ridge",
-            n_lambdas=40,
-            weights=outcome.weights,
-            offset=offset,
-            penalty_factor=factor,
-            strata=encoded.strata,
-            ties=old.ties,
-            folds=assign_folds(outcome.stratifier, units, FOLDS, np.random.default_rng(seed)),
-        ),
-    )
-    changes[free] = np.atleast_2d(found.coef)[0]
+    changes = np.zeros(len(columns))
+    changes[free] = cv_path(
+        encoded.X[:, free],
+        family.y(outcome),
+        family,
+        "ridge",
+        n_lambdas=40,
+        weights=outcome.weights,
+        offset=linear.fitted + linear.offset,
+        strata=encoded.strata,
+        ties=old.ties,
+        folds=assign_folds(outcome.stratifier, units, FOLDS, np.random.default_rng(seed)),
+    ).coef
     return _changed(old, list(zip(columns, changes.tolist(), strict=True)))
 
 
-def refitted_common(
+def refitted_by_cut(
     model: Model, encode: Callable[[Design], Encoded], linear: Mapping[str, Eta], cohort: Cohort, seed: int
 ) -> Model:
-    """The same for the effects that all cuts share. Their departures, whose η are given, stay as they are."""
-    held = Held.of(model.linear_predictors, linear)
-    departing = PartialOdds(held.shapes), held.eta
-    rows = cohort.outcome, cohort.units, cohort.patients
-    common = refitted(model.main, encode, *rows, cohort.min_cell, seed, departing)
-    return model.updated(linear_predictors=(common, *model.departures))
+    """The same for the effects that all cuts share, and for the departures that the model has from them."""
+    outcome, parts, held = cohort.outcome, model.linear_predictors, Held.of(model.linear_predictors, linear)
+    own = _reading(model.design, model.shared_inputs)
+    common = [*own, *(bend for column in own for bend in _bends(column))]
+    departing = dict.fromkeys(column for each in model.departures for column in each.pruned().design.columns)
+    columns = [*common, *departing]
+    X = encode(model.design.with_columns(columns)).X
+    free = [_is_free(c, x, cohort.patients, cohort.min_cell) for c, x in zip(columns, X.T, strict=True)]
+    if not any(free):
+        return model
+    X, columns, is_common = X[:, free], list(compress(columns, free)), np.flatnonzero(free) < len(common)
+    has = np.array([is_common, *[~is_common] * len(held.shapes)])
+    family, eta = PartialOdds(held.shapes), linear[model.main.part]
+    changes = cv_path(
+        X,
+        family.y(outcome),
+        family,
+        "ridge",
+        n_lambdas=40,
+        weights=outcome.weights,
+        offset=np.column_stack([eta.fitted + eta.offset, held.eta]),
+        penalty_factor=np.where(has, np.where(is_common, 1, PENALTY_FACTOR), np.inf),
+        folds=assign_folds(outcome.stratifier, cohort.units, FOLDS, np.random.default_rng(seed)),
+    ).coef
+    shifts = changes @ round_centres(X, outcome.weights)  # a usual patient's departures stay as they were
+    moved = (
+        _changed(each, list(compress(zip(columns, change.tolist(), strict=True), mine))).updated(
+            intercept=None if each.intercept is None else each.intercept - shift
+        )
+        for each, change, mine, shift in zip(parts, changes, has, shifts.tolist(), strict=True)
+    )
+    return model.updated(linear_predictors=tuple(moved))
 
 
 def refitted_jointly(

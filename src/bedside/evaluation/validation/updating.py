@@ -15,7 +15,7 @@ from bedside.design.compact import encode_compactly
 from bedside.design.design import Design, Encoded
 from bedside.evaluation.validation.hazard_recalibration import FEWEST_EVENTS
 from bedside.evaluation.validation.recalibration import recalibrate, with_slope
-from bedside.evaluation.validation.refitting import refitted, refitted_common, refitted_jointly
+from bedside.evaluation.validation.refitting import refitted, refitted_by_cut, refitted_jointly
 from bedside.families.predictions import Predictions
 from bedside.families.survival_curves import followed_to
 from bedside.models.portable.external import External
@@ -89,7 +89,7 @@ def _with_effects_refitted(updated: Updated, cohort: Cohort, seed: int) -> Model
         eta = np.array([each.fitted + each.offset for each in linear.values()])
         return refitted_jointly(model, partial(updated.encode, cohort.rows), eta, cohort, seed)
     if model.departures:
-        return refitted_common(model, partial(updated.encode, cohort.rows), linear, cohort, seed)
+        return refitted_by_cut(model, partial(updated.encode, cohort.rows), linear, cohort, seed)
     for each in model.linear_predictors:
         rows, outcome = part_outcome(cohort.outcome, each.part, model.cut_of(each.part), model.family)
         known = np.isfinite(linear[each.part].fitted[rows])

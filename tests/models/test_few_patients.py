@@ -49,6 +49,8 @@ def patients():
 )
 def test_hiding_a_lone_patient_leaves_everybody_elses_interval(term, outcome, options):
     table = patients()
+    if options.get("penalty") == "smooth" and term != "factor(grade)":
+        options = {**options, "keep": [term]}  # or it would be left out
     exact, shared = (model_of(table, f"{outcome} ~ age + {term}", min_cell=m, **options) for m in (1, 5))
     assert ends(shared, table[1:]) == pytest.approx(ends(exact, table[1:]), abs=1e-5)
     assert np.ptp(ends(shared, table[:1])) >= 0.9 * np.ptp(ends(exact, table[:1]))
@@ -101,7 +103,7 @@ def test_the_imputer_does_not_count_the_few_at_one_end_of_a_scale():
 
 def test_an_interaction_is_not_centred_on_the_share_of_a_few():
     table = patients().assign(dialysis=(np.arange(ROWS) < 3) * 1)
-    model = model_of(table, "y ~ age * dialysis", "ridge", family="gaussian")
+    model = model_of(table, "y ~ age * dialysis", "ridge", family="gaussian", keep=["age:dialysis"])
     assert {part.centre for part in model.main.design.columns[-1].parts if part.column == "dialysis"} == {0}
 
 

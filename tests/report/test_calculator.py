@@ -30,10 +30,15 @@ TABLE = patients()
 def test_the_calculator_equals_predict(show, family, missing):
     model = model_of(family, missing=missing)
     tab, new = show(model), new_patients()
-    expected = model.predict(new).drop(columns="note").to_numpy()
+    table = model.predict(new).drop(columns="note")
+    of_counts = [name for name in ("zero", "likely_low", "likely_high") if name in table]
+    expected = table.to_numpy(float)
     assert 3 <= np.isnan(expected[:, 0]).sum() <= 12
     for patient, values in zip(new[model.design.inputs].to_dict("records"), expected, strict=True):
-        np.testing.assert_allclose(values, enter(tab, patient), rtol=1e-9, atol=0)
+        found = enter(tab, patient)
+        if of_counts:
+            found = [found, *(shown(tab, name) for name in of_counts)]
+        np.testing.assert_allclose(values, found, rtol=1e-9, atol=0)
     assert not scrolls_sideways(tab)
 
 

@@ -41,7 +41,8 @@ def clean_text(
     columns |= {name: _as_typed(table.columns[name].to_pandas()) for name in as_text}
     result = pd.DataFrame({name: columns[name] for name in table.columns}, copy=False)
     result.attrs = {"rows": table.rows, "notes": table.notes}
-    remember(result, "typed", {name: True for name in texts if result[name].dtype.kind == "O"})
+    # Not by `result[name]`, which pandas 2 would cache with the attrs as they were.
+    remember(result, "typed", {name: True for name in texts if columns[name].dtype.kind == "O"})
     return interpret(result, declared, reader.read_one, as_text)
 
 

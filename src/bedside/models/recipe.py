@@ -121,7 +121,10 @@ class Regression:
     allows_optimism: bool = True
     by_cut: ByCut = None
 
-    def fit(self, cohort: Cohort, seed: int, wanted: tuple[str, ...] = ()) -> FittedRegression:
+    def fit(self, cohort: Cohort, seed: int) -> FittedRegression:
+        return self._fit(cohort, seed)
+
+    def _fit(self, cohort: Cohort, seed: int, wanted: tuple[str, ...] = ()) -> FittedRegression:
         """`wanted` are the numbers of a very wide table that a first path selected."""
         cohort = replace(cohort, family=self.family)
         redundant: tuple[str, ...] = ()
@@ -159,7 +162,7 @@ class Regression:
         coef, intercept = as_saved(cohort, tuned.coef[..., np.argsort(order)], tuned.intercept)
         drafts = selected_drafts(design, coef)
         if not wanted and any(number.fills for number in drafts.values()):  # a mean weakens its coefficient
-            return self.fit(cohort, seed, tuple(drafts))
+            return self._fit(cohort, seed, tuple(drafts))
         design = finished(design, cohort, coef)
         if departures:
             thresholds = departures.thresholds(np.asarray(intercept), coef, present_cuts(cohort.outcome))

@@ -39,9 +39,9 @@ class Scored(NamedTuple):
 def predict(model: "Model", table: object, horizon: float | None) -> pd.DataFrame:
     frame = read_for(model, table)
     batches = [_as_table(model, scored) for scored in _in_batches(model, frame, horizon)]
-    table = pd.concat(batches) if len(batches) > 1 else batches[0]
-    table.index = frame.index
-    return table
+    predicted = pd.concat(batches) if len(batches) > 1 else batches[0]
+    predicted.index = frame.index
+    return predicted
 
 
 def _as_table(model: "Model", scored: Scored) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from bedside.core.arrays import Bools, Floats, Ints
 from bedside.data.levels import Category, level_key
 from bedside.design.cohort import Cohort
 from bedside.design.inputs import UNKNOWN, CategoryInput
+from bedside.design.learn_levels import count_patients
 from bedside.design.parts import Part
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class LoneCounts:
         columns, levels, commonest = above.columns, list[tuple[str, str]](), []
 
         def are_few(places: Ints, size: int) -> Bools:
-            patients = np.bincount(np.unique(above.patients * size + places) % size, minlength=size)
+            patients = count_patients(places, above.patients, size)
             return (patients > 0) & (patients < above.min_cell)
 
         for name, category in categories.items():

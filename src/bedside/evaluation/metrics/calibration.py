@@ -13,6 +13,7 @@ from bedside.evaluation.metrics.sample import Sample, bounded
 from bedside.families import Family, slopes
 from bedside.families.binomial import Binomial, BinomialLikelihood
 from bedside.families.kinds import Kind
+from bedside.families.likelihood import Likelihood
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Eta
 from bedside.families.sides import SidedLikelihood
@@ -110,13 +111,17 @@ def slope_of(outcome: Outcome, linear: Eta, family: Family, folds: Ints | int = 
     if x.ndim == 1 and slopes.is_separated(likelihood, x):
         raise NotEstimable(SEPARATED)
     influence = np.zeros(len(rows))
-    try:
-        value, influence[rows], variance = slopes.fit_slope(likelihood, x, linear.offset.T)
-    except FitError:
-        raise NotEstimable(NO_SOLUTION) from None
+    value, influence[rows], variance = _fit_slope(likelihood, x, linear.offset.T)
     # Counts and measurements often vary more than their likelihood says.
     is_robust = outcome.kind.has_mean or family.needs_sandwich
     return Statistic(value, influence, model_variance=np.nan if is_robust else variance)
+
+
+def _fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> slopes.Slope:
+    try:
+        return slopes.fit_slope(likelihood, x, offset)
+    except FitError:
+        raise NotEstimable(NO_SOLUTION) from None
 
 
 def _slope_over_cuts(sample: Sample) -> Statistic:
@@ -131,10 +136,7 @@ def _slope_over_cuts(sample: Sample) -> Statistic:
         raise NotEstimable(NO_SPREAD.format(""))
     if likelihood.is_separated(x):
         raise NotEstimable(SEPARATED)
-    try:
-        value, influence, variance = slopes.fit_slope(likelihood, x, np.zeros_like(x))
-    except FitError:
-        raise NotEstimable(NO_SOLUTION) from None
+    value, influence, variance = _fit_slope(likelihood, x, np.zeros_like(x))
     return Statistic(value, influence, model_variance=variance)
 
 
@@ -148,10 +150,7 @@ def _class_slope(sample: Sample) -> Statistic:
             "The predictions, or the outcomes, are the same for everyone, so there is no slope."
         )
     likelihood = sample.family.likelihood(outcome.y, outcome.weights, folds)
-    try:
-        value, influence, variance = slopes.fit_slope(likelihood, x, np.zeros_like(x))
-    except FitError:
-        raise NotEstimable(NO_SOLUTION) from None
+    value, influence, variance = _fit_slope(likelihood, x, np.zeros_like(x))
     if variance * np.sum(outcome.weights * x**2) > 1e8:  # the predictions separate the classes
         raise NotEstimable(NO_SOLUTION)
     return Statistic(value, influence, model_variance=variance)

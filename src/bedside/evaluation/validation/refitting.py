@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design, Encoded
 from bedside.design.terms import is_test
 from bedside.evaluation.validation.joint_recalibration import as_saved, for_solver
+from bedside.families import Family
 from bedside.families.outcomes import Outcome
 from bedside.families.partial_odds import PartialOdds
 from bedside.families.predictions import Eta
@@ -42,25 +44,13 @@ def refitted(
     own = _reading(design, set(old.pruned().design.inputs))
     columns = [*own, *(bend for column in own for bend in _bends(column))]
     encoded = encode(design.with_columns(columns))
-    free = np.array(
-        [_is_free(c, x, patients, least) for c, x in zip(columns, encoded.X.T, strict=True)], bool
-    )
+    free = _are_free(columns, encoded.X, patients, least)
     if not free.any():
         return old
     linear, family = old.pruned().linear(encode(old.pruned().design)), families.family(old.family)
     changes = np.zeros(len(columns))
-    changes[free] = cv_path(
-        encoded.X[:, free],
-        family.y(outcome),
-        family,
-        "ridge",
-        n_lambdas=40,
-        weights=outcome.weights,
-        offset=linear.fitted + linear.offset,
-        strata=encoded.strata,
-        ties=old.ties,
-        folds=assign_folds(outcome.stratifier, units, FOLDS, np.random.default_rng(seed)),
-    ).coef
+    options = {"offset": linear.fitted + linear.offset, "strata": encoded.strata, "ties": old.ties}
+    changes[free] = _ridge(encoded.X[:, free], outcome, family, units, seed, **options)
     return _changed(old, list(zip(columns, changes.tolist(), strict=True)))
 
 
@@ -74,23 +64,15 @@ def refitted_by_cut(
     departing = dict.fromkeys(column for each in model.departures for column in each.pruned().design.columns)
     columns = [*common, *departing]
     X = encode(model.design.with_columns(columns)).X
-    free = [_is_free(c, x, cohort.patients, cohort.min_cell) for c, x in zip(columns, X.T, strict=True)]
-    if not any(free):
+    free = _are_free(columns, X, cohort.patients, cohort.min_cell)
+    if not free.any():
         return model
     X, columns, is_common = X[:, free], list(compress(columns, free)), np.flatnonzero(free) < len(common)
     has = np.array([is_common, *[~is_common] * len(held.shapes)])
     family, eta = PartialOdds(held.shapes), linear[model.main.part]
-    changes = cv_path(
-        X,
-        family.y(outcome),
-        family,
-        "ridge",
-        n_lambdas=40,
-        weights=outcome.weights,
-        offset=np.column_stack([eta.fitted + eta.offset, held.eta]),
-        penalty_factor=np.where(has, np.where(is_common, 1, PENALTY_FACTOR), np.inf),
-        folds=assign_folds(outcome.stratifier, cohort.units, FOLDS, np.random.default_rng(seed)),
-    ).coef
+    offset = np.column_stack([eta.fitted + eta.offset, held.eta])
+    factor = np.where(has, np.where(is_common, 1, PENALTY_FACTOR), np.inf)
+    changes = _ridge(X, outcome, family, cohort.units, seed, offset=offset, penalty_factor=factor)
     shifts = changes @ round_centres(X, outcome.weights)  # a usual patient's departures stay as they were
     moved = (
         _changed(each, list(compress(zip(columns, change.tolist(), strict=True), mine))).updated(
@@ -109,32 +91,27 @@ def refitted_jointly(
     own = (column for each in parts for column in _reading(each.design, model.shared_inputs))
     columns = list(dict.fromkeys(each for column in own for each in _bends(column) or [column]))
     X = encode(model.main.design.with_columns(columns)).X
-    free = [_is_free(c, x, cohort.patients, cohort.min_cell) for c, x in zip(columns, X.T, strict=True)]
+    free = _are_free(columns, X, cohort.patients, cohort.min_cell)
     if not (columns := list(compress(columns, free))):
         return model
     lacks = np.array([[column.name not in each.design.names for column in columns] for each in parts])
-    if (sized := families.family(model.family).part_above_zero) is not None:
+    X, family = X[:, free], families.family(model.family)
+    if (sized := family.part_above_zero) is not None:
         above = outcome.values > 0
-        lacks[sized] |= [
-            not _is_free(c, x, cohort.patients[above], cohort.min_cell)
-            for c, x in zip(columns, X[above][:, free].T, strict=True)
-        ]
-    changes = cv_path(
-        X[:, free],
-        outcome.y,
-        model.family,
-        "ridge",
-        n_lambdas=40,
-        weights=outcome.weights,
-        offset=for_solver(kind, eta).T,
-        penalty_factor=np.where(for_solver(kind, lacks), np.inf, 1),
-        folds=assign_folds(outcome.stratifier, cohort.units, FOLDS, np.random.default_rng(seed)),
-    ).coef
+        lacks[sized] |= ~_are_free(columns, X[above], cohort.patients[above], cohort.min_cell)
+    offset, factor = for_solver(kind, eta).T, np.where(for_solver(kind, lacks), np.inf, 1)
+    changes = _ridge(X, outcome, family, cohort.units, seed, offset=offset, penalty_factor=factor)
     moved = (
         _changed(each, list(compress(zip(columns, change.tolist(), strict=True), ~lacking)))
         for each, change, lacking in zip(parts, as_saved(kind, changes), lacks, strict=True)
     )
     return model.updated(linear_predictors=tuple(moved))
+
+
+def _ridge(X: Floats, outcome: Outcome, family: Family, units: Ints, seed: int, **options: Any) -> Floats:
+    folds = assign_folds(outcome.stratifier, units, FOLDS, np.random.default_rng(seed))
+    y, weights = family.y(outcome), outcome.weights
+    return cv_path(X, y, family, "ridge", n_lambdas=40, weights=weights, folds=folds, **options).coef
 
 
 def _reading(design: Design, asked: set[str]) -> list[Column]:
@@ -149,6 +126,10 @@ def _bends(column: Column) -> list[Column]:
     place = np.linspace(-1, 1, len(part.knots))
     shapes = (part.updated(heights=tuple(heights.tolist()), centre=0.0) for heights in (place, place**2))
     return [column.updated(parts=(shape,)) for shape in shapes]
+
+
+def _are_free(columns: list[Column], X: Floats, patients: Ints, least: int) -> Bools:
+    return np.array([_is_free(c, x, patients, least) for c, x in zip(columns, X.T, strict=True)], bool)
 
 
 def _is_free(column: Column, values: Floats, patients: Ints, least: int) -> bool:

@@ -97,6 +97,11 @@ class Fit:
         X = written_out(self.X if columns.all() else self.X[:, columns])
         return self if X is self.X else replace(self, X=X, coef=self.coef[..., columns])
 
+    def condensed_to_eta(self) -> Self:
+        """With one standardized column for each part: what its coefficients give."""
+        coef = np.eye(len(self.coef)) if self.is_joint else np.ones(1)
+        return replace(self, X=self.X @ np.atleast_2d(self.coef).T, coef=coef).standardized()[0]
+
     def standardized(self) -> tuple[Self, Floats]:
         """The same model on columns of mean 0 and variance 1, and the matrix that takes its intercepts
         and coefficients back to the user's units."""

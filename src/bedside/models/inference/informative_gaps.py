@@ -1,7 +1,5 @@
 """Whether a value's being missing predicts the outcome, beyond what the model knows."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bedside.core.findings import LEVEL, Check, InformativeGaps
@@ -25,9 +23,9 @@ def informative_gaps(fit: Fit, cohort: Cohort) -> list[Check]:
     }
     if cohort.missing == "fill" or not gaps:  # filling has flags of its own
         return []
-    coef = np.eye(len(fit.coef)) if fit.is_joint else np.ones(1)
-    eta = replace(fit, X=fit.X @ np.atleast_2d(fit.coef).T, coef=coef).standardized()[0]
-    additions = Additions(eta, sandwich_units(fit, cohort.units if cohort.clustered else None))
+    additions = Additions(
+        fit.condensed_to_eta(), sandwich_units(fit, cohort.units if cohort.clustered else None)
+    )
     tests = {
         name: additions.scores(rows[:, None].astype(float)).test(np.arange(1)).p
         for name, rows in gaps.items()

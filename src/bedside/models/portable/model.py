@@ -203,7 +203,7 @@ class Model(Frozen):
         """Whether its parts' errors are correlated."""
         return self.is_joint or bool(self.departures)
 
-    @property
+    @cached_property
     def shared_inputs(self) -> set[str]:
         """Those that parts fitted together need. Each reads them all, so that all impute a gap alike."""
         parts = self.linear_predictors if self.is_fitted_together else ()

@@ -68,7 +68,8 @@ def main_effects(cohort: Cohort, design: Design, scores: Floats) -> tuple[Candid
     scores = np.array([cohort.by_observed_row(own) for own in np.atleast_2d(scores)])
     shapes = learn_shapes(list(_open_numbers(cohort, design)), cohort.as_observed, scores)
     plans = list(_plans(design, shapes))
-    X, share = _encoded(cohort, design, plans), weights / weights.sum()
+    X = design.with_columns([column for *_, own in plans for column in own]).encode(cohort).X
+    share = weights / weights.sum()
     factors = {term_label(term): tuple(v.label for v in term) for term in cohort.terms if len(term) > 1}
     blocks, start, filled = [], 0, 0
     for role, term, columns in plans:
@@ -82,19 +83,6 @@ def main_effects(cohort: Cohort, design: Design, scores: Floats) -> tuple[Candid
             margins = (term,) if role is Role.CURVE else factors.get(term, ())
             blocks.append(Block(role, term, columns, loading, centres, margins))
     return Candidates(design, shapes, blocks), X[:, :filled]
-
-
-def _encoded(cohort: Cohort, design: Design, plans: list[tuple[Role, str, tuple[Column, ...]]]) -> Floats:
-    X = np.empty((len(cohort), sum(len(columns) for *_, columns in plans)), order="F")
-    for batch, read in design.batches(cohort):
-        end = 0
-        for role, _, columns in plans:
-            own = X.T[end : (end := end + len(columns)), batch]
-            if role is Role.CURVE:
-                own[:] = read.curves([column.parts[0] for column in columns])
-            else:
-                own[:] = [read.product(column.parts) for column in columns]
-    return X
 
 
 def triangle_of(matrix: Floats) -> Floats:

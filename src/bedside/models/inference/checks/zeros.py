@@ -26,8 +26,7 @@ def zeros_as_fitted(fit: Fit, units: Ints | None) -> ExcessZeros | IdleZeroPart:
     Those few are fitted again first, which forgives a penalty its shrinkage.
     """
     family, outcome = families.family(fit.family), fit.outcome
-    own, each = fit.X @ np.atleast_2d(fit.coef).T, np.eye(len(fit.coef)) if fit.is_joint else np.ones(1)
-    scaled = replace(fit, X=own, coef=each).standardized()[0]
+    scaled = fit.condensed_to_eta()
     with suppress(FitError):  # the test then takes out their share to first order
         scaled = refit(scaled)
     counts, chance = _counts(fit), _counts(scaled).zero

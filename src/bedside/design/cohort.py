@@ -62,6 +62,23 @@ class Cohort:
             rows=self.rows[rows],
         )
 
+    def with_repeats_counted(self) -> "Cohort":
+        """A bootstrap sample in a third fewer rows: a row's copies become one, weighted by their number.
+
+        They stay apart where that would change the fit: as tied deaths, in clusters, and under other weights.
+        """
+        outcome = self.outcome
+        if self.clustered or np.any(outcome.weights != 1):
+            return self
+        is_copy = np.append(False, (np.diff(self.rows) == 0) & (np.diff(self.patients) == 0))
+        if outcome.kind.has_time:
+            is_copy &= ~outcome.event
+        if not is_copy.any():
+            return self
+        fewer = self.take(first := np.flatnonzero(~is_copy))
+        weights = np.diff(first, append=len(self)).astype(float)
+        return replace(fewer, outcome=replace(fewer.outcome, weights=weights))
+
     @property
     def as_observed(self) -> "Cohort":
         """The rows that a design is learned from. For a stack of imputed copies, those with the gaps."""

@@ -41,8 +41,9 @@ class Incomplete:
             lacking = patterns[pattern_of]
             own = np.linalg.inv(precision[patterns[:, :, None], patterns[:, None, :]])
             # Not by BLAS, whose rounding depends on a row's place and would break ties between patients.
-            pull = np.einsum("ij,jk->ik", np.where(self.gaps[rows], 0, self.filled[rows] - means), precision)
-            shift = np.einsum("ijk,ik->ij", own[pattern_of], np.take_along_axis(pull, lacking, axis=1))
+            known = np.where(self.gaps[rows], 0, self.filled[rows] - means)
+            pull = np.array([np.einsum("ij,ij->i", known, precision[each]) for each in lacking.T])
+            shift = np.einsum("ijk,ki->ij", own[pattern_of], pull)
             self.filled[rows[:, None], lacking] = means[lacking] - shift
             self._covariances.append(own)
         self._flat = np.concatenate([[], *self._covariances], axis=None)

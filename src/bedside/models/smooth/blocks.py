@@ -13,6 +13,7 @@ from bedside.core.arrays import Floats
 from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design
 from bedside.design.lone_flags import LoneCounts
+from bedside.design.part_reader import PartReader
 from bedside.design.terms import is_test, term_label
 from bedside.models.smooth.mixing import Mixing
 from bedside.models.smooth.shapes import Shapes, learn_shapes
@@ -62,13 +63,15 @@ class Candidates:
         return [slice(*ends) for ends in pairwise(accumulate((b.size for b in self.blocks), initial=0))]
 
 
-def main_effects(cohort: Cohort, design: Design, scores: Floats) -> tuple[Candidates, Floats]:
+def main_effects(
+    cohort: Cohort, design: Design, read: PartReader, scores: Floats
+) -> tuple[Candidates, Floats]:
     """The formula's terms and the numbers' curves, with a centred column for each parameter."""
     weights = cohort.outcome.weights
     scores = np.array([cohort.by_observed_row(own) for own in np.atleast_2d(scores)])
     shapes = learn_shapes(list(_open_numbers(cohort, design)), cohort.as_observed, scores)
     plans = list(_plans(design, shapes))
-    X = design.with_columns([column for *_, own in plans for column in own]).encode(cohort).X
+    X = design.with_columns([column for *_, own in plans for column in own]).encode(read).X
     share = weights / weights.sum()
     factors = {term_label(term): tuple(v.label for v in term) for term in cohort.terms if len(term) > 1}
     blocks, start, filled = [], 0, 0

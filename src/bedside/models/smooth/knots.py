@@ -10,6 +10,7 @@ from bedside.core.choices import MIN_CELL
 from bedside.design.cohort import Cohort
 from bedside.design.inputs import quantiles
 from bedside.design.rounding import round_all
+from bedside.families.weights import row_counts
 
 KNOTS, TAIL = 10, 0.005
 FAR = 20  # times the span of the knots
@@ -57,7 +58,7 @@ def place_grids(names: list[str], cohort: Cohort) -> dict[str, Grid]:
 
 def _marks(values: Floats, weights: Floats) -> Floats:
     """The quartiles and then the knots. Each moves up to a value that occurs: nobody has 1.5 children."""
-    reach = -ndtri(min(max(TAIL, (MIN_CELL - 1) / len(values)), 0.25))
+    reach = -ndtri(min(max(TAIL, (MIN_CELL - 1) / row_counts(weights).clip(1).sum()), 0.25))
     marks = quantiles(values, weights, [0.25, 0.75, *ndtr(reach * _EVEN)])
     marks = values[values[:-1].searchsorted(marks)]
     if len(set(marks[2:])) < 3:  # nearly all values are one, as for a marker that is seldom found

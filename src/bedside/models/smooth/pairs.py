@@ -10,6 +10,7 @@ from bedside.core.arrays import Floats
 from bedside.core.sums import weighted_gram
 from bedside.design.cohort import Cohort
 from bedside.design.design import Column
+from bedside.design.part_reader import PartReader
 from bedside.design.parts import Part
 from bedside.design.rounding import rounded
 from bedside.families.derivatives import Derivatives
@@ -36,7 +37,7 @@ class Factor(NamedTuple):
 
 
 def pair_blocks(
-    cohort: Cohort, mains: Candidates, X: Floats, mode: Mode, at: Derivatives, events: float
+    cohort: Cohort, read: PartReader, mains: Candidates, X: Floats, mode: Mode, at: Derivatives, events: float
 ) -> tuple[list[Block], Floats]:
     """A block of one parameter for each pair, and X with their columns too."""
     share = cohort.outcome.weights / cohort.outcome.weights.sum()
@@ -48,9 +49,9 @@ def pair_blocks(
     strongest = sorted(np.argsort(-sizes)[:count].tolist()) if events >= EVENTS_FOR_PAIRS else []
     # Large effects are likelier to interact.
     scales = {(i, j): np.sqrt(sizes[i] * sizes[j]) / sizes.max() for i, j in combinations(strongest, 2)}
-    factors += _bent_factors(cohort, mains, X, coef, share)
+    factors += _bent_factors(read, mains, X, coef, share)
     design_effect = mode.effects.max() if cohort.clustered else mode.effects.min()
-    scales |= dict.fromkeys(_plain_pairs(factors, at, design_effect), 1.0)
+    scales |= dict.fromkeys(_plain_pairs(factors, at, cohort.counts, design_effect), 1.0)
     written = {frozenset(variable.column for variable in term) for term in cohort.terms}
     chosen = [
         (factors[i], factors[j], scale)
@@ -91,7 +92,9 @@ def _block(one: Factor, other: Factor, scale: float) -> Block:
     return Block(Role.PAIR, term, columns, loading, np.empty(0), (one.term, other.term))
 
 
-def _plain_pairs(factors: list[Factor], at: Derivatives, design_effect: float) -> list[tuple[int, int]]:
+def _plain_pairs(
+    factors: list[Factor], at: Derivatives, copies: Floats, design_effect: float
+) -> list[tuple[int, int]]:
     """Those whose score test survives Bonferroni's correction for all the pairs that there are."""
     if len(factors) < 2:
         return []
@@ -101,7 +104,7 @@ def _plain_pairs(factors: list[Factor], at: Derivatives, design_effect: float) -
     by_row, squares = np.atleast_2d(at.score), values**2
     scores = np.sum([weighted_gram(values.T, own) ** 2 for own in by_row], axis=0)
     # A product that few patients carry is far from normal. The scores' own squares then keep it out.
-    spread = np.maximum(design_effect * at.curvature, np.square(by_row).sum(axis=0))
+    spread = np.maximum(design_effect * at.curvature, np.square(by_row).sum(axis=0) / copies.clip(1))
     variances = weighted_gram(squares.T, spread)
     bound = chdtri(len(by_row), 2 * CHANCE / len(factors) / (len(factors) - 1)) / len(by_row)
     return [(i, j) for i, j in np.argwhere(np.triu(scores > bound * variances, 1)).tolist()]
@@ -133,23 +136,18 @@ def _factors(mains: Candidates, X: Floats, coef: Floats, share: Floats) -> list[
     return factors
 
 
-def _bent_factors(cohort: Cohort, mains: Candidates, X: Floats, coef: Floats, share: Floats) -> list[Factor]:
+def _bent_factors(
+    read: PartReader, mains: Candidates, X: Floats, coef: Floats, share: Floats
+) -> list[Factor]:
     """The effects that are more curve than line, such as a U, for which a line's pairs cannot speak."""
     bent = []
     for (line, first), (curve, rest) in pairwise(zip(mains.blocks, mains.places, strict=True)):
         if curve.role is Role.CURVE and share @ (X[:, rest] @ coef[rest]) ** 2 > coef[first] @ coef[first]:
             shapes = mains.shapes[curve.term]
             part = shapes.curve(shapes.heights(np.r_[line.loading @ coef[first], curve.loading @ coef[rest]]))
-            bent.append(Column(name=part.name, term=curve.term, parts=(part,)))
-    if not bent:
-        return []
-    every = np.array([each.parts[0].at(cohort.columns.number(each.parts[0].column)) for each in bent])
-    if len(lacking := np.flatnonzero(np.isnan(every).any(axis=0))):  # only these rows need the imputer
-        every[:, lacking] = mains.design.with_columns(bent).encode(cohort.columns.take(lacking)).X.T
-    factors = []
-    for column, values in zip(bent, every, strict=True):
-        centre = float(share @ values)
-        if (size := float(np.sqrt(share @ (values - centre) ** 2))) > 0:
-            parts = [column.parts[0].model_copy(update={"centre": centre})]
-            factors.append(Factor(column.term, parts, np.array([1 / size]), (values - centre) / size, size))
-    return factors
+            values = read(part)
+            centre = float(share @ values)
+            if (size := float(np.sqrt(share @ (values - centre) ** 2))) > 0:
+                parts = [part.model_copy(update={"centre": centre})]
+                bent.append(Factor(curve.term, parts, np.array([1 / size]), (values - centre) / size, size))
+    return bent

@@ -12,6 +12,7 @@ from bedside.design.cohort import Cohort, count_columns
 from bedside.design.design import Column, Design, Encoded
 from bedside.design.learn_design import learn_design
 from bedside.design.lone_flags import LoneCounts
+from bedside.design.part_reader import PartReader
 from bedside.families.outcomes import Outcome
 from bedside.families.weights import row_counts
 from bedside.models.inference.checks.sample_size import limiting_size
@@ -75,14 +76,15 @@ class Smooth:
 
     def fit(self, cohort: Cohort, seed: int) -> FittedSmooth:
         cohort = replace(cohort, family=self.family)
+        written, cohort = learn_design(cohort, penalized=True), cohort.with_repeats_counted()
         outcome, family = cohort.outcome, families.family(self.family)
-        written = learn_design(cohort, penalized=True)
         nothing, offset, strata, _ = written.with_columns([]).encode(cohort)
         null = null_fit(self.family, nothing, outcome, offset, strata, self.ties)
         likelihood, mode, stays = null.likelihood, None, np.empty(0, bool)
         if family.dispersion == "variance":
             likelihood.start(null.eta)  # refuses an outcome that does not vary
-        candidates, X = main_effects(cohort, written, null.derivatives().score)
+        read = written.reader(cohort.columns)
+        candidates, X = main_effects(cohort, written, read, null.derivatives().score)
         candidates = replace(
             candidates, groups=groups_of(null), lone=LoneCounts.of(cohort, written.categories)
         )
@@ -90,7 +92,7 @@ class Smooth:
         parameters, freedom = null.parameters, 0.0
         if candidates.blocks:
             problem = Problem(likelihood, dependence, X, null.eta, null.has_theta, candidates.mixing)
-            candidates, mode = _learn(cohort, candidates, problem, null, self.by_cut)
+            candidates, mode = _learn(cohort, read, candidates, problem, null, self.by_cut)
             parameters, stays = prune(mode, candidates.mixing.blocks, dependence.copies.sum())
             freedom = float(mode.prior.totals(mode.freedom) @ stays)
         own, coef = np.split(parameters, [len(null.parameters)])
@@ -134,7 +136,7 @@ class Smooth:
 
 
 def _learn(
-    cohort: Cohort, mains: Candidates, problem: Problem, null: Fit, by_cut: ByCut
+    cohort: Cohort, read: PartReader, mains: Candidates, problem: Problem, null: Fit, by_cut: ByCut
 ) -> tuple[Candidates, Mode]:
     """Fit the main effects; then any pairs with them; and then any departures from proportional odds."""
     outcome, zeros = cohort.outcome, np.zeros(len(mains.mixing.group))
@@ -142,15 +144,16 @@ def _learn(
     if families.family(cohort.family).dispersion == "variance":
         unit = np.average((outcome.values - null.eta - null.intercepts) ** 2, weights=outcome.weights)
     mode = problem.learn(np.r_[null.parameters, zeros], Prior.first(mains.mixing.blocks, unit), zeros)
-    candidates, problem, mode = _learn_pairs(cohort, mains, problem, mode)
+    candidates, problem, mode = _learn_pairs(cohort, read, mains, problem, mode)
     return learn_departures(cohort, candidates, problem, mode, free_terms(cohort, by_cut))
 
 
 def _learn_pairs(
-    cohort: Cohort, mains: Candidates, problem: Problem, mode: Mode
+    cohort: Cohort, read: PartReader, mains: Candidates, problem: Problem, mode: Mode
 ) -> tuple[Candidates, Problem, Mode]:
     events = _events(cohort.as_observed.outcome) * predicts(mode)
-    pairs, wider = pair_blocks(cohort, mains, problem.X, mode, problem.derivatives(mode.parameters), events)
+    at = problem.derivatives(mode.parameters)
+    pairs, wider = pair_blocks(cohort, read, mains, problem.X, mode, at, events)
     if not pairs:
         return mains, problem, mode
     every = replace(mains, blocks=mains.blocks + pairs)

@@ -38,7 +38,7 @@ class Shapes(NamedTuple):
 def learn_shapes(names: list[str], cohort: Cohort, scores: Floats) -> dict[str, Shapes]:
     """`scores` are the rows' in each part of the null model. Of very many numbers, only the most promising
     may bend."""
-    sizes, directions = np.linalg.eigh(scores @ scores.T)
+    sizes, directions = np.linalg.eigh(scores / cohort.counts.clip(1) @ scores.T)
     scores = scores.T @ (directions / np.sqrt(np.maximum(sizes, 1e-12 * sizes.max() + 1e-300)))
     shapes = {name: _shapes(name, grid, cohort, scores) for name, grid in place_grids(names, cohort).items()}
     most = min(MOST_CURVES, 2 * MOST_CURVES // len(sizes))  # each part has its own
@@ -50,12 +50,13 @@ def _shapes(name: str, grid: Grid, cohort: Cohort, scores: Floats) -> Shapes:
     rows, knots, limits, far = grid
     values, shares, scores = cohort.columns.number(name)[rows], cohort.outcome.weights[rows], scores[rows]
     shares /= shares.sum()
+    patients = float(cohort.counts.clip(1).sum())
 
     def chi_squared(x: Floats) -> float:
         """Of the likelihood ratio for this column alone, as in a linear regression of the scores on it."""
         x = x - shares @ x
-        explained = float(np.square(x @ scores).sum()) / (float(shares @ x**2) or 1.0) / len(cohort)
-        return -len(cohort) * math.log(max(1 - explained, 1e-12))
+        explained = float(np.square(x @ scores).sum()) / (float(shares @ x**2) or 1.0) / patients
+        return -patients * math.log(max(1 - explained, 1e-12))
 
     line = Part(column=name, limits=limits)
     # No link bounds a measurement, so a line that is cut short can miss it by any amount.

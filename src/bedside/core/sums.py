@@ -9,7 +9,7 @@ from scipy import sparse
 
 from bedside.core.arrays import Floats, Ints
 
-LONG_RUN = 50  # rows
+LONG_RUN, LARGE_RUN = 10, 2000  # the rows, and the cells, from which a run is quicker to sum by itself
 GRAM_ROWS = 4096  # at a time, so that their weighted copy stays in the processor's cache
 COPIED_CELLS = 1_000_000
 
@@ -27,15 +27,24 @@ def distinct(values: Ints) -> Ints:
 
 def weighted_gram(X: Floats, weights: Floats, rough: bool = False) -> Floats:
     """Xᵀ diag(weights) X. If `rough`, to about six digits in half the time."""
+    if X.ndim == 1:
+        return np.asarray(weights @ X**2)
     if weights.max(initial=0) == 0 and weights.any():
         return -weighted_gram(X, -weights, rough)
-    is_square = bool((weights >= 0).all())  # BLAS then computes one triangle only
-    factors, gram = np.sqrt(weights) if is_square else weights, np.zeros(X.shape[1:] * 2)
+    if not (weights >= 0).all():
+        return weighted_products(X, weights, X)
+    roots, gram = np.sqrt(weights), np.zeros(X.shape[1:] * 2)  # BLAS then computes one triangle only
     for start in range(0, len(X), GRAM_ROWS):
         rows = slice(start, start + GRAM_ROWS)
-        scaled = np.multiply(X[rows].T, factors[rows], dtype=np.float32 if rough else float)
-        gram += scaled @ (scaled.T if is_square else X[rows].astype(scaled.dtype, copy=False))
+        scaled = np.multiply(X[rows].T, roots[rows], dtype=np.float32 if rough else float)
+        gram += scaled @ scaled.T
     return gram
+
+
+def weighted_products(X: Floats, weights: Floats, Z: Floats) -> Floats:
+    """Xᵀ diag(weights) Z."""
+    runs = (slice(start, start + GRAM_ROWS) for start in range(0, len(X), GRAM_ROWS))
+    return sum(((X[rows].T * weights[rows]) @ Z[rows] for rows in runs), np.zeros((X.shape[1], Z.shape[1])))
 
 
 def shared_between(values: Floats, weights: Floats, knots: Floats) -> Floats:
@@ -92,19 +101,15 @@ class Groups:
 
     def sum(self, values: Floats, weights: Floats | None = None) -> Floats:
         """Each group's total of a vector, or of a matrix's rows."""
-        if len(starts := self._starts) and (values.ndim == 1 or weights is not None):
-            if weights is None:
-                by_run = np.add.reduceat(values, starts, dtype=float)
-            else:
-                runs = map(slice, starts, [*starts[1:], None])
-                by_run = np.array([weights[run] @ values[run] for run in runs])
-            sums = np.zeros((self.count + 1, *values.shape[1:]))
-            np.add.at(sums, self.of_row[starts], by_run)
-            return sums[:-1]
+        starts = self._starts
         if values.ndim == 1:
-            return totals(self.of_row + 1, values if weights is None else weights * values, self.count + 1)[
-                1:
-            ]
+            groups, values = self.of_row, values if weights is None else weights * values
+            if len(starts):
+                groups, values = groups[starts], np.add.reduceat(values, starts, dtype=float)
+            return totals(groups + 1, values, self.count + 1)[1:]
+        if weights is not None and 0 < len(starts) * LARGE_RUN <= values.size:
+            by_run = [weights[run] @ values[run] for run in map(slice, starts, [*starts[1:], None])]
+            return Groups(self.of_row[starts], self.count).sum(np.array(by_run))
         matrix = self._matrix if weights is None else self._weighted(weights)
         if values.size > COPIED_CELLS and values.flags.f_contiguous:  # which SciPy would first transpose
             return np.array([matrix @ column for column in values.T]).T[1:]

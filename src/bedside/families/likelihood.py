@@ -12,7 +12,7 @@ from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.choices import Ties
 from bedside.core.compiling import Entry, compiled, entry
 from bedside.core.errors import FitError, InputError
-from bedside.core.sums import totals
+from bedside.core.sums import Groups, totals
 from bedside.families.derivatives import Derivatives, Own
 from bedside.families.kernel_contract import CURVE, Curve, Evaluate, PackedOutcome
 from bedside.families.weights import row_counts
@@ -95,7 +95,9 @@ class Likelihood(ABC):
         group = self.groups
         loglik, score, curvature = (self.weights * term for term in self.terms(eta + own[group]))
         intercept = Own(group, score, curvature)
-        return Derivatives(loglik.sum(), score, curvature, [intercept], totals(group, curvature))
+        return Derivatives(
+            loglik.sum(), score, curvature, [intercept], Groups(group, len(own)).sum(curvature)
+        )
 
     def guess_log_theta(self, eta: Floats, intercepts: Floats) -> Floats:
         """From the best fit without it. Empty if the family has no θ, or the rows need none."""

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from bedside.core.arrays import Floats, Ints
-from bedside.core.sums import Groups, weighted_gram
+from bedside.core.sums import Groups, weighted_gram, weighted_products
 from bedside.families.derivatives import Derivatives, Own, PartDerivatives
 from bedside.families.ordinal import OrdinalLikelihood
 
@@ -99,7 +99,7 @@ class DepartingDerivatives(Derivatives):
             bent = self.sided.curved(move)
             gram[own, own] = weighted_gram(X[:, own], (bent * move).sum(axis=0).clip(0), rough)
             for other, other_move in self.runs[:k]:
-                gram[own, other] = (X[:, own].T * (bent * other_move).sum(axis=0)) @ X[:, other]
+                gram[own, other] = weighted_products(X[:, own], (bent * other_move).sum(axis=0), X[:, other])
                 gram[other, own] = gram[own, other].T
         return gram
 

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import chdtrc, expit
 
 from bedside import families
-from bedside.core.arrays import Floats, Ints
+from bedside.core.arrays import Floats, Ints, cached_rows
+from bedside.core.sums import weighted_gram
 from bedside.families.cox import CoxDerivatives
 from bedside.families.derivatives import Derivatives
 from bedside.families.risk_sets import RiskSets
@@ -128,26 +129,25 @@ def odds_trends(fit: Fit, units: Ints | None = None) -> tuple[Scores, Ints]:
 
     The information is the expected one. With rare flags the observed one gives many false alarms.
     """
-    X, w, k = fit.X, fit.outcome.weights, len(fit.intercepts)
+    X, w, k, eta, at = fit.X, fit.outcome.weights, len(fit.intercepts), fit.eta, fit.derivatives()
     shapes = np.linalg.qr(np.vander(np.linspace(-1, 1, k), min(k, 4), increasing=True))[0].T  # flat first
-    below = expit(fit.intercepts - fit.eta[:, None])
-    density = below * (1 - below)
-    chance = np.maximum(np.diff(below, prepend=0, append=1), 1e-15)
-
-    def by_level(moves: Floats) -> Floats:
-        """Each row's score at each level, for a parameter that moves the cuts by so much."""
-        return np.asarray(np.diff(density * moves, prepend=0, append=0) / chance)
-
-    scores = [by_level(shape) for shape in shapes]
-    neighbours = np.diag(w @ (density[:, :-1] * density[:, 1:] / chance[:, 1:-1]), 1)
-    cuts = np.diag(w @ (density**2 * (1 / chance[:, :-1] + 1 / chance[:, 1:]))) - neighbours - neighbours.T
-    cross = np.hstack([-(w[:, None] * density * np.diff(a)).T @ X for a in scores])
-    slopes = np.block([[(X.T * (w * (chance * a * b).sum(1))) @ X for b in scores] for a in scores])
-
-    at = fit.derivatives()
-    level = at.own[0].which + 1  # one more than the threshold below it
-    observed = (w * a[np.arange(len(X)), level] for a in scores)
-    row_scores = chain([at.own_scores], (score[:, None] * X for score in observed))
-    information = np.block([[cuts, cross], [cross.T, slopes]])
+    cuts, cross = np.zeros((k, k)), np.zeros((k, len(shapes), X.shape[1]))
+    by_shapes = np.empty((len(shapes), len(shapes), len(X)))
+    for rows in cached_rows(len(X), k):
+        # A row's information on its log odds at the cuts is tridiagonal.
+        below = expit(fit.intercepts - eta[rows, None])
+        density, chance = below * (1 - below), np.maximum(np.diff(below, prepend=0, append=1), 1e-15)
+        own = w[rows, None] * density**2 * (1 / chance[:, :-1] + 1 / chance[:, 1:])
+        beside = -w[rows, None] * density[:, :-1] * density[:, 1:] / chance[:, 1:-1]
+        cuts += np.diag(own.sum(axis=0)) + np.diag(beside.sum(axis=0), 1) + np.diag(beside.sum(axis=0), -1)
+        for r, shape in enumerate(shapes):
+            bent = own * shape
+            bent[:, :-1] += beside * shape[1:]
+            bent[:, 1:] += beside * shape[:-1]
+            cross[:, r] += bent.T @ X[rows]
+            by_shapes[r, :, rows] = shapes @ bent.T
+    slopes = np.block([[weighted_gram(X, weights) for weights in each] for each in by_shapes])
+    information = np.block([[cuts, cross.reshape(k, -1)], [cross.reshape(k, -1).T, slopes]])
+    row_scores = chain([at.own_scores], (score[:, None] * X for score in shapes @ at.own_scores.T))
     columns = np.tile(np.arange(X.shape[1]), len(shapes) - 1)
     return Scores.adjusted(information, row_scores, k + X.shape[1], units), columns

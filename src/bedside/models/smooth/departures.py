@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 from bedside.core.arrays import Bools, Floats
 from bedside.design.cohort import Cohort
 from bedside.design.design import Design
+from bedside.design.part_reader import PartReader
 from bedside.families.sides import DepartingDerivatives, SidedLikelihood
 from bedside.models.inference.score_tests import Scores
 from bedside.models.inference.uncertainty import sum_by_unit
@@ -146,16 +147,18 @@ def by_shape(candidates: Candidates, shapes: Floats, parameters: Floats, blocks:
 
 
 def with_staying_departures(
-    model: Model, candidates: Candidates, coef: Floats, stays: Bools, cohort: Cohort
+    model: Model, candidates: Candidates, coef: Floats, stays: Bools, cohort: Cohort, read: PartReader
 ) -> tuple[Model, Departures, float]:
     """With the thresholds that suit them, and its log-likelihood."""
     design, outcome = departure_design(candidates), cohort.outcome
-    X, shapes = design.encode(cohort).X, safe_shapes(cohort)
+    X, shapes = design.encode(read).X, safe_shapes(cohort)
     departures = Departures(shapes, np.arange(X.shape[1]), round_centres(X, outcome.weights))
     model = with_departures(
         model, design, shapes, by_shape(candidates, shapes, coef, stays), departures.centres
     )
-    linear = {each.part: each.linear(each.design.encode(cohort)) for each in model.pruned().linear_predictors}
+    parts = model.pruned().linear_predictors
+    read = parts[0].design.reader(cohort.columns)  # of the predictors that stay, as for a prediction
+    linear = {each.part: each.linear(each.design.encode(read)) for each in parts}
     model, loglik = with_best_thresholds(model, linear, outcome)
     return model, departures, loglik
 

@@ -122,7 +122,7 @@ class Smooth:
             )
         departures = None
         if any(block.role is Role.DEPARTURE for block in compress(candidates.mixing.blocks, stays)):
-            model, departures, loglik = with_staying_departures(model, candidates, coef, stays, cohort)
+            model, departures, loglik = with_staying_departures(model, candidates, coef, stays, cohort, read)
         goodness = Goodness.of(loglik, freedom + len(own) + likelihood.nuisance, likelihood)
         return FittedSmooth(
             model=model,

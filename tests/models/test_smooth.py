@@ -8,7 +8,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 
 import bedside
+from bedside.core.resampling import bootstrap_rows
 from bedside.design.build_cohort import build_cohort
+from bedside.design.cohort import Cohort
 from bedside.models.analysis import regression
 from bedside.models.smooth import information, posterior
 from bedside.models.smooth.recipe import Smooth, suits
@@ -239,6 +241,37 @@ def test_a_large_tables_shortcuts_move_no_prediction(formula, monkeypatch):
     errors = np.linalg.norm(exact.mode.root, axis=1)
     assert (np.abs(quick.mode.parameters - exact.mode.parameters) < 0.02 * errors).all()
     assert np.linalg.norm(quick.mode.root, axis=1) == pytest.approx(errors, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x0 + x1 + x2 + ward", {}),
+        ("y ~ x0 + x1 + x2 + ward", {"cluster": "ward"}),
+        ("time ~ x0 + x1 + x2 + ward", {"family": "gaussian"}),
+        ("Surv(time, y) ~ x0 + x1 + x2 + strata(ward)", {}),
+        ("ordered(count) ~ x0 + x1 + x2", {}),
+        ("factor(count) ~ x0 + x1 + x2", {}),
+        ("count ~ x0 + x1 + x2", {"family": "poisson"}),
+        ("count ~ x0 + x1 + x2", {"family": "hurdle"}),
+    ],
+)
+def test_a_bootstrap_sample_is_fitted_as_if_its_copies_were_written_out(formula, options, monkeypatch):
+    X, rng = normals(700, 3, 11)
+    table = with_events(X, X.x0**2 + X.x1 * X.x2 - 1, rng).assign(
+        time=rng.exponential(np.exp(-X.x1 / 2)).round(1) + 0.1,
+        count=rng.poisson(np.exp(X.x0 * X.x1 / 3)).clip(0, 3),
+        ward=rng.choice(list("ABCDEFGH"), 700),
+        x2=X.x2.mask(rng.random(700) < 0.1),
+    )
+    cohort = build_cohort(table, formula, missing="impute", min_cell=5, as_is=list(table), **options)
+    sample, recipe = cohort.take(bootstrap_rows(cohort.units, rng)), Smooth("smooth", cohort.family)
+    assert (len(sample.with_repeats_counted()) < len(sample)) != cohort.clustered
+    counted = recipe.fit(sample, 0)
+    monkeypatch.setattr(Cohort, "with_repeats_counted", lambda self: self)
+    written = recipe.fit(sample, 0)
+    assert counted.goodness[:4] == pytest.approx(written.goodness[:4], rel=1e-8)
+    np.testing.assert_allclose(counted.score(cohort, 1).value, written.score(cohort, 1).value, rtol=1e-7)
 
 
 def test_a_large_tables_intervals_come_from_the_exact_information(monkeypatch):

@@ -23,7 +23,7 @@ def table(flagged, rows=120):
     )
 
 
-@pytest.mark.parametrize("penalty", ["smooth", "lasso", "ridge"])
+@pytest.mark.parametrize("penalty", ["smooth", "lasso", "ridge", "none"])
 @pytest.mark.parametrize("flag", ["hiv", "walks", "dose"])
 def test_a_model_says_nothing_of_the_few_patients_with_a_flag(flag, penalty):
     def effect(flagged, **options):
@@ -34,7 +34,7 @@ def test_a_model_says_nothing_of_the_few_patients_with_a_flag(flag, penalty):
 
     assert effect(4) == pytest.approx(0, abs=1e-12)
     assert effect(5) > 2
-    assert effect(4, keep=[flag]) > 2
+    assert effect(4, **({"min_cell": 1} if penalty == "none" else {"keep": [flag]})) > 2
 
 
 def test_a_patient_with_many_rows_counts_once():

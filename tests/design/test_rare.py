@@ -44,10 +44,10 @@ def test_a_small_pool_joins_the_commonest_level():
 
 @pytest.mark.parametrize("values", [("No", "Yes"), ("F", "M"), (0, 1)])
 @pytest.mark.parametrize("penalized", [False, True])
-def test_a_rare_yes_is_never_counted_and_has_a_column_only_without_a_penalty(values, penalized):
+def test_a_rare_yes_is_never_counted_and_has_no_column(values, penalized):
     tables = [TABLE.assign(k=[values[1]] * n + [values[0]] * (200 - n)) for n in (1, 3)]
     designs = [design_of("k + age", table, penalized=penalized) for table in tables]
-    assert len(designs[0].names) == (1 if penalized else 2)
+    assert designs[0].names == ["age"]
     assert designs[0].model_dump_json() == designs[1].model_dump_json()
 
 

@@ -7,6 +7,7 @@ import pytest
 import bedside
 from bedside.report.findings import message
 from bedside.report.sharing import for_sharing
+from bedside.study.model_metadata import for_saving
 from tests.models.test_intervals import ends, model_of
 
 ROWS = 181
@@ -36,6 +37,15 @@ def patients():
     )
 
 
+def exact_and_shared(formula, penalty="none", table=None, **options):
+    """A model that has the lone patient's column, as with `keep`, and what would be saved of it."""
+    quick = {"validation": "none", "bootstrap": 0, "retuned": 0, "jobs": 1, "min_cell": 1}
+    study = bedside.develop(
+        patients() if table is None else table, formula, penalty=penalty, **quick, **options
+    )
+    return study.model, for_saving(study.model, study.settings.updated(min_cell=5), study.cohort, None)
+
+
 @pytest.mark.parametrize("term", ["dialysis", "free", "factor(grade)"])
 @pytest.mark.parametrize(
     ("outcome", "options"),
@@ -50,8 +60,8 @@ def patients():
 def test_hiding_a_lone_patient_leaves_everybody_elses_interval(term, outcome, options):
     table = patients()
     if options.get("penalty") == "smooth" and term != "factor(grade)":
-        options = {**options, "keep": [term]}  # or it would be left out
-    exact, shared = (model_of(table, f"{outcome} ~ age + {term}", min_cell=m, **options) for m in (1, 5))
+        options = {**options, "keep": [term]}  # or it might be pruned
+    exact, shared = exact_and_shared(f"{outcome} ~ age + {term}", **options)
     assert ends(shared, table[1:]) == pytest.approx(ends(exact, table[1:]), abs=1e-5)
     assert np.ptp(ends(shared, table[:1])) >= 0.9 * np.ptp(ends(exact, table[:1]))
 
@@ -61,15 +71,14 @@ def test_hiding_a_lone_patient_leaves_everybody_elses_interval(term, outcome, op
     [("dialysis", [0, 0, 1]), ("free", [1, 0, -1]), ("factor(grade)", [1, 0, -1, -1, -1])],
 )
 def test_the_inverse_covariance_does_not_hold_a_lone_patients_age(term, direction):
-    def age(min_cell):
-        root = model_of(
-            patients(), f"y ~ age + {term}", family="gaussian", min_cell=min_cell
-        ).main.uncertainty.matrix
+    def age(model):
+        root = model.main.uncertainty.matrix
         row = np.linalg.solve(root @ root.T, direction)
         return row[1] / np.abs(np.delete(row, 1)).max()
 
-    assert age(1) == pytest.approx(80, abs=0.01)
-    assert age(5) == pytest.approx(0, abs=0.01)
+    exact, shared = exact_and_shared(f"y ~ age + {term}", family="gaussian")
+    assert age(exact) == pytest.approx(80, abs=0.01)
+    assert age(shared) == pytest.approx(0, abs=0.01)
 
 
 @pytest.mark.parametrize("term", ["sex", "(1 | sex)"])

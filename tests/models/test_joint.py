@@ -27,6 +27,7 @@ from bedside.models.multiple.recipe import Multiple
 from bedside.models.recipe import unpenalized_fit
 from bedside.study.regression_tables import regression_tables
 from benchmarks.joint_models import patients, recipe
+from tests.models.test_few_patients import exact_and_shared
 from tests.models.test_intervals import model_of
 
 R = json.loads(Path(__file__).with_name("multinom.json").read_text(encoding="utf-8"))
@@ -200,7 +201,7 @@ def test_a_shared_hurdle_does_not_hold_the_one_patient_with_a_flag_and_a_count()
     lone = table.y.idxmax()
     table["rare"] = 1 * table.index.isin([lone, *table.index[table.y == 0][:7]])
     table.loc[lone, "a"] = 2.0
-    exact, shared = (model_of(table, "y ~ a + rare", family="hurdle", min_cell=m) for m in (1, 5))
+    exact, shared = exact_and_shared("y ~ a + rare", table=table, family="hurdle")
 
     def value(model):
         root = np.array(model.main.uncertainty.rows)

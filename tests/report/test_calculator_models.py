@@ -9,6 +9,7 @@ import pytest
 
 import bedside
 from bedside.design.build_cohort import build_cohort
+from bedside.report.calculator.fields import form_fields
 from bedside.report.calculator.page import render_calculator
 from tests.browser import browser, enter, page, predicted, scrolls_sideways, show, shown  # noqa: F401
 from tests.design.test_compact import coded
@@ -255,3 +256,12 @@ def test_a_blank_among_hundreds_of_codes_is_predicted_and_explained(show):
     tab, new = show(model), pd.DataFrame({"age": [50, None, 70], "code": ["c300", "c1", None]})
     assert assert_equals_predict(tab, model, new).prediction.notna().all()
     tab.get_by_text("Depending on the answer").wait_for()
+
+
+def test_a_rare_point_is_offered_in_its_place_and_counted_as_its_neighbour(show):
+    table = TABLE.assign(ecog=np.r_[0, 4, np.resize([1, 2, 3], len(TABLE) - 2)])
+    model = developed("died ~ age + factor(ecog)", table, penalty="none")
+    tab, new = show(model), pd.DataFrame({"age": 60, "ecog": list("01234")})
+    assert assert_equals_predict(tab, model, new).prediction.nunique() == 3
+    assert "Counted as “3”." in tab.inner_text("body")
+    assert form_fields(model)[1].levels == tuple("01234")

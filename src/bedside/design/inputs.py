@@ -51,14 +51,15 @@ class CategoryInput(Frozen):
     unknown: str | None = None  # the level that a gap takes
     pool: str | None = None  # the level that rare and unseen values take
     pooled: tuple[str, ...] = ()
+    joins: dict[str, str] = Field(default={})  # the level that each named one of too few patients takes
     unnamed: bool = False  # whether some levels had too few patients to be listed; any pool has them
     joined: bool = False  # whether the pool is the commonest level, for being too small alone
     random: bool = False  # as in (1 | site): any other value, and a gap, has every flag 0
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        named = {*self.levels, *self.pooled}
-        require(len(named) == len(self.levels) + len(self.pooled), "a level is listed twice")
+        require(len(set(self.named)) == len(self.named), "a level is listed twice")
+        require(set(self.joins.values()) <= set(self.levels), "a level can only join one of the levels")
         if self.shares:
             require(len(self.shares) == len(self.levels), "each level needs one share")
             require(abs(sum(self.shares) - 1) < 1e-6, "the shares must add up to 1")
@@ -66,9 +67,20 @@ class CategoryInput(Frozen):
         require(self.pool is not None or not (self.pooled or self.joined), "pooled levels need a pool")
         return self
 
+    @property
+    def named(self) -> tuple[str, ...]:
+        """Every value that the model knows."""
+        return (*self.levels, *self.pooled, *self.joins)
+
+    @property
+    def counted_as(self) -> dict[str, str]:
+        """The level that each of the other named values takes."""
+        return dict.fromkeys(self.pooled, self.pool or "") | self.joins
+
     def places(self, levels: Sequence[str]) -> Ints:
         """Where each of these stands among the levels, and last where a gap does; −1 for nowhere."""
         place: dict[str | None, int] = {level: k for k, level in enumerate(self.levels)}
+        place |= {level: place[other] for level, other in self.joins.items()}
         pool, unknown = place.get(self.pool, -1), place.get(self.unknown, -1)
         return np.array([*(place.get(level, pool) for level in levels), unknown], dtype=np.int64)
 

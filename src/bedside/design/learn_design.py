@@ -17,9 +17,9 @@ from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design
 from bedside.design.inputs import NumberInput
 from bedside.design.learn_imputer import learn_imputer
-from bedside.design.learn_levels import pooling_note, summarize_category
+from bedside.design.learn_levels import hides_the_few, joining_note, pooling_note, summarize_category
 from bedside.design.learn_numbers import place_knots, scarce_numbers, summarize_numbers
-from bedside.design.lone_flags import LoneCounts, lone_flags
+from bedside.design.lone_flags import LoneCells, LoneCounts, lone_flags
 from bedside.design.part_reader import PartReader
 from bedside.design.parts import Part
 from bedside.design.terms import Term, Variable, is_monotone, term_label, term_quantities
@@ -33,6 +33,18 @@ def learn_design(cohort: Cohort, *, penalized: bool, undescribed: Mapping[str, N
     Nothing is learned of the `undescribed` numbers, each of which is a term by itself and in no other.
     """
     return _Learner(cohort.as_observed, penalized, undescribed).design()
+
+
+def leaves_out_the_few(cohort: Cohort) -> bool:
+    """Whether a plain regression lacks a column of the formula, since it would describe too few patients."""
+    if cohort.min_cell == 1:
+        return False
+    cohort = cohort if cohort.missing == "fill" else replace(cohort, missing="drop")  # spares the imputer
+    shared, written = (
+        learn_design(replace(cohort, as_written=own), penalized=False) for own in (False, True)
+    )
+    held = LoneCounts.of(cohort, shared.categories, penalized=False).held(shared.columns)
+    return shared.names != written.names or held is not None
 
 
 class _Learner:
@@ -71,7 +83,8 @@ class _Learner:
         self.read = PartReader(cohort.columns, self.numbers, self.categories, self.imputer)
         too_few = f"Left out, as fewer than {cohort.min_cell:,} patients have a value"
         self.notes = [f"{too_few}: {some(scarce)}."] if scarce else []
-        self.lone = set(lone_flags(cohort) if penalized else ())
+        self.lone = set(lone_flags(cohort))
+        self._hides = hides_the_few(cohort)
         self._unsaid: dict[str, None] = {}  # the lone flags that were left out
         self._knots: dict[Variable, tuple[float, ...]] = {}
         # Terms whose span the design already has; the empty one is the intercept.
@@ -88,8 +101,8 @@ class _Learner:
                 "Rename the table's column of that name."
             )
         self._note_constants()
-        if self.penalized and (lone := LoneCounts.of(self.cohort, self.categories)):
-            self._note_lone_counts(list(compress(names, lone.among(columns))))
+        if lone := LoneCounts.of(self.cohort, self.categories, self.penalized):
+            self._note_lone_counts(list(compress(names, lone.among(columns))), lone.fewest)
         offsets = tuple(Part(column=offset.column, steps=offset.steps) for offset in self.cohort.offsets)
         return Design(
             numbers={**self.numbers, **self.undescribed},
@@ -114,7 +127,7 @@ class _Learner:
                 yield _plain_column(term[0].column)
                 continue
             label, kept = term_label(term), self.cohort.keeps(term)
-            for parts in self._products(term, free=kept or not self.penalized):
+            for parts in self._products(term, kept):
                 names = [part.name for part in parts]
                 if len(parts) > 1:
                     if frozenset(names) in made:
@@ -125,9 +138,11 @@ class _Learner:
                 self._spanned.add(frozenset(variable.label for variable in term))
                 self._spanned.add(term_quantities(term))
 
-    def _products(self, term: Term, free: bool) -> Iterator[tuple[Part, ...]]:
+    def _products(self, term: Term, kept: bool) -> Iterator[tuple[Part, ...]]:
         if len(term) == 1:
-            return ((part,) for part in self._parts(term[0], free))
+            own = self._parts(term[0], kept)
+            is_derived = (term[0].gap or term[0].steps) and not kept
+            return self._without_lone_cells(term, [own]) if is_derived else product(own)
         factors, nested = [], []
         for variable in term:
             margin = frozenset(other.label for other in term if other != variable)
@@ -137,30 +152,44 @@ class _Learner:
                 levels = self.categories[variable.column].levels
                 factors.append([Part(column=variable.column, level=level) for level in levels])
             else:
-                parts = self._parts(variable, free)
+                parts = self._parts(variable, kept)
                 factors.append([self._centred(part) for part in parts] if self.penalized else parts)
         self._spanned.update(nested)
-        products = product(*factors)
-        if free and len(nested) == len(term):
+        products = product(*factors) if kept else self._without_lone_cells(term, factors)
+        if (kept or not self.penalized) and len(nested) == len(term):
             next(products, None)  # flags for every cell would add up to the intercept
         return products
 
-    def _parts(self, variable: Variable, free: bool) -> list[Part]:
+    def _without_lone_cells(self, term: Term, factors: list[list[Part]]) -> Iterator[tuple[Part, ...]]:
+        """Where every level has a shrunken flag, the others would stand in for one that was left out."""
+        is_full = any(part.against and part.level == part.against for parts in factors for part in parts)
+        if is_full or not all(factors) or not self._hides:
+            yield from product(*factors)
+            return
+        cells = LoneCells(self.cohort, term, self.categories)
+        for parts in product(*factors):
+            if cells.covers(parts):
+                self._unsaid[":".join(part.name for part in parts)] = None
+            else:
+                yield parts
+
+    def _parts(self, variable: Variable, kept: bool) -> list[Part]:
         name = variable.column
         if any(k not in self.numbers and k not in self.categories for k in variable.inputs):
             return []
         if variable.gap:
             return [Part(column=name, missing=True)]
-        if variable.inputs == (name,) and name in self.lone and not free:
+        if variable.inputs == (name,) and name in self.lone and not kept:
             self._unsaid[name] = None
             return []
         if variable.factor:
             levels = self.categories[name].levels
             if variable.random:
                 return [Part(column=name, level=level) for level in levels]
-            against = variable.ref if variable.ref in levels else levels[0]
+            ref = self.categories[name].joins.get(variable.ref or "", variable.ref)
+            against = ref if ref in levels else levels[0]
             # Under a penalty a level without a flag would be the one that all others shrink towards.
-            every = not free and variable.ref is None and len(levels) >= 3
+            every = self.penalized and not kept and variable.ref is None and len(levels) >= 3
             return [Part(column=name, level=k, against=against) for k in levels if every or k != against]
         parts = [Part(column=name, steps=variable.steps)]
         if not is_monotone(variable.steps):
@@ -220,10 +249,10 @@ class _Learner:
                 placed.append((j, flag))
         return [column for _, column in sorted(placed, key=lambda pair: pair[0])]
 
-    def _note_lone_counts(self, names: list[str]) -> None:
+    def _note_lone_counts(self, names: list[str], fewest: int) -> None:
         if names:
-            few = f"fewer than {self.cohort.min_cell:,} patients with a count above zero"
-            self.notes.append(f"Left out of the count part, as it would describe {few}: {some(names)}.")
+            few = f"fewer than {fewest:,} patients with a count above zero"
+            self.notes.append(f"Left out of the count part, as it would rest on {few}: {some(names)}.")
 
     def _note_constants(self) -> None:
         constant = {name for name, number in self.numbers.items() if number.distinct == 1}
@@ -236,6 +265,8 @@ class _Learner:
         for name, category in self.categories.items():
             if category.pool is not None or category.unnamed:
                 self.notes.append(pooling_note(self._variable(name), category, self.cohort.min_cell))
+            if category.joins:
+                self.notes.append(joining_note(name, category, self.cohort.min_cell))
 
 
 @lru_cache(maxsize=2**17)  # every resample has the same ones

@@ -1,11 +1,13 @@
 """What a design learns of each category: its levels and their shares, with the rare ones pooled."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.choices import MIN_CELL
+from bedside.core.disclosure import SmallCells
 from bedside.core.phrases import some
 from bedside.core.sums import distinct
 from bedside.data.levels import level_key
@@ -14,6 +16,7 @@ from bedside.design.inputs import POOL, UNKNOWN, CategoryInput
 from bedside.design.terms import Variable
 
 LONGEST_SCALE = 10
+_POINT = re.compile(r"-\d|\d\d?")
 _ANSWERS = frozenset(
     {"yes", "no", "y", "n", "true", "false", "t", "f", "0", "1", "positive", "negative", "pos", "neg"}
     | {"present", "absent", "normal", "abnormal", "male", "female", "m", "man", "woman", "men", "women"}
@@ -26,6 +29,7 @@ def summarize_category(cohort: Cohort, variable: Variable, fills: bool) -> Categ
     keys = {level_key(name): k for k, name in enumerate(names)}
     unknown = keys.get(level_key(UNKNOWN), len(names))
     public = names_nobody(names, scales=not variable.random and variable.column not in cohort.strata)
+    points = points_of(names)
     names = (*names, UNKNOWN)
     codes = np.where(codes < 0, unknown if fills else len(names), codes.astype(np.int64))
     mass, rows = (
@@ -63,6 +67,13 @@ def summarize_category(cohort: Cohort, variable: Variable, fills: bool) -> Categ
         kept = np.append(kept, not joined)
     if apart:  # their rows have no level, though the shares still hide them
         pool, joined = None, False
+    joins = (
+        {} if variable.column in cohort.strata else _joins(cohort, names, patients * kept, unknown, points)
+    )
+    for level, other in joins.items():
+        kept[level] = False
+        mass[other] += mass[level]
+        patients[other] += patients[level]
     mass[np.argmax(np.where(kept, mass, 0))] += gap_mass
     # A level that keeps its name with too few patients still keeps their number to itself.
     if (short := kept & (patients < cohort.min_cell)).any():
@@ -71,7 +82,8 @@ def summarize_category(cohort: Cohort, variable: Variable, fills: bool) -> Categ
         names,
         mass,
         kept,
-        unknown=names[pool if pool is not None and rare[unknown] else unknown]
+        joins={names[level]: names[other] for level, other in joins.items()},
+        unknown=names[pool if pool is not None and rare[unknown] else joins.get(unknown, unknown)]
         if fills and seen[unknown]
         else None,
         pool=None if pool is None else names[pool],
@@ -81,11 +93,47 @@ def summarize_category(cohort: Cohort, variable: Variable, fills: bool) -> Categ
     )
 
 
-def names_nobody(levels: Collection[str], scales: bool = True) -> bool:
-    """Whether the levels are a yes and a no, or the points of a short scale, which are never pooled."""
+def names_nobody(levels: Sequence[str], scales: bool = True) -> bool:
+    """Whether the levels are a yes and a no, or the points of a short scale, which keep their names."""
     keys = {level_key(level) for level in levels} - {level_key(UNKNOWN)}
-    is_scale = len(keys) <= LONGEST_SCALE and all(key.lstrip("-").isdigit() and len(key) < 3 for key in keys)
-    return (len(keys) <= 2 and keys <= _ANSWERS) or (scales and is_scale)
+    return (len(keys) <= 2 and keys <= _ANSWERS) or (scales and bool(points_of(levels)))
+
+
+def points_of(levels: Sequence[str]) -> list[int]:
+    """If they are a short scale of whole numbers, their places from the lowest to the highest."""
+    if len(levels) > LONGEST_SCALE + 1:
+        return []
+    keys = {k: key for k, level in enumerate(levels) if (key := level_key(level)) != level_key(UNKNOWN)}
+    is_scale = len(keys) <= LONGEST_SCALE and all(map(_POINT.fullmatch, keys.values()))
+    return sorted(keys, key=lambda k: int(keys[k])) if is_scale else []
+
+
+def _joins(
+    cohort: Cohort, names: Sequence[str], patients: Ints, unknown: int, points: list[int]
+) -> dict[int, int]:
+    """Where each named level of too few patients goes, since a ratio of its own would tell their outcomes.
+
+    A point of a scale joins its neighbours, and any other the commonest. One of two is a lone flag instead.
+    """
+    cells = SmallCells(cohort.min_cell)
+    if not (few := np.flatnonzero(cells.is_small(patients)).tolist()) or not hides_the_few(cohort):
+        return {}
+    if patients.max() < cells.least:  # the rows are groups, as in a table of rates
+        return {}
+    if len(set(names) - {UNKNOWN, names[unknown]}) == 2:
+        few, points = [k for k in few if k == unknown], []
+    joins = dict.fromkeys(few, int(patients.argmax()))
+    if points := [k for k in points if patients[k]]:
+        for run in np.split(points, cells.merged(patients[points])[1:]):
+            joins |= dict.fromkeys(run.tolist(), int(run[patients[run].argmax()]))
+    return {level: other for level, other in joins.items() if level != other}
+
+
+def hides_the_few(cohort: Cohort) -> bool:
+    """Whether rare flags, points and cells lose their columns. In a tiny table, all of them would."""
+    if cohort.min_cell == 1 or cohort.as_written:
+        return False
+    return bool(np.count_nonzero(np.bincount(cohort.patients)) >= 2 * cohort.min_cell)
 
 
 def count_patients(codes: Ints, patients: Ints, levels: int) -> Ints:
@@ -109,6 +157,11 @@ def pooling_note(variable: Variable, category: CategoryInput, min_cell: int) -> 
         return f"{start} are too few even together, and are counted as the commonest, {category.pool}."
     listed = some([*category.pooled, *["some that are too rare to name"] * category.unnamed])
     return f"{start} are pooled as {category.pool}{f': {listed}' if category.pooled else ''}."
+
+
+def joining_note(name: str, category: CategoryInput, min_cell: int) -> str:
+    joins = some([f"{level} as {other}" for level, other in category.joins.items()], LONGEST_SCALE)
+    return f"In {name}, a level of fewer than {min_cell:,} patients is counted as another: {joins}."
 
 
 def _category(names: tuple[str, ...], mass: Floats, kept: Bools, **fields: object) -> CategoryInput:

@@ -9,26 +9,75 @@ import numpy as np
 
 from bedside import families
 from bedside.core.arrays import Bools, Floats, Ints
+from bedside.core.disclosure import SmallCells
 from bedside.data.levels import Category, level_key
 from bedside.design.cohort import Cohort
 from bedside.design.inputs import UNKNOWN, CategoryInput
-from bedside.design.learn_levels import count_patients
+from bedside.design.learn_levels import count_patients, hides_the_few
 from bedside.design.parts import Part
+from bedside.design.terms import Term, Variable, measure
 
 if TYPE_CHECKING:
     from bedside.design.design import Column
 
 
 def lone_flags(cohort: Cohort) -> list[str]:
-    least = cohort.min_cell
-    return [] if least == 1 or np.count_nonzero(np.bincount(cohort.patients)) < 2 * least else _lone(cohort)
+    return _lone(cohort) if hides_the_few(cohort) else []
+
+
+class LoneCells:
+    """The combinations of a term's categories, flags and comparisons that only a few patients have."""
+
+    def __init__(self, cohort: Cohort, term: Term, categories: Mapping[str, CategoryInput]) -> None:
+        self._categories = categories
+        coded = {j: own for j, v in enumerate(term) if (own := _coded(cohort, v, categories)) is not None}
+        self._axes, shape = list(coded), [size for _, size in coded.values()]
+        self._small = np.zeros(shape, bool)
+        if coded:
+            codes = np.array([codes for codes, _ in coded.values()])
+            known = (codes >= 0).all(axis=0)
+            cells = np.ravel_multi_index(tuple(codes[:, known]), shape)
+            if len(cells):
+                patients = count_patients(cells, cohort.patients[known], self._small.size)
+                if patients.max() >= cohort.min_cell:  # otherwise the rows are groups, as in a table of rates
+                    self._small = SmallCells(cohort.min_cell).is_small(patients).reshape(shape)
+
+    def covers(self, parts: Sequence[Part]) -> bool:
+        """Whether the ratio for this product compares such a cell with others."""
+        return bool(
+            self._small.any() and self._small[np.ix_(*(self._sides(parts[j]) for j in self._axes))].any()
+        )
+
+    def _sides(self, part: Part) -> list[int]:
+        if part.level is None:
+            return [0, 1]
+        levels = self._categories[part.column].levels
+        return [levels.index(level) for level in (part.level, part.against) if level is not None]
+
+
+def _coded(
+    cohort: Cohort, variable: Variable, categories: Mapping[str, CategoryInput]
+) -> tuple[Ints, int] | None:
+    """Each row's level or side, with −1 for none, and how many there are. None for a measurement."""
+    columns, name = cohort.columns, variable.column
+    if variable.gap:
+        return columns.were_gaps(name).astype(np.int64), 2
+    if name in categories:
+        codes, levels = columns.categories[name]
+        return categories[name].places(levels)[codes], len(categories[name].levels)
+    values = measure(name, variable.steps, columns.number)
+    is_low, is_high = values == np.fmin.reduce(values), values == np.fmax.reduce(values)
+    return (
+        (np.select([is_low, is_high], [0, 1], -1), 2) if (is_low | is_high | np.isnan(values)).all() else None
+    )
 
 
 @dataclass(frozen=True)
 class LoneCounts:
     """What sets apart only a few of the patients whose count is above 0, however many others have it.
 
-    Beside a zero part, the count part's ratio for it would be those patients' counts.
+    Beside a zero part, the count part's ratio for it would be those patients' counts. Where all such patients
+    are too few to learn from, it is every predictor.
     """
 
     part: int = 0  # the count's
@@ -36,11 +85,17 @@ class LoneCounts:
     levels: frozenset[tuple[str, str]] = frozenset()
     gaps: frozenset[str] = frozenset()
     commonest: frozenset[tuple[str, str]] = frozenset()  # in each category that has such a level
+    fewest: int = 1  # what the counts that it would rest on fall short of
 
     @classmethod
-    def of(cls, cohort: Cohort, categories: Mapping[str, CategoryInput]) -> Self:
-        part, cohort = families.family(cohort.family).part_above_zero, cohort.as_observed
-        if part is None or cohort.min_cell == 1 or not cohort.outcome.values.any():
+    def of(cls, cohort: Cohort, categories: Mapping[str, CategoryInput], penalized: bool = True) -> Self:
+        family, cohort = families.family(cohort.family), cohort.as_observed
+        if (part := family.part_above_zero) is None or not cohort.outcome.values.any():
+            return cls()
+        if penalized and cohort.counts @ (cohort.outcome.values > 0) < family.fewest_above_zero:
+            every = frozenset(cohort.predictors)
+            return cls(part, inputs=every, gaps=every, fewest=family.fewest_above_zero)
+        if cohort.min_cell == 1 or cohort.as_written:
             return cls()
         above = cohort.take(np.flatnonzero(cohort.outcome.values))
         columns, levels, commonest = above.columns, list[tuple[str, str]](), []
@@ -56,7 +111,8 @@ class LoneCounts:
                 levels += [(name, level) for level in compress(category.levels, few)]
                 commonest.append((name, category.levels[np.bincount(places, minlength=size)[1:].argmax()]))
         gaps = (k for k in (*columns.gappy, *categories) if are_few(1 * columns.gaps(k), 2).any())
-        return cls(part, frozenset(_lone(above)), frozenset(levels), frozenset(gaps), frozenset(commonest))
+        inputs = frozenset(_lone(above))
+        return cls(part, inputs, frozenset(levels), frozenset(gaps), frozenset(commonest), cohort.min_cell)
 
     def __bool__(self) -> bool:
         return bool(self.inputs or self.levels or self.gaps)
@@ -80,6 +136,13 @@ class LoneCounts:
             return not add_up_to_zero if column.term in full else (part.column, part.against) in self.levels
 
         return np.array([*map(anchors, columns)], bool)
+
+    def held(self, columns: Sequence["Column"]) -> Bools | None:
+        """The coefficients that stay at 0, with a row for each part; None if all are free."""
+        if not self:
+            return None
+        out = self.among(columns) | self.anchors(columns, add_up_to_zero=False)
+        return np.outer(np.arange(2) == self.part, out) if out.any() else None
 
     def _covers(self, part: Part) -> bool:
         if part.missing:
@@ -109,7 +172,7 @@ def _lone(cohort: Cohort) -> list[str]:
 
 
 def _as_flag(category: Category) -> Floats | None:
-    """Where it has two levels besides Unknown. Rare levels among more are pooled."""
+    """Where it has two levels besides Unknown. Rare levels among more are pooled or joined."""
     if len(category.levels) > 3:
         return None
     known = [k for k, level in enumerate(category.levels) if level_key(level) != level_key(UNKNOWN)]

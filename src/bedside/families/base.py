@@ -44,6 +44,7 @@ class Family:
     allows_for_competing: bool = False  # its one linear predictor gives the risk where other events compete
     is_joint: bool = False  # it has several parts, which only together give a prediction
     part_above_zero: int | None = None  # the part that learns from the size of the counts above 0
+    fewest_above_zero = 0  # with fewer of them, a penalized model gives that part no predictors
     assumption: str | None = None  # the one that is tested
     tuning_measures: tuple[str, ...] = ("deviance",)  # the held-out scores worth drawing, the usual one first
 

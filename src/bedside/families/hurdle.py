@@ -108,6 +108,8 @@ class Hurdle(TwoPart):
         "The hurdle model joined a logistic regression for whether the count was above zero with a "
         "zero-truncated negative binomial regression for its size."
     )
+    # The count part sees no other rows, and its exponent runs wild on values that those few do not span.
+    fewest_above_zero = 30
     equations = "1 − π", "π × μ / (1 − f)"
 
     def parts(self, levels: Sequence[str]) -> tuple[Predictor, ...]:

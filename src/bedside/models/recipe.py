@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from bedside import families
-from bedside.core.arrays import Floats, Ints
+from bedside.core.arrays import Bools, Floats, Ints
 from bedside.core.choices import Fitting, Penalty, Rule, Ties
 from bedside.core.resampling import assign_folds
 from bedside.design.cohort import Cohort
@@ -142,10 +142,8 @@ class Regression:
         departures = Departures.of(design, encoded.X, cohort, free, shrinks=self.penalty != "none")
         if departures:
             factor = departures.factors(factor)
-        elif self.penalty != "none" and (lone := LoneCounts.of(cohort, design.categories)):
-            factor = np.tile(factor, (2, 1))
-            out = lone.among(design.columns) | lone.anchors(design.columns, add_up_to_zero=False)
-            factor[lone.part, out] = np.inf
+        elif (held := held_at_zero(cohort, design, self.penalty != "none")) is not None:
+            factor = np.where(held, np.inf, factor)
         tuned = cv_path(
             **solver_data(cohort, encoded, order),
             family=departures.family if departures else self.family,
@@ -216,13 +214,23 @@ def _full_rank(cohort: Cohort) -> tuple[Design, Encoded, tuple[str, ...]]:
     return design.without(redundant), encoded._replace(X=encoded.X[:, ~surplus]), redundant
 
 
-def unpenalized_fit(cohort: Cohort, encoded: Encoded, ties: Ties, **options: Any) -> tuple[Fit, float]:
+def held_at_zero(cohort: Cohort, design: Design, penalized: bool = False) -> Bools | None:
+    """The coefficients of a count part that would rest on too few patients."""
+    return LoneCounts.of(cohort, design.categories, penalized).held(design.columns)
+
+
+def unpenalized_fit(
+    cohort: Cohort, encoded: Encoded, ties: Ties, held: Bools | None = None, **options: Any
+) -> tuple[Fit, float]:
     """Of exactly these columns, and its log-likelihood. The options are `fit_path`'s."""
     data = solver_data(cohort, encoded, np.arange(encoded.X.shape[1]))
+    if held is not None:
+        options["penalty_factor"] = np.where(held, np.inf, 1)
     path = fit_path(**data, family=cohort.family, penalty="none", ties=ties, **options)
     fit = null_fit(cohort.family, encoded.X, cohort.outcome, encoded.offset, encoded.strata, ties)
     coef, intercept = as_saved(cohort, path.coef[0], path.intercept[0])
-    return replace(fit, coef=coef, intercept=intercept, theta=float(path.theta[0])), float(path.loglik[0])
+    fit = replace(fit, coef=coef, intercept=intercept, theta=float(path.theta[0]), held=held)
+    return fit, float(path.loglik[0])
 
 
 def solver_order(design: Design) -> Ints:

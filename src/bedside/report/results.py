@@ -43,6 +43,8 @@ class Results:
     cohort: Cohort | None = None
     plan: Plan | None = None
     analyses: dict[str, Analysis] = field(default_factory=dict)  # of each regression
+    # In place of `checks`, for each regression that was also fitted as written.
+    shared_checks: Mapping[str, Sequence[Check]] = field(default_factory=dict)
     tuning: dict[str, str] = field(default_factory=dict)  # how each other learner was tuned
     failed: dict[str, str] = field(default_factory=dict)  # why a model could not be fitted
     winners: Winners | None = None

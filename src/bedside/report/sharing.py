@@ -39,7 +39,7 @@ def for_sharing(results: Results) -> Results:
         notes=[unnamed(text) for note in results.notes if (text := cells.note(note))],
         checks={
             name: [_check(_blurred(c, results, name), results, unnamed) for c in own]
-            for name, own in results.checks.items()
+            for name, own in {**results.checks, **results.shared_checks}.items()
         },
         failed={name: unnamed(reason) for name, reason in results.failed.items()},
     )

@@ -3,7 +3,7 @@
 import sys
 import textwrap
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -49,6 +49,8 @@ class Summary:
 def summarize(results: Results, medium: Literal["screen", "page", "paper"] = "screen") -> Summary:
     """The analyst's own screen hides no count. A paper gets neither advice nor notes, which name options."""
     cells = SHOW_ALL if medium == "screen" else results.small_cells
+    if medium == "screen":
+        results = replace(results, analyses={k: own.as_written or own for k, own in results.analyses.items()})
     questions: dict[str, Callable[[Results], answers.Reply]] = {
         "What is predicted": partial(answers.prediction, spell_out=medium != "paper"),
         "Patients": partial(answers.patients, cells=cells),

@@ -2,13 +2,18 @@
 
 from dataclasses import replace
 
+from bedside.core.disclosure import Private
+from bedside.core.errors import FitError, InputError
 from bedside.core.findings import Check, OfPart, PatientCheck, RequiredRows
+from bedside.core.option_names import option
 from bedside.core.settings import ModelSettings
 from bedside.design.cohort import Cohort
+from bedside.design.learn_design import leaves_out_the_few
 from bedside.models.analysis.bootstrap import Stability, stability
 from bedside.models.analysis.regression import Analysis, analyse
+from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.points.recipe import as_fitted
-from bedside.models.recipe import FittedRegression
+from bedside.models.recipe import Fitted, FittedRegression, Recipe
 from bedside.models.survival.recipe import FittedHazards, Hazards, joined, part_cohort
 from bedside.study.fitting import Fits
 
@@ -18,11 +23,41 @@ def analyse_regressions(fits: Fits, cohort: Cohort, settings: ModelSettings) -> 
     for recipe in fits.recipes:
         if isinstance(fit := fits.fitted[recipe.name], FittedRegression | FittedHazards):
             stable = stability(recipe, fit.model, cohort, settings.retuned or 0, settings.seed)
-            if isinstance(fit, FittedRegression):
-                analyses[recipe.name] = _analyse(fit, as_fitted(cohort, fit), stable, settings)
-            elif isinstance(recipe, Hazards):
-                analyses[recipe.name] = _analyse_parts(recipe, fit, cohort, stable, settings)
+            analysis = _analyse_any(recipe, fit, cohort, stable, settings)
+            analyses[recipe.name] = _with_as_written(analysis, recipe, cohort, settings)
     return analyses
+
+
+def _with_as_written(analysis: Analysis, recipe: Recipe, cohort: Cohort, settings: ModelSettings) -> Analysis:
+    """A plain regression is promised to match R, though what is shared may not describe a few patients."""
+    fitted = analysis.fitted
+    if fitted.penalized or fitted.stepwise or isinstance(fitted, FittedFlexible):
+        return analysis
+    if not leaves_out_the_few(replace(cohort, family=fitted.model.family)):
+        return analysis
+    cohort = replace(cohort, as_written=True)
+    try:
+        written = _analyse_any(
+            recipe, recipe.fit(cohort, settings.seed), cohort, analysis.stability, settings
+        )
+    except (FitError, InputError) as error:
+        note = Private(f"With what describes too few patients left in, the model cannot be fitted. {error}")
+        return replace(analysis, notes=[*analysis.notes, note])
+    note = Private(
+        "The ratios and checks here and in tables/ are of the formula as written. The model that was "
+        f"validated and saved, and the report, are without what describes fewer than {cohort.min_cell:,} "
+        f"patients. {option('min_cell', 1)} keeps it there too."
+    )
+    return replace(analysis, notes=[*analysis.notes, note], as_written=written)
+
+
+def _analyse_any(
+    recipe: Recipe, fit: Fitted, cohort: Cohort, stable: Stability | None, settings: ModelSettings
+) -> Analysis:
+    if isinstance(fit, FittedRegression):
+        return _analyse(fit, as_fitted(cohort, fit), stable, settings)
+    assert isinstance(recipe, Hazards) and isinstance(fit, FittedHazards)
+    return _analyse_parts(recipe, fit, cohort, stable, settings)
 
 
 def _analyse(

@@ -37,13 +37,15 @@ def assemble_study(
         name: validated.held_out(name) if is_validated else sample_of(cohort, fit.score(cohort), plan)
         for name, fit in fits.fitted.items()
     }
-    checks = {name: _checks(name, analyses.get(name), validated, settings) for name in fits.fitted}
+    written = {name: each.as_written for name, each in analyses.items() if each.as_written}
+    shared_checks = {name: _checks(name, analyses.get(name), validated, settings) for name in fits.fitted}
+    checks = shared_checks | {name: _checks(name, own, validated, settings) for name, own in written.items()}
     selected = [name for analysis in analyses.values() for name in analysis.model.pruned().inputs]
     tables = {
         "performance": scores,
         "heterogeneity": heterogeneity(validated),
         "checks": checks_table(checks),
-        **regression_tables(analyses),
+        **regression_tables(analyses | written),
         **patient_tables(validated, settings, selected),
         "resamples": by_resample(validated) if plan.scheme == "split" else pd.DataFrame(),
         "failures": validated.failures,
@@ -65,6 +67,7 @@ def assemble_study(
         samples={name: sample for name, sample in samples.items() if sample},
         notes=list(dict.fromkeys([*cohort.notes, *notes, *(n for a in analyses.values() for n in a.notes)])),
         checks=checks,
+        shared_checks={name: shared_checks[name] for name in written},
         models=models,
         cohort=cohort,
         plan=plan,

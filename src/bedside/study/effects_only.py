@@ -31,6 +31,11 @@ def without_risks(study: Study) -> Study:
     """With no model to save, and the reason in place of each measure of performance."""
     blank = study.performance.assign(estimate=np.nan, lower=np.nan, upper=np.nan, note=WHY_NO_RISK)
     settings = study.settings.updated(threshold=None, censoring=None)
-    checks = {k: [c for c in own if not isinstance(c, RequiredRows)] for k, own in study.checks.items()}
+    checks, shared = (
+        {name: [check for check in own if not isinstance(check, RequiredRows)] for name, own in each.items()}
+        for each in (study.checks, study.shared_checks)
+    )
     tables = study.tables | {"performance": blank, "checks": checks_table(checks)}
-    return replace(study, settings=settings, tables=tables, checks=checks, samples={}, models={})
+    return replace(
+        study, settings=settings, tables=tables, checks=checks, shared_checks=shared, samples={}, models={}
+    )

@@ -39,7 +39,7 @@ from bedside.models.portable.build_model import (
     with_separation,
 )
 from bedside.models.portable.model import Model
-from bedside.models.recipe import FittedRegression, solver_data, solver_order
+from bedside.models.recipe import FittedRegression, held_at_zero, solver_data, solver_order
 from bedside.models.smooth.posterior import Posterior, posterior_of
 from bedside.models.smooth.recipe import FittedSmooth
 
@@ -65,6 +65,8 @@ class Analysis:
     # Where an ordinal model's effects differ between cuts, the rest is about their averages.
     departures: pd.DataFrame = field(default_factory=pd.DataFrame)  # further rows for the coefficients
     by_cut: pd.DataFrame = field(default_factory=pd.DataFrame)  # the odds ratios at each cut
+    # A plain regression's, with the flags and points of too few patients. It is for the owner's eyes only.
+    as_written: "Analysis | None" = None
 
     @property
     def model(self) -> Model:
@@ -116,6 +118,8 @@ def analyse(
     model, tuned, (design, coef) = fitted.model, fitted.tuned, fitted.model.gathered()
     encoded = encode_compactly(design, cohort) if tuned and fitted.penalized else design.encode(cohort)
     fit = _as_fit(model, cohort, encoded, coef)
+    if not fitted.penalized:
+        fit = replace(fit, held=held_at_zero(replace(cohort, family=model.family), design))
     separation = find_separation(fit, _unpulled(fitted, design, fit))
     model = _knowing(separation, model, design, cohort)
 

@@ -51,14 +51,14 @@ def _test(cohort: Cohort, base: tuple[Term, ...], ties: Ties, seed: int) -> Adde
     cohort, outcome = replace(cohort, missing="multiple", terms=_unshrunk(cohort.terms)), cohort.outcome
     copies = copies_of(cohort, seed)
     copies = copies if copies[0].imputed else copies[:1]
-    designs = [learn_design(own, penalized=False) for own in (replace(cohort, terms=_unshrunk(base)), cohort)]
+    designs = _designs(cohort, _unshrunk(base))
     pairs = (_columns(designs, copy) for copy in copies)
     first, further = next(pairs)
     needed = ~redundant_columns(np.hstack([first.X, further]), outcome, first.strata)
     old, new = np.split(needed, [first.X.shape[1]])
     size, counted = limiting_size(outcome)
     if not new.any():
-        raise FitError("The added terms are constant, or a combination of the others.")
+        raise FitError("The added terms are constant, or nearly, or a combination of the others.")
     if size < FEWEST * needed.sum():
         raise FitError(f"A fit without a penalty needs {FEWEST} {counted} for each parameter.")
 
@@ -87,6 +87,17 @@ def _test(cohort: Cohort, base: tuple[Term, ...], ties: Ties, seed: int) -> Adde
 
 def _unshrunk(terms: tuple[Term, ...]) -> tuple[Term, ...]:
     return tuple(tuple(variable._replace(random=False) for variable in term) for term in terms)
+
+
+def _designs(cohort: Cohort, base: tuple[Term, ...]) -> list[Design]:
+    """Without and with the added terms. As written, unless that would test a few patients' outcomes."""
+
+    def both(rows: Cohort) -> tuple[list[Design], set[str]]:
+        small, large = (learn_design(own, penalized=False) for own in (replace(rows, terms=base), rows))
+        return [small, large], set(large.names) - set(small.names)
+
+    (written, added), (shared, allowed) = both(replace(cohort, as_written=True)), both(cohort)
+    return written if added == allowed else shared
 
 
 def _columns(designs: list[Design], rows: Columns) -> tuple[Encoded, Floats]:

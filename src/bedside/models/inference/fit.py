@@ -33,6 +33,7 @@ class Fit:
     offset: Floats | None = None
     strata: Ints | None = None
     ties: Ties = "efron"
+    held: Bools | None = None  # the coefficients that were not estimated, but held at 0
 
     @property
     def intercepts(self) -> Floats:
@@ -80,6 +81,11 @@ class Fit:
         family = families.family(self.family)
         return family.likelihood_of(family.y(self.outcome), self.outcome.weights, self.strata, self.ties)
 
+    @property
+    def held_estimates(self) -> Bools:
+        held = np.zeros(self.coef.size, bool) if self.held is None else self.held.ravel()
+        return np.pad(held, (len(self.intercepts), 0))
+
     def derivatives(self, parameters: Floats | None = None) -> Derivatives:
         """At this fit, or at other parameters."""
         fit = self if parameters is None else self.at(parameters)
@@ -95,12 +101,13 @@ class Fit:
     def with_columns(self, columns: Bools) -> Self:
         """They are dense, whatever X is."""
         X = written_out(self.X if columns.all() else self.X[:, columns])
-        return self if X is self.X else replace(self, X=X, coef=self.coef[..., columns])
+        held = None if self.held is None else self.held[..., columns]
+        return self if X is self.X else replace(self, X=X, coef=self.coef[..., columns], held=held)
 
     def condensed_to_eta(self) -> Self:
         """With one standardized column for each part: what its coefficients give."""
         coef = np.eye(len(self.coef)) if self.is_joint else np.ones(1)
-        return replace(self, X=self.X @ np.atleast_2d(self.coef).T, coef=coef).standardized()[0]
+        return replace(self, X=self.X @ np.atleast_2d(self.coef).T, coef=coef, held=None).standardized()[0]
 
     def standardized(self) -> tuple[Self, Floats]:
         """The same model on columns of mean 0 and variance 1, and the matrix that takes its intercepts
@@ -187,6 +194,14 @@ def whitening(Z: Floats, weights: Floats) -> Floats | None:
         _, lengths, transposed = np.linalg.svd(np.linalg.qr(rooted, mode="r"))
         variances, vectors = np.pad(lengths**2 / len(Z), (0, len(vectors) - len(lengths))), transposed.T
     return np.asarray(vectors / np.sqrt(np.where(variances > 1e-23, variances, 1)))
+
+
+def leaving_alone(rows: Floats, directions: Floats) -> Floats:
+    """Those combinations of some orthonormal directions along which these linear functions do not change."""
+    if not (len(rows) and directions.size):
+        return directions
+    _, sizes, combinations = np.linalg.svd(rows / np.linalg.norm(rows, axis=1, keepdims=True) @ directions)
+    return np.asarray(directions @ combinations[np.count_nonzero(sizes > 1e-6) :].T)
 
 
 def moved(back: Floats, directions: Floats) -> Bools:

@@ -17,7 +17,7 @@ from scipy import sparse
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.families.stacked import Stacked
-from bedside.models.inference.fit import Fit, in_any_part, moved
+from bedside.models.inference.fit import Fit, in_any_part, leaving_alone, moved
 
 CHUNK = 20_000  # rows of A that are held at once
 
@@ -83,7 +83,7 @@ def find_separation(fit: Fit, free: Bools | None = None) -> Separation:
     infinite, directions = np.zeros(len(movable), bool), np.empty((len(movable), 0))
     if not fit.outcome.kind.is_measured and free.any():
         constraints, back = _constraints(_holding_others(fit, free))
-        found = _unbounded_directions(constraints)
+        found = leaving_alone(back[fit.held_estimates[movable]], _unbounded_directions(constraints))
         directions = np.zeros((len(movable), found.shape[1]))
         infinite[movable] = moved(back, found)
         directions[infinite] = (back @ found)[infinite[movable]]

@@ -13,7 +13,7 @@ from bedside.core.sums import Groups
 from bedside.families.derivatives import Derivatives
 from bedside.families.outcomes import Outcome
 from bedside.families.weights import are_counts, row_counts
-from bedside.models.inference.fit import Fit, inverse_root, moved
+from bedside.models.inference.fit import Fit, inverse_root, leaving_alone, moved
 from bedside.models.inference.separation import find_separation
 
 
@@ -123,7 +123,13 @@ def covariance(
     standard, back = fit.well_conditioned()
     at, without_theta = standard.derivatives(), slice(int(fit.has_theta), None)
     # Separated columns stay in: the rows that they fit perfectly then tell nothing about the others.
-    root, undetermined = inverse_root(at.information(standard.X))
+    information = at.information(standard.X)
+    if (held := fit.held_estimates).any():
+        free = leaving_alone(np.pad(back[held], [(0, 0), (int(fit.has_theta), 0)]), np.eye(len(information)))
+        root, undetermined = (free @ each for each in inverse_root(free.T @ information @ free))
+        back[held] = 0
+    else:
+        root, undetermined = inverse_root(information)
     usual = np.square(back @ root[without_theta]).sum(axis=1) * residual_variance(fit, at)[0]
     filling, own_df = unit_scores(standard, at, clusters), None
     if filling:
@@ -181,6 +187,7 @@ def wald(estimate: Floats, se: Floats, df: float | Floats = np.inf) -> tuple[Flo
 def joint_test(fit: Fit, covariance: Covariance, columns: Sequence[int] | Ints) -> Test:
     """Wald's test that these columns' coefficients are all zero, in every part."""
     positions = len(fit.intercepts) + np.arange(fit.coef.size).reshape(fit.coef.shape)[..., columns].ravel()
+    positions = positions[~fit.held_estimates[positions]]
     se, q = covariance.se[positions], len(positions)
     if not 0 < q <= covariance.df or not np.all(se > 0):
         return Test(np.nan, q, np.nan)

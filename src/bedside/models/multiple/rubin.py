@@ -12,7 +12,7 @@ from bedside.models.inference.firth import firth
 from bedside.models.inference.fit import Fit, null_fit
 from bedside.models.inference.uncertainty import Covariance
 from bedside.models.odds.fit import DepartingFit
-from bedside.models.recipe import FittedRegression, unpenalized_fit
+from bedside.models.recipe import FittedRegression, held_at_zero, unpenalized_fit
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def fit_copies(fitted: FittedRegression, cohort: Cohort) -> list[Fit]:
             none = np.zeros((len(own.shapes), len(own.centres)))
             fits.append(DepartingFit.of(unpenalized_fit(cohort, encoded, main.ties)[0], own, none).refitted())
         else:
-            fits.append(unpenalized_fit(cohort, encoded, main.ties)[0])
+            fits.append(unpenalized_fit(cohort, encoded, main.ties, held_at_zero(cohort, main.design))[0])
     return fits
 
 

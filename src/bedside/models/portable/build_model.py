@@ -117,20 +117,29 @@ def with_separated_parts(model: Model, names: list[list[str]], intercepts: list[
 
 
 def with_pooled_strata(model: Model, cohort: Cohort) -> Model:
-    """Strata too small to be named share a baseline, though the coefficients were fitted within them."""
-    main, design = model.main, model.design
-    pooled = {
-        name: category
-        for name in set(design.strata) - {part.column for part in design.parts}
-        if (category := summarize_category(cohort, Variable(name), False)) and category.unnamed
-    }
+    """Strata too small to be named share a baseline, though the coefficients were fitted within them.
+
+    If they are too few even together they get none, since another stratum's says nothing of their risk.
+    """
+    main, design, pooled = model.main, model.design, {}
+    for name in design.strata:
+        category = design.categories[name]
+        if all(part.column != name for part in design.parts):
+            category = summarize_category(cohort, Variable(name), False) or category
+        if category.joined:
+            pooled[name] = category.updated(pool=None, pooled=(), joined=False, unnamed=True)
+        elif category.unnamed:
+            pooled[name] = category
     if not pooled:
         return model
     design = design.model_copy(update={"categories": design.categories | pooled})
-    design = design.updated(stratum_levels=design.reader(cohort.columns).combinations(design.strata)[0])
+    seen = design.reader(cohort.columns).combinations(design.strata)[0]
+    design = design.updated(stratum_levels=tuple(levels for levels in seen if all(levels)))
     linear = main.linear(encode_compactly(design, cohort))
-    eta = linear.fitted + linear.offset
-    baselines = estimate_baselines(cohort.outcome, eta, linear.strata, main.ties, main.family)
+    eta, rows = linear.fitted + linear.offset, linear.strata >= 0
+    baselines = estimate_baselines(
+        cohort.outcome.take(rows), eta[rows], linear.strata[rows], main.ties, main.family
+    )
     return model.with_main(design=design, baselines=baselines)
 
 

@@ -56,8 +56,8 @@ def _number_bands(
 def _level_bands(points: dict[str, int], category: CategoryInput) -> list[tuple[str, int]]:
     levels: dict[int, list[str]] = {}
     for level in category.levels:
-        pooled = category.pooled if level == category.pool else ()
-        levels.setdefault(points.get(level, 0), []).extend([level, *pooled])
+        others = [name for name, its in category.counted_as.items() if its == level]
+        levels.setdefault(points.get(level, 0), []).extend([level, *others])
     return [(", ".join(own), n) for n, own in sorted(levels.items())]
 
 

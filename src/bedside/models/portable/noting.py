@@ -76,10 +76,12 @@ def _note_range(name: str, values: Floats, number: NumberInput, notes: RowNotes)
 
 
 def _note_levels(name: str, column: Category, category: CategoryInput, notes: RowNotes) -> None:
-    known = category.levels + category.pooled
+    known = category.named
     if category.random:
         notes.add((column.codes < 0) | (column.codes >= len(known)), Reason.AVERAGE_GROUP, name)
         return
+    for level, other in category.joins.items():
+        notes.add(column.codes == known.index(level), Reason.JOINED_LEVEL, name, level, other)
     if not len(unseen := np.flatnonzero(column.codes >= len(known))):
         return
     named = tuple(each for each in known if each != POOL)

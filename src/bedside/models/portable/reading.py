@@ -106,7 +106,7 @@ def find_columns(frame: pd.DataFrame, names: list[str]) -> dict[str, str]:
 
 def _category(column: pd.Series, category: CategoryInput) -> Category:
     """The levels that the model knows, and then the others that these rows have."""
-    known = category.levels + category.pooled
+    known = category.named
     codes = match_levels(column, known).astype(np.int64)
     if (codes == -2).any() and column.dtype.kind == "O":
         codes[(codes == -2) & column.isin(filter(says_no_value, column.cat.categories))] = -1

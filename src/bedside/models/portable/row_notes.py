@@ -32,6 +32,7 @@ class Reason(Enum):
     UNSEEN_LEVEL = "{0} is '{1}', a level not seen in development."
     POOLED_LEVEL = "{0} is '{1}', a level not seen in development, so it was counted as {2}."
     UNNAMED_LEVEL = "{0} is '{1}', a level that was rare or absent in development, so it was counted as {2}."
+    JOINED_LEVEL = "{0} is '{1}', a level that was rare in development, so it was counted as {2}."
     MISSPELT_LEVEL = "{0} is '{1}', which the model does not know. Did you mean '{2}'?"
     RARE_GRADE = "{0} is '{1}', a level that was too rare in development to learn from, or absent."
     UNDEFINED = "{1} does not exist for this value of {0}."

@@ -113,7 +113,7 @@ class Design {
   level(name, value) {
     const category = this.categories.get(name);
     if (isUnknown(value)) return category.unknown;
-    return this.places(name).has(value) ? value : category.pool;
+    return this.places(name).has(value) ? value : (mapOf(category.joins).get(value) ?? category.pool);
   }
 }
 

@@ -36,7 +36,7 @@ def embedded(model: Model, fields: Sequence[Field], horizons: Sequence[float]) -
 def _refused(design: Design, field: Field) -> list[str]:
     """A later part learns from fewer patients, and so may lack a level that the form offers."""
     category = design.categories.get(field.name)
-    lacking = [each for each in field.levels if category and each not in category.levels + category.pooled]
+    lacking = [each for each in field.levels if category and each not in category.named]
     if not lacking:
         return []
     patients = {name: typical(design, name) for name in design.inputs} | {field.name: pd.Categorical(lacking)}

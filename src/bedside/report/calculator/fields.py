@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bedside.design.design import Design
 from bedside.design.inputs import CategoryInput, NumberInput
+from bedside.design.learn_levels import points_of
 from bedside.design.terms import spell_number
 from bedside.models.portable.model import Model
 from bedside.report.effects.profiles import typical
@@ -83,16 +84,23 @@ def horizon_field(model: Model) -> Field | None:
 
 def _of_category(field: Field, design: Design) -> Field:
     category = design.categories[field.name]
-    levels, another = category.levels + category.pooled, "Another"
+    levels, another = _in_order(category), "Another"
     while another in levels:
         another += " (not listed)"
     return field._replace(
         levels=levels,
-        pooled=dict.fromkeys(category.pooled, category.pool or ""),
+        pooled=category.counted_as,
         another=another if category.random else None,
         typical=_typical_level(design, field.name, another),
         hint=_unlisted(category),
     )
+
+
+def _in_order(category: CategoryInput) -> tuple[str, ...]:
+    """A point that was joined to another keeps its place on the scale."""
+    named = category.named
+    points = points_of(named) if category.joins else []
+    return tuple(dict.fromkeys([*(named[k] for k in points), *named]))
 
 
 def _typical_level(design: Design, name: str, another: str) -> str | float | None:

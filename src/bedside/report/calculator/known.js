@@ -19,7 +19,7 @@ const UNCERTAINTY = shape("root theta variance multiplier", {
 });
 const DESIGN = shape("strata stratum_levels scores_gaps", {
   numbers: each(shape("median low high distinct fills plausible")),
-  categories: each(shape("levels shares unknown pool pooled unnamed joined random refused")),
+  categories: each(shape("levels shares unknown pool pooled joins unnamed joined random refused")),
   columns: COLUMNS,
   offsets: each(PART),
   imputer: shape("", { margins: each(shape("values shares scores")), groups: each(shape("inputs means covariance")) }),

@@ -68,6 +68,7 @@ def _key(model: Model, horizons: Sequence[float], notation: Notation, has_table:
     units = [f"{name} in {unit}" for name, unit in model.units.items() if name in numbers]
     unknown = [f"{name} = {own.unknown}" for name, own in categories.items() if own.unknown]
     pools = [f"{name} = {own.pool}" for name, own in categories.items() if own.pool]
+    joins = [f"{name} = {a} as {b}" for name, own in categories.items() for a, b in own.joins.items()]
     random = some([name for name, own in categories.items() if own.random])
     times = (
         f"time {some(list(map(exact, model.only_horizons)), 20)}"
@@ -97,6 +98,7 @@ def _key(model: Model, horizons: Sequence[float], notation: Notation, has_table:
         "Of a missing value, the only true statement is that it is missing.": model.design.scores_gaps,
         f"A missing category counts as {', '.join(unknown)}.": unknown,
         f"Rare and unseen levels count as {', '.join(pools)}.": pools,
+        f"Count {', '.join(joins)}.": joins,
         f"A {random} that is not listed, or not known, adds 0.": random,
         "A level's own chance is its line less the next level's.": model.main.thresholds,
         "The sum inside exp must rise from each level to the next by at least "

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from bedside.core.numbers import number
 from bedside.core.phrases import count_of, only_if, some
 from bedside.design.cohort import Cohort
+from bedside.design.inputs import CategoryInput
+from bedside.design.learn_levels import LONGEST_SCALE
 from bedside.design.terms import Variable, spell
 from bedside.report import names
 from bedside.report.counts import event_counts, gap_counts, median_follow_up
@@ -99,11 +101,16 @@ def predictors(results: Results, cohort: Cohort) -> Iterator[str]:
                 f"Levels of {names.label(results, v.column)} with fewer than {v.min_rows:,} records were "
                 "pooled."
             )
-    if rare := [names.label(results, name) for name in _with_rare_levels(results)]:
+    unnamed = [name for name, own in _categories(results) if own.unnamed]
+    if rare := [names.label(results, name) for name in dict.fromkeys(unnamed) if name not in cohort.strata]:
         yield (
             f"In {some(rare)}, levels with fewer than {cohort.min_cell} patients were pooled, and if still "
             "too few were counted as the commonest level or, in a long list, as of no particular level."
         )
+    for name, category in dict(_categories(results)).items():
+        if category.joins:
+            joins = some([f"{level} as {other}" for level, other in category.joins.items()], LONGEST_SCALE)
+            yield f"In {names.label(results, name)} we counted {joins}, as the patients were too few."
     if random := [names.label(results, v.column) for v in variables if v.random]:
         yield f"Each value of {some(random)} had its own intercept, shrunk towards the average."
     if flagged := [names.label(results, v.column) for v in variables if v.gap]:
@@ -114,11 +121,12 @@ def predictors(results: Results, cohort: Cohort) -> Iterator[str]:
         yield (
             f"The baseline hazard was stratified by {some([names.label(results, s) for s in cohort.strata])}."
         )
+    if set(unnamed) & set(cohort.strata):
+        yield f"Strata of fewer than {cohort.min_cell} patients shared one baseline, or had none."
 
 
-def _with_rare_levels(results: Results) -> list[str]:
-    designs = [each.model.design for each in results.analyses.values()]
-    return list({name: None for design in designs for name, own in design.categories.items() if own.unnamed})
+def _categories(results: Results) -> list[tuple[str, CategoryInput]]:
+    return [pair for each in results.analyses.values() for pair in each.model.design.categories.items()]
 
 
 def gaps(results: Results, cohort: Cohort) -> Iterator[str]:

@@ -35,6 +35,14 @@ def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, 
     return loss
 
 
+def logistic_terms(margin: Floats) -> tuple[Floats, Floats, Floats]:
+    """With p the chance at these log odds: log p, 1 − p and p(1 − p), all from one exp."""
+    odds = np.exp(-np.abs(margin))
+    likelier = 1 / (1 + odds)
+    miss = np.where(margin < 0, likelier, odds * likelier)
+    return np.minimum(margin, 0) - np.log1p(odds), miss, odds * likelier**2
+
+
 class BinomialLikelihood(Likelihood):
     evaluate = _evaluate
 
@@ -44,11 +52,8 @@ class BinomialLikelihood(Likelihood):
 
     def terms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
         sign = 2 * self.y - 1
-        margin = sign * eta
-        odds = np.exp(-np.abs(margin))  # one exp serves all three, as in `logistic`
-        likelier = 1 / (1 + odds)
-        miss = np.where(margin < 0, likelier, odds * likelier)
-        return np.minimum(margin, 0) - np.log1p(odds), sign * miss, odds * likelier**2
+        loglik, miss, variance = logistic_terms(sign * eta)
+        return loglik, sign * miss, variance
 
     def null_intercepts(self, offset: Floats) -> Floats:
         events, others = self._means(self.y), self._means(1 - self.y)

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, log_expit
 
 from bedside.core.arrays import Floats, Ints, cached_rows
 from bedside.core.compiling import compiled, entry
 from bedside.core.sums import Groups, totals
 from bedside.core.vectors import fill, total
 from bedside.families.base import Family
-from bedside.families.binomial import logistic
+from bedside.families.binomial import logistic, logistic_terms
 from bedside.families.derivatives import Derivatives, Own
 from bedside.families.kernel_contract import CURVE, EVALUATE, PackedOutcome
 from bedside.families.kinds import Kind
@@ -88,6 +87,12 @@ def _curve(response: PackedOutcome, step: Floats, own_step: Floats, out: Floats,
         own_out[k - 1] -= product
 
 
+def gap_terms(gap: Floats) -> tuple[Floats, Floats]:
+    """What the gap between a level's two thresholds adds to its log chance, and the derivative of that."""
+    share = -np.expm1(-gap)
+    return np.log(share), np.exp(-gap) / share
+
+
 class Cuts(NamedTuple):
     """A stratum has a threshold between each two neighbouring levels that occur in it."""
 
@@ -141,10 +146,11 @@ class OrdinalLikelihood(Likelihood):
     def derivatives(self, eta: Floats, own: Floats) -> Derivatives:
         w, (below, above, *_) = self.weights, self.cuts
         lower, upper = np.append(own, -np.inf)[below], np.append(own, np.inf)[above]
-        gap, lower, upper = upper - lower, lower - eta, upper - eta
-        loglik = w @ (log_expit(upper) + log_expit(-lower) + np.log(-np.expm1(-gap)))
-        under, over, push = expit(lower), expit(-upper), 1 / np.expm1(gap)
-        at_lower, at_upper, apart = w * under * expit(-lower), w * over * expit(upper), w * push * (1 + push)
+        past_lower, under, at_lower = logistic_terms(eta - lower)
+        short_of_upper, over, at_upper = logistic_terms(upper - eta)
+        between, push = gap_terms(upper - lower)
+        loglik = w @ (past_lower + short_of_upper + between)
+        at_lower, at_upper, apart = w * at_lower, w * at_upper, w * push * (1 + push)
         cuts = [Own(below, -w * (under + push), -at_lower), Own(above, w * (over + push), -at_upper)]
         by_lower, by_upper = Groups(below, len(own)), Groups(above, len(own))
         diagonal = by_lower.sum(at_lower + apart) + by_upper.sum(at_upper + apart)

@@ -9,12 +9,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_expit
 
 from bedside.core.arrays import Floats, Ints
 from bedside.core.sums import Groups, weighted_gram, weighted_products
+from bedside.families.binomial import logistic_terms
 from bedside.families.derivatives import Derivatives, Own, PartDerivatives
-from bedside.families.ordinal import OrdinalLikelihood
+from bedside.families.ordinal import OrdinalLikelihood, gap_terms
 
 
 class SidedLikelihood(OrdinalLikelihood):
@@ -51,11 +51,12 @@ class SidedLikelihood(OrdinalLikelihood):
     def derivatives(self, eta: Floats, own: Floats) -> PartDerivatives:
         w, (below, above, *_) = self.weights, self.cuts
         lower, upper = eta[0] - np.append(own, -np.inf)[below], eta[1] - np.append(own, np.inf)[above]
-        gap = np.where(w > 0, lower - upper, np.inf)
-        loglik = w @ (log_expit(lower) + log_expit(-upper) + np.log(-np.expm1(-gap)))
-        under, over, push = expit(-lower), expit(upper), np.exp(-gap) / -np.expm1(-gap)
+        past_lower, under, at_lower = logistic_terms(lower)
+        short_of_upper, over, at_upper = logistic_terms(-upper)
+        between, push = gap_terms(np.where(w > 0, lower - upper, np.inf))
+        loglik = w @ (past_lower + short_of_upper + between)
         score, apart = w * [under + push, -over - push], w * push * (1 + push)
-        at_lower, at_upper = w * under * expit(lower) + apart, w * over * expit(-upper) + apart
+        at_lower, at_upper = w * at_lower + apart, w * at_upper + apart
         curvature = np.array([[at_lower, -apart], [-apart, at_upper]])
         cuts = [Own(below, -score[0], -curvature[0]), Own(above, -score[1], -curvature[1])]
         by_lower, by_upper = Groups(below, len(own)), Groups(above, len(own))

@@ -17,18 +17,26 @@ from bedside.core.arrays import Floats
 from bedside.data.declared import Declared
 from bedside.data.files.layout import TextTable
 from bedside.data.identifiers import is_named_as_code
-from bedside.data.levels import INVISIBLE, TEXT, level_text, merge_spellings, tidy
+from bedside.data.levels import INVISIBLE, TEXT, category_of, level_text, merge_spellings, tidy
 from bedside.data.meanings import interpret
-from bedside.data.numerals import EXACT_LIMIT, MISSING, is_numeral, readings_of, reads_two_ways
+from bedside.data.numerals import (
+    EXACT_LIMIT,
+    GAPS,
+    MISSING,
+    is_numeral,
+    narrowed,
+    readings_of,
+    reads_two_ways,
+)
 from bedside.data.origin import remember
+from bedside.data.plain_numbers import plain_numbers
 from bedside.data.spellings import are_codes, is_zero_led
 
 Column: TypeAlias = NDArray[Any] | pd.api.extensions.ExtensionArray
 
-_GAPS = pa.array(sorted(MISSING))
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _PLAIN = re.compile(r"[-+.0-9eE]*")
-_GLANCE = 20  # cells that are looked at before a test that costs a pass over the column
+_GLANCE = 10  # cells that are looked at before a test that costs a pass over the column
 
 
 def clean_text(
@@ -73,13 +81,6 @@ def clean_frame(
     return interpret(result, declared, reader.read_one, as_text)
 
 
-def _narrowed(values: Floats) -> NDArray[Any]:
-    """Integers if all the values are whole, so that every format gives the same."""
-    with np.errstate(invalid="ignore"):
-        whole = values.astype(np.int64)
-    return whole if np.array_equal(whole, values) and whole.max(initial=0) < EXACT_LIMIT else values
-
-
 def _plain(column: pd.Series, decimal: str | None) -> Column | pa.ChunkedArray:
     """The column in its final form if its type settles that, and otherwise as text."""
     dtype = column.dtype
@@ -97,7 +98,7 @@ def _plain(column: pd.Series, decimal: str | None) -> Column | pa.ChunkedArray:
     elif types.is_float_dtype(dtype):
         return column.to_numpy(np.float64, na_value=np.nan, copy=True)
     elif types.is_integer_dtype(dtype) and not (column.abs() >= EXACT_LIMIT).any():
-        return _narrowed(column.to_numpy(np.float64, na_value=np.nan))
+        return narrowed(column.to_numpy(np.float64, na_value=np.nan))
     elif isinstance(dtype, pd.StringDtype):
         return pa.chunked_array(pa.array(column.array))
     elif types.infer_dtype(column.dropna().astype(object)) in ("date", "datetime"):
@@ -133,29 +134,38 @@ class _TextReader:
     marks: set[str] = field(default_factory=set)  # those that the table's columns have shown
 
     def read(self, texts: dict[str, pa.ChunkedArray]) -> dict[str, Column]:
-        readings = [
-            _read_text(cells, name in self.categories or is_named_as_code(name), self.decimal)
-            for name, cells in texts.items()
-        ]
-        self.marks |= {mark for _, mark in readings}
+        glances = {name: _glance(cells) for name, cells in texts.items()}
+        named = {name for name in texts if name in self.categories or is_named_as_code(name)}
+        hopeful = (name for name in texts if name not in named and _PLAIN.fullmatch("".join(glances[name])))
+        plain = plain_numbers({name: texts[name] for name in hopeful})
+        readings: dict[str, tuple[Column, str]] = {
+            name: own for name, own in plain.items() if not (own.mark == "?" and self.decimal)
+        }
+        for name in (name for name in texts if name not in readings):
+            readings[name] = _read_text(texts[name], glances[name], name in named, self.decimal)
+        self.marks |= {mark for _, mark in readings.values()}
         in_doubt = "," in self.marks or (self.commas_likely and "." not in self.marks)
         return {
             name: _category(texts[name]) if mark == "?" and in_doubt else column
-            for name, (column, mark) in zip(texts, readings, strict=True)
+            for name, (column, mark) in readings.items()
         }
 
     def read_one(self, texts: pd.Series) -> Column:
         return self.read({"": pa.chunked_array(pa.array(texts.array))})[""]
 
 
-def _read_text(cells: pa.ChunkedArray, is_category: bool, decimal: str | None) -> tuple[Column, str]:
+def _glance(cells: pa.ChunkedArray) -> list[str]:
+    return [cell for cell in cells[:_GLANCE].to_pylist() if cell is not None and cell not in MISSING]
+
+
+def _read_text(
+    cells: pa.ChunkedArray, glance: list[str], is_category: bool, decimal: str | None
+) -> tuple[Column, str]:
     """The column, and the decimal mark that it shows: "" for none, "?" for points that may mark thousands."""
-    glance = [cell for cell in cells[:_GLANCE].to_pylist() if cell is not None and cell not in MISSING]
     if glance and _ISO_DATE.match(glance[0]):
         with suppress(pa.ArrowInvalid):
             return pd.array(_without_gaps(cells).cast(pa.timestamp("us")).to_numpy()), ""
-    is_plain = _PLAIN.fullmatch("".join(glance))
-    if not is_plain and not all(is_numeral(cell) or cell in MISSING for cell in map(tidy, glance)):
+    if not all(is_numeral(cell) or cell in MISSING for cell in map(tidy, glance)):
         return _category(cells), ""
     encoded = pc.dictionary_encode(cells.combine_chunks(), null_encoding="encode")
     texts, places = encoded.dictionary, encoded.indices.to_numpy()  # each spelling is read once
@@ -164,12 +174,8 @@ def _read_text(cells: pa.ChunkedArray, is_category: bool, decimal: str | None) -
         levels = category.categories.tolist()
         if is_category or (any(map(is_zero_led, levels)) and are_codes(levels, len(cells))):
             return category, ""
-    # Nearly every column of numbers is plain, and Arrow reads those many times faster than a pattern.
-    values = _plain_numbers(texts) if is_plain else None
-    mark = "." if any("." in cell and not reads_two_ways(cell) for cell in glance) else ""
-    if values is None or (values >= EXACT_LIMIT).any() or (not mark and _any_match(texts, r"\.")):
-        values, mark = _spelt_numbers(texts, decimal)
-    return _category(cells) if values is None else _narrowed(values)[places], mark
+    values, mark = _spelt_numbers(texts, decimal)
+    return _category(cells) if values is None else narrowed(values)[places], mark
 
 
 def _any_match(texts: pa.Array, pattern: str) -> bool:
@@ -177,13 +183,7 @@ def _any_match(texts: pa.Array, pattern: str) -> bool:
 
 
 def _without_gaps(texts: pa.Array) -> pa.Array:
-    return pc.if_else(pc.is_in(texts, _GAPS), None, texts)
-
-
-def _plain_numbers(texts: pa.Array) -> Floats | None:
-    with suppress(pa.ArrowInvalid):
-        return np.array(_without_gaps(texts).cast(pa.float64()), dtype=np.float64)
-    return None
+    return pc.if_else(pc.is_in(texts, GAPS), None, texts)
 
 
 def _spelt_numbers(texts: pa.Array, decimal: str | None) -> tuple[Floats | None, str]:
@@ -202,7 +202,5 @@ def _spelt_numbers(texts: pa.Array, decimal: str | None) -> tuple[Floats | None,
 
 
 def _category(cells: pa.ChunkedArray) -> pd.Categorical:
-    encoded = pc.dictionary_encode(cells.combine_chunks())
-    levels = pd.Index(encoded.dictionary.to_pylist(), dtype=TEXT)
-    codes = encoded.indices.fill_null(-1).to_numpy()
-    return merge_spellings(pd.Categorical.from_codes(codes, levels, validate=False), sort=True)
+    encoded = pc.dictionary_encode(cells.combine_chunks(), null_encoding="encode")
+    return category_of(encoded.indices.to_numpy(), [text or "" for text in encoded.dictionary.to_pylist()])

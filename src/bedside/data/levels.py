@@ -82,12 +82,28 @@ def alphabetical(text: str) -> tuple[str, str]:
 def merge_spellings(category: pd.Categorical, *, sort: bool) -> pd.Categorical:
     """Text levels, one for each key and spelt in its commonest way; words for a gap become missing."""
     given = category.categories.tolist()
+    codes, levels = _merged(category.codes, given, sort)
+    if levels == given and category.categories.dtype == TEXT:
+        return category
+    return _categorical(codes, levels, category.ordered)
+
+
+def category_of(codes: Ints, texts: list[str]) -> pd.Categorical:
+    """The same, in alphabetical order, for rows that each have their text's place."""
+    return _categorical(*_merged(codes, texts, sort=True), ordered=False)
+
+
+def _categorical(codes: Ints, levels: list[str], ordered: bool) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=TEXT), ordered, validate=False)
+
+
+def _merged(codes: Ints, given: Sequence[object], sort: bool) -> tuple[Ints, list[str]]:
     texts = [tidy(level_text(level)) for level in given]
     key_of = _key_among(texts)
     keys = [None if text in MISSING else key_of(text) for text in texts]
     spelling = {key: text for key, text in zip(keys, texts, strict=True) if key is not None}
-    if len(spelling) < len(keys):
-        counts = pd.Series(level_counts(category))
+    if len(spelling) < len(keys) - keys.count(None):
+        counts = pd.Series(_counts(codes, len(given)))
         totals = counts.groupby(np.array(texts, dtype=object)).sum()
         # The commonest comes last and wins. In a tie, "Yes" beats "yes", which beats "YES".
         for text, _ in sorted(
@@ -98,17 +114,18 @@ def merge_spellings(category: pd.Categorical, *, sort: bool) -> pd.Categorical:
     if spelling.keys() <= _TRUTH_VALUES.keys():
         spelling = {key: key for key in spelling}
     levels = sorted(spelling.values(), key=alphabetical) if sort else list(spelling.values())
-    if levels == given and category.categories.dtype == TEXT:
-        return category
     places = {level: place for place, level in enumerate(levels)}
     recode = np.array([-1 if key is None else places[spelling[key]] for key in keys] + [-1])
-    codes = recode.astype(category.codes.dtype).take(category.codes)
-    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=TEXT), category.ordered)
+    return recode.astype(np.min_scalar_type(-1 - len(levels))).take(codes), levels
 
 
 def level_counts(category: pd.Categorical) -> Ints:
     """How many rows have each of a category's levels."""
-    return np.bincount(category.codes.astype(np.intp) + 1, minlength=len(category.categories) + 1)[1:]
+    return _counts(category.codes, len(category.categories))
+
+
+def _counts(codes: Ints, levels: int) -> Ints:
+    return np.bincount(codes.astype(np.intp) + 1, minlength=levels + 1)[1:]
 
 
 def has_stored_order(column: pd.Series) -> bool:

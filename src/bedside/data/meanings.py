@@ -34,7 +34,8 @@ def interpret(
     """The table with each column as it is meant. `reread` reads numerals with the file's decimal mark."""
     changed: dict[str, _Meant] = {}
     for name, dtype in zip(table.columns.tolist(), table.dtypes.tolist(), strict=True):
-        if (name in declared.na or dtype.kind in "Om") and name not in untouched:
+        may_be_numbers = dtype.kind == "m" or (dtype.kind == "O" and name not in declared.categories)
+        if (name in declared.na or may_be_numbers) and name not in untouched:
             meant = _meaning(table[name], declared, reread)
             if meant.notes:
                 changed[name] = meant

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from bedside.core.arrays import Floats
 
@@ -14,6 +16,7 @@ MISSING = frozenset(
     {"", ".", "NA", "na", "N/A", "n/a", "N/a", "NaN", "nan", "NAN", "Nan", "NULL", "null", "Null", "<NA>"}
     | {"#N/A", "#n/a", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"}
 )
+GAPS = pa.array(sorted(MISSING))
 # From here on a float cannot tell neighbouring whole numbers apart.
 EXACT_LIMIT = 2**53
 
@@ -24,7 +27,7 @@ _SPELLING = {
     for mark, groups in _GROUP_MARKS.items()
 }
 _NUMERAL = re.compile("|".join(_SPELLING.values()))
-_THOUSANDS = r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+THOUSANDS = r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 
 def is_numeral(text: str) -> bool:
@@ -33,7 +36,16 @@ def is_numeral(text: str) -> bool:
 
 def reads_two_ways(text: str) -> bool:
     """Whether the mark could be a decimal or a thousands mark, as in 1,234."""
-    return re.fullmatch(_THOUSANDS, text) is not None
+    return re.fullmatch(THOUSANDS, text) is not None
+
+
+def narrowed(values: Floats) -> NDArray[Any]:
+    """Integers if all the values are whole, so that every format gives the same."""
+    if len(values) and not values[0].is_integer():
+        return values
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(np.int64)
+    return whole if np.array_equal(whole, values) and whole.max(initial=0) < EXACT_LIMIT else values
 
 
 def readings_of(texts: pa.Array) -> Iterator[tuple[str, Floats]]:

@@ -16,7 +16,8 @@ from bedside.data.files.header import find_header, head_of
 from bedside.data.files.layout import TextTable, assemble, too_many_cells
 from bedside.data.files.stray_rows import is_marked_note
 
-_BLOCK_BYTES = 1 << 24  # Arrow needs room for the widest row
+_BLOCK_BYTES = 1 << 20  # which stay in the processor's cache
+_COLUMN_BYTES = 4000  # a wide table's blocks are larger, since each column of each has its overhead
 
 
 def read_delimited(path: Path, encoding: str | None) -> TextTable:
@@ -47,16 +48,17 @@ def _split_regular(file: TextFile, separator: str, head: list[list[str]]) -> lis
     """Split at Arrow's speed if every later line is one row of the header's width; otherwise None."""
     if any("\n" in cell or "\r" in cell for row in head for cell in row):
         return None
-    body = file.data[sum(len(line.encode()) for line in islice(file.lines(), len(head))) :]
-    has_quotes = b'"' in body
+    start = sum(len(line.encode()) for line in islice(file.lines(), len(head)))
+    has_quotes = file.data.find(b'"', start) >= 0
     # Arrow would drop a leading BOM, and keep a quote that follows a space.
-    if body.startswith(BOM_UTF8) or (has_quotes and _pads_quotes(body, separator)):
+    if file.data.startswith(BOM_UTF8, start) or (has_quotes and _pads_quotes(file.data[start:], separator)):
         return None
     types = {str(place): pa.string() for place in range(len(head[-1]))}
+    block = min(max(_BLOCK_BYTES, _COLUMN_BYTES * len(types)), 1 << 30)
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=list(types), block_size=_BLOCK_BYTES),
+            pa.BufferReader(pa.py_buffer(file.data)[start:]),
+            pyarrow.csv.ReadOptions(column_names=list(types), block_size=block),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
             ),
@@ -64,7 +66,7 @@ def _split_regular(file: TextFile, separator: str, head: list[list[str]]) -> lis
         )
     except pa.ArrowInvalid:
         return None
-    return None if has_quotes and _quote_spans_lines(body, table) else list(table.columns)
+    return None if has_quotes and _quote_spans_lines(file.data[start:], table) else list(table.columns)
 
 
 def _pads_quotes(body: bytes, separator: str) -> bool:

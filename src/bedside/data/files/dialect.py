@@ -38,7 +38,8 @@ class TextFile:
         named = option("encoding", "cp1252")
         remedy = f'Save it from Excel as "CSV UTF-8", or name its encoding, such as {named} or utf-16.'
         try:
-            text = data.decode(encoding or "utf-8")
+            if encoding or not data.isascii():
+                data = data.decode(encoding or "utf-8").encode()
         except LookupError:
             raise InputError(f"Unknown encoding '{encoding}'. Common ones are cp1252 and utf-16.") from None
         except UnicodeError as error:
@@ -46,9 +47,9 @@ class TextFile:
             raise InputError(
                 f"'{path}' is not {encoding or 'UTF-8'} text (see line {line}). {remedy}"
             ) from None
-        if "\0" in text:
+        if b"\0" in data:
             raise InputError(f"'{path}' holds null characters, so it is damaged or not UTF-8 text. {remedy}")
-        self.data = (text.encode() if encoding else data).removeprefix(BOM_UTF8)
+        self.data = data.removeprefix(BOM_UTF8)
 
     def lines(self) -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(self.data), encoding="utf-8", newline="")

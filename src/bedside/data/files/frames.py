@@ -22,9 +22,10 @@ def read_frame(frame: Any) -> pd.DataFrame:
                 f"Give a file's path or a pandas or Polars DataFrame, not a {type(frame).__name__}."
             )
         return _from_arrow(frame.to_arrow(), keeps_order=False)
-    table = frame.set_axis(column_names(frame.columns.tolist()), axis="columns")
+    names = column_names(given := frame.columns.tolist())
+    table = frame.copy(deep=False) if names == given else frame.set_axis(names, axis="columns")
     # After `set_index("patient")`, only the index tells whose rows these are.
-    for name in set(frame.index.names) - {None, *table.columns}:
+    for name in set(frame.index.names) - {None, *names}:
         if identified_by(name) in ("patient", "record"):
             table.insert(len(table.columns), str(name), frame.index.get_level_values(name))
     if type(labels := table.attrs.get("labels")) is dict:

@@ -7,6 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bedside.core.threads import in_threads
+
 # Spreadsheets run a cell that starts like a formula, unless an apostrophe marks it as text.
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?")
@@ -16,19 +18,22 @@ _BATCH = 50_000  # rows
 
 def to_csv(table: pd.DataFrame) -> bytes:
     """The table at full precision, in UTF-8. Arrow spells numbers several times faster than pandas does."""
-    lines = [",".join(map(_as_cell, map(str, table.columns))).encode(), b"\n"]
-    for start in range(0, len(table), _BATCH):
-        cells = [_cells(column) for _, column in table.iloc[start : start + _BATCH].items()]
-        blank = "" if len(cells) > 1 else '""'  # a reader would skip an empty line
-        rows = pc.binary_join_element_wise(*cells, ",", null_handling="replace", null_replacement=blank)
-        lines += [pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")[0].as_buffer(), b"\n"]
-    return b"".join(lines)
+    head = ",".join(map(_as_cell, map(str, table.columns)))
+    batches = [table.iloc[start : start + _BATCH] for start in range(0, len(table), _BATCH)]
+    return b"\n".join([head.encode(), *in_threads(_lines, batches), b""])
 
 
 def csv_file(table: pd.DataFrame) -> bytes:
     """Excel reads a file as UTF-8 only if it starts with a byte-order mark. Plain ASCII needs none."""
     text = to_csv(table)
     return text if text.isascii() else BOM_UTF8 + text
+
+
+def _lines(table: pd.DataFrame) -> pa.Buffer:
+    cells = [_cells(column) for _, column in table.items()]
+    blank = "" if len(cells) > 1 else '""'  # a reader would skip an empty line
+    rows = pc.binary_join_element_wise(*cells, ",", null_handling="replace", null_replacement=blank)
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")[0].as_buffer()
 
 
 def _cells(column: pd.Series) -> pa.Array:

@@ -37,6 +37,11 @@ class Columns:
         has_gap = np.isnan(self.matrix.min(axis=1, initial=0)).tolist()
         return [name for name, row in self.numbers.items() if has_gap[row]]
 
+    @cached_property
+    def extremes(self) -> tuple[Floats, Floats]:
+        """Each number's least and greatest value."""
+        return np.fmin.reduce(self.matrix, axis=1), np.fmax.reduce(self.matrix, axis=1)
+
     def take(self, rows: Ints) -> Self:
         categories = {name: category.take(rows) for name, category in self.categories.items()}
         imputed = {name: gaps[rows] for name, gaps in self.imputed.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import groupby, product
+from itertools import product
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
@@ -17,6 +17,7 @@ from bedside.design.imputer import Imputer
 from bedside.design.inputs import CategoryInput, NumberInput
 from bedside.design.part_reader import PartReader
 from bedside.design.parts import Part
+from bedside.design.runs import Run, runs_of
 from bedside.design.terms import measure
 
 if TYPE_CHECKING:
@@ -75,8 +76,8 @@ class Design(Frozen):
         for part in self.parts:
             if part.level is None:
                 for name in part.inputs:
-                    is_known = name in self.numbers or (part.missing and name in levels)
-                    require(is_known, f"'{name}' is not among the numbers")
+                    if name not in self.numbers:
+                        require(part.missing and name in levels, f"'{name}' is not among the numbers")
             else:
                 known = {part.level, part.against} <= levels.get(part.column, set())
                 require(known, f"'{part.name}' is not among the categories' levels")
@@ -153,14 +154,11 @@ class Design(Frozen):
         """
         columns = columns_of(rows)
         X = np.empty((len(columns), len(self.columns)), order="F")
-        scorable, runs = np.empty(len(columns), dtype=bool), list(self._runs())
+        scorable = np.empty(len(columns), dtype=bool)
         with np.errstate(invalid="ignore", over="ignore"):
             for batch, read in self.batches(rows):
-                for j, run in runs:
-                    if len(run) > 1:
-                        X.T[j : j + len(run), batch] = read.curves([column.parts[0] for column in run])
-                    else:
-                        X[batch, j] = read.product(run[0].parts)
+                for span, fill, parts in self._runs:
+                    fill(read, parts, X.T[span, batch])
                 scorable[batch] = np.isfinite(X[batch]).all(axis=1)
             offset = np.zeros(len(columns))
             for part in self.offsets:
@@ -174,16 +172,9 @@ class Design(Frozen):
             scorable &= strata >= 0
         return Encoded(X, offset if self.offsets else None, strata, scorable)
 
-    def _runs(self) -> Iterator[tuple[int, list[Column]]]:
-        """Each column by itself, but neighbouring curves on the same knots together; after their position."""
-
-        def shared(j: int) -> object:
-            part = self.columns[j].parts[0]
-            is_plain = self.columns[j].is_curve and not (part.steps or part.centre or self.scores_gaps)
-            return (part.column, part.knots, part.limits) if is_plain else j
-
-        for _, (first, *others) in groupby(range(len(self.columns)), shared):
-            yield first, list(self.columns[first : first + 1 + len(others)])
+    @cached_property
+    def _runs(self) -> list[Run]:
+        return runs_of([column.parts for column in self.columns], self.scores_gaps)
 
     def gap_variance(self, rows: Rows, coef: Floats) -> Floats:
         """The variance of X @ coef that is due to each row's imputed gaps."""

@@ -57,10 +57,10 @@ def _waiting(cohort: Cohort, wanted: Collection[str]) -> dict[str, NumberInput]:
     columns, weights = cohort.columns, cohort.outcome.weights
     if len(columns.numbers) <= MANY_NUMBERS:
         return {}
-    gaps = np.isnan(columns.matrix)
-    lacking = gaps.mean(axis=1)
+    lacking, gappy = np.zeros(len(columns.numbers)), [columns.numbers[name] for name in columns.gappy]
+    lacking[gappy] = np.isnan(columns.matrix[gappy]).mean(axis=1)
     waits = lacking <= FEW_GAPS * (cohort.missing == "impute")
-    waits &= np.fmin.reduce(columns.matrix, axis=1) < np.fmax.reduce(columns.matrix, axis=1)
+    waits &= np.less(*columns.extremes)
     other_uses = [term for term in cohort.terms if not _is_plain(term) or cohort.keeps(term)]
     names = {name for term in (*other_uses, cohort.offsets) for variable in term for name in variable.inputs}
     names.update(lone_flags(cohort), wanted)
@@ -76,7 +76,8 @@ def _waiting(cohort: Cohort, wanted: Collection[str]) -> dict[str, NumberInput]:
 
     means = np.zeros(len(waits))
     if (filled := waits & (lacking > 0)).any():
-        means[filled] = np.nan_to_num(columns.matrix[filled]) @ weights / (~gaps[filled] @ weights)
+        values = columns.matrix[filled]
+        means[filled] = np.nan_to_num(values) @ weights / (~np.isnan(values) @ weights)
     return {
         name: NumberInput(median=means[row], fills=True) if filled[row] else _UNDESCRIBED
         for name, row in columns.numbers.items()

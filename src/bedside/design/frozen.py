@@ -12,6 +12,11 @@ class Frozen(BaseModel):
         """A copy with other values in some fields, which are checked. A default may be infinite."""
         return type(self)(**({name: getattr(self, name) for name in self.model_fields_set} | fields))
 
+    def __eq__(self, other: object) -> bool:
+        """By the fields alone. Pydantic would first try the cached properties, which may be arrays."""
+        fields = type(self).model_fields
+        return type(self) is type(other) and all(getattr(self, k) == getattr(other, k) for k in fields)
+
     def __copy__(self) -> Self:
         """Without the values of cached properties, since `model_copy` goes on to change the fields."""
         copy = super().__copy__()

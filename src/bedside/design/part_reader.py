@@ -78,19 +78,34 @@ class PartReader:
                 values = values + one.covariance(first, other, second) * _product_without(means, j, k)
         return values
 
-    def curves(self, parts: Sequence[Part]) -> Floats:
-        """A row for each of some curves that differ only in their heights, and so share one search."""
+    def numbers(self, parts: Sequence[Part], out: Floats) -> None:
+        """Fill a row for each of some plain numbers."""
+        rows = [self.columns.numbers[part.column] for part in parts]
+        self.columns.matrix.take(rows, axis=0, out=out, mode="clip")  # the default mode would copy twice
+        for k, part in enumerate(parts if self._gappy else ()):
+            if part.column in self._gappy:
+                out[k] = self(part)
+
+    def flags(self, parts: Sequence[Part], out: Floats) -> None:
+        """Fill a row for each of some levels of one category."""
+        name = parts[0].column
+        places, chances = self.levels(name)
+        own = self._categories[name].places([str(part.level) for part in parts])[:-1]
+        np.equal(own[:, None], places, out=out)
+        if len(chances):
+            out[:, places < 0] = chances[:, own].T
+
+    def curves(self, parts: Sequence[Part], out: Floats) -> None:
+        """Fill a row for each of some curves that differ only in their heights, and so share one search."""
         name, (knots, _) = parts[0].column, parts[0].corners
         heights = np.array([part.corners[1] for part in parts])
-        x = np.clip(self._filled(name), *parts[0].limits) if parts[0].limits else self._filled(name)
+        x = self._filled(name).clip(*parts[0].limits) if parts[0].limits else self._filled(name)
         position = np.where(np.isfinite(x), np.interp(x, knots, np.arange(len(knots))), np.nan)
         before = np.fmin(position, len(knots) - 2).astype(np.int64)
-        values = np.diff(heights).take(before, axis=1)
-        values *= position - before
-        values += heights.take(before, axis=1)
+        np.multiply((heights[:, 1:] - heights[:, :-1]).take(before, axis=1), position - before, out=out)
+        out += heights.take(before, axis=1)
         if gap := self.gaps.get(name):
-            values[:, gap.lacking] = [part.at(self._states(name)) for part in parts] @ gap.chances.T
-        return values
+            out[:, gap.lacking] = [part.at(self._states(name)) for part in parts] @ gap.chances.T
 
     def levels(self, name: str) -> tuple[Ints, Floats]:
         """The place of each row's level, or −1; and for each row that has none, every level's flag."""
@@ -103,7 +118,7 @@ class PartReader:
     def variance(self, terms: Iterable[tuple[float, Sequence[Part]]]) -> Floats:
         """That of a weighted sum of products, to first order in each gap's effect."""
         effects: dict[str, Floats] = {}
-        for weight, parts in terms:
+        for weight, parts in terms if self.gaps else ():
             if imputed := self._imputed(parts):
                 means = [self(part) for part in parts]
                 for j, name, gap, values in imputed:

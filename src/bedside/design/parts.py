@@ -1,5 +1,6 @@
 """A design column is a product of parts, and each part is a function of one column, or of a ratio of two."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -52,11 +53,11 @@ class Part(Frozen):
             require(alone, "a part is a number, a level's flag or a gap's flag, never two of them")
         return self
 
-    @property
+    @cached_property
     def inputs(self) -> tuple[str, ...]:
         return inputs_of(self.column, self.steps)
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether it is a number just as the table has it."""
         is_changed = self.steps or self.knots or self.limits or self.band or self.centre or self.missing
@@ -73,7 +74,7 @@ class Part(Frozen):
             return f"curve({quantity})"
         return f"rcs({quantity})[{self.piece}]" if self.piece else quantity
 
-    @property
+    @cached_property
     def corners(self) -> tuple[Floats, Floats]:
         """A curve's knots and heights, with its first and last segments carried on as far as any limits."""
         x, y = list(self.knots), list(self.heights)
@@ -94,7 +95,7 @@ class Part(Frozen):
         if self.band:
             low, high = self._edges
             return np.where(np.isfinite(values), (low <= values) & (values < high), np.nan)
-        values = transform(np.clip(values, *self.limits) if self.limits else values, self.steps, divisor)
+        values = transform(values.clip(*self.limits) if self.limits else values, self.steps, divisor)
         if self.piece:
             return spline_piece(values, self.knots, self.piece)
         if self.heights:

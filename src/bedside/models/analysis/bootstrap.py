@@ -18,6 +18,7 @@ from bedside.design.cohort import Cohort
 from bedside.design.columns import Columns
 from bedside.design.compact import encode_compactly
 from bedside.design.design import Design
+from bedside.families.outcomes import Outcome
 from bedside.models.portable.model import Model
 from bedside.models.recipe import Recipe, as_saved, solver_data, solver_order
 from bedside.solver.tuning.result import Tuned
@@ -96,12 +97,19 @@ def _refit(
             data = solver_data(cohort, encode_compactly(design, copy), order)
         rows = bootstrap_rows(cohort.units, np.random.default_rng(seed))
         with suppress(FitError, InputError):
-            coef, intercept = tuned.refit(**{name: _take(array, rows) for name, array in data.items()})
+            coef, intercept = tuned.refit(**_resampled(data, rows, cohort.outcome))
             if cohort.outcome.kind.has_classes and not np.isfinite(intercept).all():
                 continue  # it lacks a class
             coef, intercept = as_saved(cohort, coef[..., np.argsort(order)], intercept)
             fits.append(np.append(intercept, coef))
     return fits
+
+
+def _resampled(data: dict[str, Any], rows: Ints, outcome: Outcome) -> dict[str, Any]:
+    """Counting a row's copies spares a third of the work. But copies of a death must stay apart, as ties."""
+    if outcome.kind.has_time or np.any(outcome.weights != 1):
+        return {name: _take(array, rows) for name, array in data.items()}
+    return data | {"weights": np.bincount(rows, minlength=len(outcome)).astype(float)}
 
 
 def _take(array: Any, rows: Ints) -> Any:

@@ -28,13 +28,13 @@ def predict(
 ) -> None:
     """Score new patients with a saved model."""
     from bedside.data.origin import reading_notes
-    from bedside.models.portable.predicting import meaning
+    from bedside.models.portable.predicting import meaning, predict_read
     from bedside.models.portable.reading import read_for
     from bedside.study.store import csv_file, to_csv, write_file
 
     saved = bedside.load_model(model)
     patients = read_for(saved, data, **reading.values())
-    predictions = saved.predict(patients, horizon)
+    predictions = predict_read(saved, patients, horizon)
     if id is not None:
         if id not in patients.columns:
             raise InputError(f"The table has no column '{id}' for --id.{did_you_mean(id, patients.columns)}")

@@ -1,7 +1,8 @@
 """Progress and notes, on standard error."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from operator import length_hint
 from time import monotonic
 from typing import TypeVar
 
@@ -32,6 +33,6 @@ def track(steps: Iterable[T], description: str, total: int) -> Iterator[T]:
         yield step
 
 
-def track_if_large(steps: Sequence[T], description: str, rows: int) -> Iterable[T]:
-    """For work that is over at once on a table of the usual size."""
-    return track(steps, description, len(steps)) if rows >= MANY_ROWS else steps
+def track_if_large(steps: Iterable[T], description: str, rows: int, total: int = 0) -> Iterable[T]:
+    """For work that is over at once on a table of the usual size. A list needs no `total`."""
+    return track(steps, description, total or length_hint(steps)) if rows >= MANY_ROWS else steps

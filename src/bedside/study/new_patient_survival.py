@@ -12,6 +12,7 @@ from bedside.evaluation.metrics.censoring_model import censoring_columns, with_c
 from bedside.families import FAMILIES
 from bedside.families.links import CLOGLOG
 from bedside.families.outcomes import COMPETING, DISREGARDED
+from bedside.models.portable.horizon import choose_horizon
 from bedside.models.portable.model import Model
 from bedside.models.portable.reading import read_columns
 from bedside.study.new_patient_checks import Screened
@@ -67,7 +68,7 @@ def settle_censoring(
 def _horizons(model: Model | None, settings: ValidateSettings) -> tuple[float, ...]:
     horizons = tuple(dict.fromkeys(settings.horizon))
     if model:
-        horizons = tuple(filter(None, map(model.choose_horizon, horizons or [None])))
+        horizons = tuple(filter(None, (choose_horizon(model, each) for each in horizons or [None])))
     if not horizons:
         raise InputError(
             f"Say what time these risks are for: give {option('horizon')}, in the units of the time column."

@@ -65,8 +65,10 @@ def observe(
     """`imputed` has copies of the table with its gaps filled, which are scored in its place."""
     model, frame = model.pruned(), read_for(model, table)
     observed, frames = model.response.observe(frame, weights), imputed or [frame]
-    copies, notes = zip(*(score_new(model, each, horizon) for each in frames), strict=True)
-    parts = {own.part: _mean_eta([_linear(own, each) for each in frames]) for own in model.linear_predictors}
+    copies, notes, linear = zip(*(score_new(model, each, horizon) for each in frames), strict=True)
+    for found, each in zip(linear, frames, strict=True):  # a part that starts after the horizon is not scored
+        found |= {own.part: _linear(own, each) for own in model.linear_predictors if own.part not in found}
+    parts = {own.part: _mean_eta([found[own.part] for found in linear]) for own in model.linear_predictors}
     predictions, imputations = (_mean(copies), copies) if imputed else (copies[0], ())
     everyone = External(
         observed.response, observed.outcome, predictions, np.arange(len(frame)), notes[0], parts, imputations

@@ -36,7 +36,8 @@ class Part(NamedTuple):
         design, uncertainty = predictor.design_of_errors, predictor.uncertainty
         assert uncertainty
         gaps = predictor.design.gap_variance(rows, predictor.coef)
-        own, root = np.split(uncertainty.matrix, [len(uncertainty.root) - len(design.columns)])
+        first = len(uncertainty.root) - len(design.columns)
+        own, root = uncertainty.matrix[:first], uncertainty.matrix[first:]
         return cls(predictor, uncertainty, linear, own, encode_compactly(design, rows, True).X @ root, gaps)
 
 

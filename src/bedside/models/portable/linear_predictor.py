@@ -3,6 +3,7 @@
 import math
 from collections.abc import Set
 from dataclasses import replace
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
@@ -108,7 +109,7 @@ class LinearPredictor(Frozen):
         require(len(uncertainty.baselines) == len(self.baselines), "each baseline needs its uncertainty")
         require(not uncertainty.theta or (self.theta or math.inf) < math.inf, "only a finite θ has an error")
 
-    @property
+    @cached_property
     def design_of_errors(self) -> Design:
         """Once it is pruned, the columns that its uncertainty's root has rows for."""
         columns = self.uncertainty.columns if self.uncertainty else None

@@ -4,9 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
-from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -15,21 +13,18 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from bedside.core.arrays import Floats
-from bedside.core.errors import InputError
-from bedside.core.option_names import option
 from bedside.core.phrases import some
 from bedside.design.cohort import Cohort
 from bedside.design.compact import encode_compactly
 from bedside.design.design import Design, Encoded
-from bedside.design.frozen import Frozen, require
+from bedside.design.frozen import Frozen
 from bedside.design.response import Response
-from bedside.design.terms import Variable, spell_number
+from bedside.design.terms import Variable
 from bedside.families import FAMILIES
 from bedside.families.base import Family, Predictor
-from bedside.families.predictions import Eta, Predictions
-from bedside.models.portable import predicting
-from bedside.models.portable.cuts import check_cuts, cut_predictions
-from bedside.models.portable.hazards import CAUSES, LATER, PARTS, chances
+from bedside.families.predictions import Predictions
+from bedside.models.portable import predicting, rules
+from bedside.models.portable.hazards import CAUSES, LATER
 from bedside.models.portable.linear_predictor import LinearPredictor
 
 Rule = Literal["single", "hazards", "joint", "cuts"]
@@ -71,53 +66,8 @@ class Model(Frozen):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        require(self.linear_predictors, "a model takes one linear predictor, or more")
-        parts, kind = [each.part for each in self.linear_predictors], self.response.kind
-        require(FAMILIES[self.family].kind == kind, "the family does not suit the response")
-        require(FAMILIES[self.family].is_joint == self.is_joint, "the rule does not suit the family")
-        if self.is_joint:
-            self._check_joint()
-        elif self.rule == "cuts":
-            check_cuts(self.linear_predictors)
-        elif self.rule == "single":
-            require(
-                parts == ["outcome"], "the rule 'single' takes one linear predictor, whose part is 'outcome'"
-            )
-        else:
-            require(kind.has_time, "the rule 'hazards' is for survival")
-            require(parts == ["event", *(p for p in PARTS[1:] if p in parts)], f"the parts are among {PARTS}")
-            require(
-                all(cause in parts for cause in CAUSES if LATER[cause] in parts),
-                "a later part needs its first",
-            )
-        shaped = tuple(each for each in self.linear_predictors if each.shape)
-        require(shaped == self.departures, "only a departure has a shape")
-        if self.is_fitted_together:
-            ranks = {each.uncertainty and each.uncertainty.rank for each in self.linear_predictors}
-            require(len(ranks) == 1, "the parts' roots must have the same columns")
-        require((self.cut is None) == set(parts).isdisjoint(LATER.values()), "a cut goes with later parts")
-        require(
-            all(each.family == self.family for each in self.linear_predictors), "the parts share one family"
-        )
-        cuts = len(self.response.levels[1:]) * kind.is_ordered
-        require(len(self.main.thresholds) == cuts, "each cut needs one threshold")
-        require(kind.has_time or self.horizon is None, "only a survival model has a horizon")
-        asked = self.shared_inputs
-        for each in self.linear_predictors:
-            each.check_uncertainty(asked)
+        rules.check(self)
         return self
-
-    def _check_joint(self) -> None:
-        predictors, family = self.linear_predictors, FAMILIES[self.family]
-        wanted = [(each.name, each.link.name) for each in family.parts(self.response.levels)]
-        require(
-            [(each.part, each.link) for each in predictors] == wanted, f"the parts and links are {wanted}"
-        )
-        thetas = [each.part for each in predictors if each.theta]
-        require(thetas == [self.main.part] * bool(family.dispersion), "the first part has θ, and no other")
-        require(not any(each.points for each in predictors), "a score has one linear predictor")
-        spare = any(each.uncertainty and each.uncertainty.variance for each in predictors)
-        require(not spare, "the parts' roots hold all of their variance")
 
     def __repr__(self) -> str:
         selected = f"{np.count_nonzero(self.coef)} of {len(self.coefficients)} columns"
@@ -151,31 +101,11 @@ class Model(Frozen):
         exact: bool = True,
     ) -> Predictions:
         """Apply the rule to the rows, as each of `parts_until(horizon)` encodes them."""
-        if self.is_joint:
-            with np.errstate(all="ignore"):
-                return FAMILIES[self.family].combine(self._linears(encoded), self.theta)
-        parts = self.parts_until(horizon)
-        if self.departures:
-            with np.errstate(all="ignore"):
-                return cut_predictions(parts, {each.part: each.linear(encoded[each.part]) for each in parts})
-        if horizon is None or (len(parts) == 1 and self.entry is None):
-            return self.main.predict(encoded[self.main.part], horizon)
-        linear = {each.part: each.linear(encoded[each.part]) for each in parts}
-        own = linear[self.main.part]
-        with np.errstate(over="ignore", invalid="ignore"):
-            hazards = {each.part: each.hazard(linear[each.part]) for each in parts}
-            found = chances(
-                hazards, self.cut, horizon, np.zeros(len(own.fitted)) if entry is None else entry, exact
-            )
-        return replace(found, linear=None if LATER["event"] in linear else own)
+        return rules.combine(self, encoded, horizon, entry, exact)
 
     def etas(self, encoded: Mapping[str, Encoded]) -> Floats:
         """A joint model's η, with a row for each part in the family's order."""
-        return np.array([each.fitted + each.offset for each in self._linears(encoded)])
-
-    def _linears(self, encoded: Mapping[str, Encoded]) -> list[Eta]:
-        linear = {each.part: each.linear(encoded[each.part]) for each in self.linear_predictors}
-        return [linear[part.name] for part in FAMILIES[self.family].parts(self.response.levels)]
+        return np.array([each.fitted + each.offset for each in rules.joint_linears(self, encoded)])
 
     @property
     def theta(self) -> float:
@@ -327,22 +257,3 @@ class Model(Frozen):
         if any(baseline.between != "unknown" for baseline in self.main.baselines):
             return []
         return sorted({time for baseline in self.main.baselines for time in baseline.times})
-
-    def choose_horizon(self, horizon: float | None) -> float | None:
-        """The given horizon or else the model's own, once it is known that the model has a baseline there."""
-        if not self.response.kind.has_time:
-            if horizon is not None:
-                raise InputError(f"Only a survival model has a horizon, and this one is {self.family}.")
-            return None
-        horizon = self.horizon if horizon is None else horizon
-        only = " or ".join(map(spell_number, self.only_horizons))
-        limit = f"For {option('horizon')}, give {only or f'a time from 0 to {spell_number(self.follow_up)}'}"
-        if horizon is None:
-            raise InputError(f"A survival model predicts the risk by some time. {limit}.")
-        if not isinstance(horizon, Real) or not horizon >= 0:
-            raise InputError(f"The horizon {horizon!r} is not a time. {limit}.")
-        if horizon not in self.only_horizons if only else horizon > self.follow_up:
-            fault = "has no baseline" if only else "is past the last follow-up, where the model knows nothing"
-            unit = self.time_unit or "the model's own unit of time"
-            raise InputError(f"The horizon {spell_number(horizon)} {fault}. {limit}, in {unit}.")
-        return float(horizon)

@@ -1,23 +1,26 @@
 """A model's predictions for a table of new patients."""
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from bedside.core.arrays import Floats, row_batches
+from bedside.core.arrays import Floats, Ints, row_batches
 from bedside.core.phrases import some
 from bedside.core.progress import track_if_large
+from bedside.core.threads import in_threads
 from bedside.data.checks import as_numbers
 from bedside.data.levels import TEXT
 from bedside.design.compact import encode_compactly, written_out
 from bedside.design.design import Encoded
 from bedside.design.part_reader import PartReader
 from bedside.design.terms import spell_number, transform
-from bedside.families.predictions import Predictions
+from bedside.families.predictions import Eta, Predictions
 from bedside.models.portable.count_columns import count_columns
 from bedside.models.portable.cuts import cut_interval
+from bedside.models.portable.horizon import choose_horizon
 from bedside.models.portable.intervals import Part, interval
 from bedside.models.portable.joint_intervals import joint_interval
 from bedside.models.portable.linear_predictor import LinearPredictor
@@ -28,17 +31,24 @@ from bedside.models.portable.row_notes import Reason, RowNotes
 if TYPE_CHECKING:
     from bedside.models.portable.model import Model
 
+Kept = TypeVar("Kept")
+
 
 class Scored(NamedTuple):
     predictions: Predictions
     notes: RowNotes
     interval: Callable[[], Floats | None]  # the lower and upper ends, which validation has no use for
     points: Floats | None
+    linear: dict[str, Eta]  # of each part that the predictions rest on
 
 
 def predict(model: "Model", table: object, horizon: float | None) -> pd.DataFrame:
-    frame = read_for(model, table)
-    batches = [_as_table(model, scored) for scored in _in_batches(model, frame, horizon)]
+    return predict_read(model, read_for(model, table), horizon)
+
+
+def predict_read(model: "Model", frame: pd.DataFrame, horizon: float | None) -> pd.DataFrame:
+    """For a table that has been through `read_for`."""
+    batches = _in_batches(model, frame, horizon, partial(_as_table, model))
     predicted = pd.concat(batches) if len(batches) > 1 else batches[0]
     predicted.index = frame.index
     return predicted
@@ -65,7 +75,7 @@ def _as_table(model: "Model", scored: Scored) -> pd.DataFrame:
 
 def meaning(model: "Model", horizon: float | None = None) -> str:
     """What the numbers from `predict` are, in words."""
-    horizon, response = model.choose_horizon(horizon), model.response
+    horizon, response = choose_horizon(model, horizon), model.response
     if response.kind.has_levels:
         return f"The predictions are the chances of each level of {response.expression.column}."
     if response.kind.has_mean:
@@ -81,22 +91,31 @@ def meaning(model: "Model", horizon: float | None = None) -> str:
     return f"The prediction is the risk {event}{when}, before any competing event."
 
 
-def score_new(model: "Model", frame: pd.DataFrame, horizon: float | None) -> tuple[Predictions, RowNotes]:
-    batches = [(each.predictions, each.notes) for each in _in_batches(model, frame, horizon)]
-    predictions, notes = zip(*batches, strict=True)
-    return Predictions.stack(predictions), RowNotes.stack(notes)
+def score_new(
+    model: "Model", frame: pd.DataFrame, horizon: float | None
+) -> tuple[Predictions, RowNotes, dict[str, Eta]]:
+    batches = _in_batches(model, frame, horizon, lambda each: (each.predictions, each.notes, each.linear))
+    predictions, notes, linear = zip(*batches, strict=True)
+    parts = {part: Eta.stack([each[part] for each in linear]) for part in linear[0]}
+    return Predictions.stack(predictions), RowNotes.stack(notes), parts
 
 
-def _in_batches(model: "Model", frame: pd.DataFrame, horizon: float | None) -> Iterator[Scored]:
+def _in_batches(
+    model: "Model", frame: pd.DataFrame, horizon: float | None, keep: Callable[[Scored], Kept]
+) -> list[Kept]:
     """No design is held for all the rows. A column is read whole, since one cell can explain another."""
-    model, horizon = model.pruned(), model.choose_horizon(horizon)
+    model, horizon = model.pruned(), choose_horizon(model, horizon)
     entry = read_entry(model, frame)
     designs = {each.part: each.design for each in model.parts_until(horizon)}
     columns = {part: read_columns(frame, design) for part, design in designs.items()}
     batches = row_batches(len(frame), min(design.batch_size for design in designs.values()))
-    for rows in track_if_large(batches, "Predicting", len(frame)):
-        read = {part: design.reader(columns[part].take(rows)) for part, design in designs.items()}
-        yield _score(model, read, entry[rows], horizon)
+
+    def score(rows: Ints) -> Kept:
+        own = columns if len(batches) == 1 else {part: each.take(rows) for part, each in columns.items()}
+        read = {part: design.reader(own[part]) for part, design in designs.items()}
+        return keep(_score(model, read, entry[rows], horizon))
+
+    return list(track_if_large(in_threads(score, batches), "Predicting", len(frame), len(batches)))
 
 
 def _score(model: "Model", rows: dict[str, PartReader], entry: Floats, horizon: float | None) -> Scored:
@@ -111,6 +130,7 @@ def _score(model: "Model", rows: dict[str, PartReader], entry: Floats, horizon: 
         start, end = model.period_of(each.part, horizon or 0)
         _require_baselines(model, each, encoded[each.part], entry + start, entry + end, notes)
     predictions = model.combine(encoded, horizon, entry)
+    linear = {each.part: each.linear(encoded[each.part]) for each in parts}
     finite = np.isfinite(np.column_stack([predictions.value, predictions.score])).all(axis=1)
     notes.block(~notes.blocked & ~finite, Reason.TOO_EXTREME)
     predictions.value[notes.blocked] = np.nan
@@ -126,7 +146,7 @@ def _score(model: "Model", rows: dict[str, PartReader], entry: Floats, horizon: 
         if not all(each.uncertainty for each in parts):
             return None
         with np.errstate(all="ignore"):
-            errors = {p.part: Part.of(p, rows[p.part], p.linear(encoded[p.part])) for p in parts}
+            errors = {p.part: Part.of(p, rows[p.part], linear[p.part]) for p in parts}
             if model.is_joint:
                 found = joint_interval(model, errors, model.etas(encoded), rows[model.main.part])
             elif model.departures:
@@ -137,7 +157,7 @@ def _score(model: "Model", rows: dict[str, PartReader], entry: Floats, horizon: 
         return np.where(np.isfinite(found).all(axis=0), found, np.nan)
 
     points = None if model.main.points is None else model.main.total(encoded[model.main.part])
-    return Scored(predictions, notes, ends, points)
+    return Scored(predictions, notes, ends, points, linear)
 
 
 def read_entry(model: "Model", frame: pd.DataFrame) -> Floats:

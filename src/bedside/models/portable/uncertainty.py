@@ -5,6 +5,7 @@ sum of estimates is the squared length of the same sum of rows.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -84,7 +85,7 @@ class Uncertainty(Frozen):
     def rank(self) -> int:
         return len(self.root[0]) if self.root else 0
 
-    @property
+    @cached_property
     def matrix(self) -> Floats:
         return np.array(self.root, dtype=float).reshape(len(self.root), self.rank)
 

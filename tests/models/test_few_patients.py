@@ -81,6 +81,35 @@ def test_the_inverse_covariance_does_not_hold_a_lone_patients_age(term, directio
     assert age(shared) == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.parametrize("penalty", ["none", "smooth"])
+def test_the_thresholds_do_not_hold_the_ages_of_two_patients_at_the_top_of_a_scale(penalty):
+    table = patients()
+    table.loc[:1, ["pain", "age"]] = [[3, 80], [4, 80]]
+    keep = {"keep": ["age"]} if penalty == "smooth" else {}
+    exact, shared = exact_and_shared("ordered(pain) ~ age", penalty, table, **keep)
+
+    def last_row(model):
+        root = model.main.uncertainty.matrix
+        return np.linalg.inv(root @ root.T)[3]
+
+    assert -last_row(exact)[4] / last_row(exact)[:4].sum() == pytest.approx(80, abs=0.01)
+    assert last_row(shared)[4] == pytest.approx(0, abs=1e-4)
+    # The last step is the one that the counts alone give.
+    assert np.diff(shared.main.thresholds)[-1] == pytest.approx(np.log((ROWS - 1) / ((ROWS - 2) / 2)))
+    before, after = (each.predict(table).select_dtypes("number") for each in (exact, shared))
+    assert after.filter(regex="[012]").to_numpy() == pytest.approx(before.filter(regex="[012]"), abs=1e-6)
+    assert after.to_numpy() == pytest.approx(before, rel=0.15, abs=1e-6)
+
+
+def test_an_outcome_that_no_two_patients_share_keeps_its_predictions():
+    table = patients().head(60).assign(rank=lambda rows: rows.y.rank())
+    exact, shared = exact_and_shared("ordered(rank) ~ age", table=table)
+    before, after = (each.predict(table).filter(like="prediction").cumsum(axis=1) for each in (exact, shared))
+    change = np.abs(after - before).to_numpy()
+    assert 0 < change.mean() < 0.002 and change.max() < 0.05
+    assert np.abs(ends(shared, table) - ends(exact, table)).mean() < 0.002
+
+
 @pytest.mark.parametrize("term", ["sex", "(1 | sex)"])
 def test_shares_do_not_count_a_few_gaps(term):
     table = patients().assign(sex=["Female"] * 99 + ["Male"] * 82)

@@ -28,7 +28,6 @@ from bedside.models.recipe import unpenalized_fit
 from bedside.study.regression_tables import regression_tables
 from benchmarks.joint_models import patients, recipe
 from tests.models.test_few_patients import exact_and_shared
-from tests.models.test_intervals import model_of
 
 R = json.loads(Path(__file__).with_name("multinom.json").read_text(encoding="utf-8"))
 each_family = pytest.mark.parametrize("family", [name for name, each in FAMILIES.items() if each.is_joint])

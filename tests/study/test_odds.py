@@ -127,8 +127,24 @@ def test_an_added_term_can_be_the_one_that_departs():
     options = {"validation": "none", "bootstrap": 0, "jobs": 1}
     study = bedside.compare(clinic(), "ordered(y) ~ x2", add="arm", by_cut="arm", **options)
     assert {name: own.rule for name, own in study.models.items()} == {"base": "single", "added": "cuts"}
-    assert "the effect of arm differs" in study.tables["added_value"].note[0]
-    assert "only of the average over the cuts" in added_value_sentences(study)[1]
+    p = study.tables["added_value"].set_index("part").p
+    assert p["departures"] < 1e-6 < 0.05 < p["outcome"]
+    assert "brings information" in added_value_sentences(study)[0]
+
+
+@pytest.mark.parametrize("options", [{}, {"cluster": "pair"}, {"gaps": True}])
+def test_a_marker_does_not_get_the_credit_for_the_departures_of_the_base(options):
+    table = clinic().assign(pair=np.arange(900) // 2)
+    table["marker"] = (table.arm == "drug") + np.random.default_rng(0).normal(0, 0.5, 900)
+    options = {"validation": "none", "bootstrap": 0, "jobs": 1, "cluster": "none"} | options
+    other = "x1" if options.pop("gaps", False) else "x2"
+
+    def p(base):
+        study = bedside.compare(table, f"ordered(y) ~ {base}", add="marker", **options)
+        return study.tables["added_value"].set_index("part").p["departures"]
+
+    assert p(other) < 0.001
+    assert p(f"{other} + arm") > 0.05
 
 
 def test_a_few_large_clusters_do_not_hide_a_departure():

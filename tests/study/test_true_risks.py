@@ -99,6 +99,22 @@ def test_a_saved_model_is_true_with_coarse_delayed_entry():
     assert model.predict(table).prediction.mean() == pytest.approx(truth.mean(), abs=0.01)
 
 
+@pytest.mark.parametrize(("competing", "digits"), [(0, 6), (0, 1), (0.1, 6)])
+def test_whole_years_from_an_exact_age_give_the_true_risk_also_after_recalibration(competing, digits):
+    rng, n = np.random.default_rng(0), 6000
+    entry, x = rng.uniform(50, 80, n).round(digits), rng.integers(2, size=n)
+    rate = 0.15 * (1 + x)
+    time = rng.exponential(1 / (rate + competing))
+    status = np.where(rng.random(n) < rate / (rate + competing), 1, 2) * (time <= 6)
+    table = pd.DataFrame(
+        {"entry": entry, "exit": entry + np.ceil(time).clip(max=6), "status": status, "x": x}
+    )
+    model = bedside.develop(table, "Surv(entry, exit, status == 1) ~ x", horizon=3, **QUICK).model
+    for each in (model, bedside.validate(table, model=model, recalibrate="intercept").model):
+        observed = np.mean((status == 1) & (time <= 3))
+        assert observed / each.predict(table).prediction.mean() == pytest.approx(1, abs=0.015)
+
+
 def test_each_family_has_the_ties_that_suit_it_and_no_penalty_keeps_those_of_r():
     table, formula = visits(0, 500)[0], "Surv(t, status == 1) ~ age + marker"
     study = bedside.compare(table, formula, ["cox:ridge", "finegray:ridge"], horizon=10, **QUICK)

@@ -10,7 +10,13 @@ from bedside.evaluation.validation.horizons import at_horizon
 from bedside.report.estimates import headline
 from bedside.report.results import Results
 
-HAZARDS = {"event": "the event's hazard", "competing": "the competing events' hazard"}
+# Where there are two tests, what each is in.
+PARTS = {
+    "event": "the event's hazard",
+    "competing": "the competing events' hazard",
+    "outcome": "the average over the cuts",
+    "departures": "the differences between cuts",
+}
 
 
 def added_value_sentences(results: Results) -> list[str]:
@@ -19,7 +25,7 @@ def added_value_sentences(results: Results) -> list[str]:
         return []
     terms = results.settings.values()["add"]
     tested = [
-        f"{capital(row.test)}{only_if(len(tests) > 1, f' in {HAZARDS.get(row.part)}')}: {p_equals(row.p)}."
+        f"{capital(row.test)}{only_if(len(tests) > 1, f' in {PARTS.get(row.part)}')}: {p_equals(row.p)}."
         if np.isfinite(row.p)
         else row.note
         for row in tests.itertuples()

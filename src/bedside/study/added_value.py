@@ -1,6 +1,6 @@
 """What further terms add to a formula: the models `base` and `added`, and their tests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,6 @@ from bedside import families
 from bedside.core.errors import InputError
 from bedside.core.findings import ADDED, BASE
 from bedside.core.option_names import option
-from bedside.core.phrases import some
 from bedside.core.settings import CompareSettings
 from bedside.data.names import quote_name
 from bedside.design.cohort import Cohort
@@ -20,10 +19,8 @@ from bedside.design.predictors import distinct_terms
 from bedside.design.terms import term_label
 from bedside.evaluation.metrics import Sample
 from bedside.evaluation.validation.resampling import Validation
-from bedside.models.analysis.by_cut import departing_terms
 from bedside.models.inference.added_terms import AddedTest, added_terms_test
 from bedside.models.portable.hazards import CAUSES
-from bedside.models.portable.model import Model
 from bedside.models.recipe import Fitted, Recipe
 from bedside.models.smooth.recipe import suits
 from bedside.models.survival.recipe import FEWEST_EVENTS, part_cohort
@@ -108,8 +105,14 @@ def usual_method(cohort: Cohort, settings: CompareSettings) -> Candidate:
     return candidate_for("smooth" if suits(cohort) and not settings.rule else "lasso")
 
 
-def added_tests(cohort: Cohort, base: Cohort, settings: CompareSettings) -> pd.DataFrame:
-    """Of the added terms in each hazard, since either one moves the risk; or else of the one regression."""
+def added_tests(
+    cohort: Cohort, base: Cohort, settings: CompareSettings, departing: Collection[str] = ()
+) -> pd.DataFrame:
+    """Of the added terms in each hazard, since either one moves the risk; or else of the one regression.
+
+    A term that helps at one end of a scale and harms at the other can have no effect on average. So if an
+    added one is among those whose odds need not be proportional, that has a test too.
+    """
     parts = {"outcome": cohort}
     if cohort.outcome.kind.has_time:
         is_apart = not families.family(cohort.family).allows_for_competing
@@ -120,19 +123,9 @@ def added_tests(cohort: Cohort, base: Cohort, settings: CompareSettings) -> pd.D
         (part, *added_terms_test(own, base.terms, settings.ties or "efron", settings.seed))
         for part, own in parts.items()
     ]
+    if set(departing) - set(map(term_label, base.terms)):
+        rows.append(("departures", *added_terms_test(cohort, base.terms, "efron", settings.seed, departing)))
     return pd.DataFrame(rows, columns=["part", *AddedTest._fields])
-
-
-def noting_departures(tests: pd.DataFrame, added: Model, base: Cohort) -> pd.DataFrame:
-    """A term that helps at one end of a scale and harms at the other can have no effect on average."""
-    old = set(map(term_label, base.terms))
-    if not (terms := [term for term in departing_terms(added) if term not in old]):
-        return tests
-    note = (
-        f"The test is only of the average over the cuts, and in the model the effect of {some(terms)} "
-        "differs between them. So a large p-value does not mean that there is no effect."
-    )
-    return tests.assign(note=tests["note"].mask(tests["p"].notna(), note))
 
 
 def benefit_differences(

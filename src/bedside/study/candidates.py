@@ -15,7 +15,7 @@ from bedside.families.kinds import WITH_EVENT, WITH_MEAN, Kind
 from bedside.models.inference.firth import require_suitable
 from bedside.models.learners.flexible import Flexible
 from bedside.models.multiple.recipe import Multiple
-from bedside.models.odds.departures import ByCut, safe_shapes
+from bedside.models.odds.departures import ByCut, free_terms, safe_shapes
 from bedside.models.recipe import Firth, Recipe, Regression
 from bedside.models.smooth.departures import FEWEST_PATIENTS
 from bedside.models.smooth.recipe import MOST_PARAMETERS, Smooth, suits
@@ -125,6 +125,12 @@ class Candidate(NamedTuple):
             horizon=settings.main_horizon,
             by_cut=by_cut,
         )
+
+    def free_to_depart(self, cohort: Cohort, settings: ModelSettings) -> set[str]:
+        """The terms whose odds this regression may let differ between cuts, in these rows."""
+        terms = free_terms(cohort, self._by_cut(cohort.family, cohort, settings))
+        is_small = self._penalty_kind.is_smooth and cohort.counts.sum() < FEWEST_PATIENTS
+        return terms if terms and not is_small and len(safe_shapes(cohort)) else set()
 
     def _by_cut(self, family: str, cohort: Cohort, settings: ModelSettings) -> ByCut:
         """Only the smooth model has partial odds unless told. The others are as their names say."""

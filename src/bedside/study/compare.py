@@ -26,7 +26,6 @@ from bedside.study.added_value import (
     base_cohort,
     benefit_differences,
     named_method,
-    noting_departures,
     two_formulas,
     usual_method,
 )
@@ -114,11 +113,11 @@ def _compare_terms(table: object, settings: CompareSettings) -> Study:
     validated = resample([Narrowed(base, cohorts[BASE]), added], cohort, plan)
     study = assemble_study(settings, everyone, validated, analyses, notes)
     tested = replace(cohort, family=method.family or cohort.family)
-    tests = added_tests(tested, cohorts[BASE], settings)
-    study.tables["added_value"] = noting_departures(tests, study.models[ADDED], cohorts[BASE])
+    departing = method.free_to_depart(tested, settings)
+    study.tables["added_value"] = added_tests(tested, cohorts[BASE], settings, departing)
     if plan.scheme == "none":
         return study
-    columns = study.tables["added_value"]["df"].fillna(1).max()
+    columns = study.tables["added_value"].query("part != 'departures'")["df"].fillna(1).max()
     differences = partial(nested_comparisons, fitted=everyone.fitted, columns=columns)
     study.tables["comparisons"] = differences(validated)
     if len(benefits := benefit_differences(validated, differences, settings.threshold)):

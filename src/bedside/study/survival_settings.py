@@ -18,16 +18,24 @@ from bedside.design.statuses import require_plain_censoring, shareable, status_n
 from bedside.design.terms import spell_number
 from bedside.families.fine_gray import FineGray
 from bedside.families.outcomes import COMPETING, DISREGARDED
+from bedside.families.visits import at_mid_interval
 from bedside.models.portable.grid import ties_for
 from bedside.study.effects_only import settle_effects_only
 
 S = TypeVar("S", bound=ModelSettings)
+
+_COARSE = "Follow-up is in coarse steps from a finer time of entry"
+AT_MID_INTERVAL = f"{_COARSE}, so each event was placed in the middle of its last step."
+AS_RECORDED = f"{_COARSE}. Taken as exact, as in R, it makes the risks too low. To predict, use a penalty."
 
 
 def settle_survival(frame: pd.DataFrame, cohort: Cohort, settings: S) -> tuple[Cohort, S, list[str]]:
     cohort, settings, notes = _settle_competing(frame, cohort, settings)
     if are_intervals(cohort.outcome, cohort.rows, cohort.units if cohort.clustered else None):
         return cohort, settle_effects_only(settings), [*notes, WHY_NO_RISK]
+    if sooner := at_mid_interval(cohort.outcome):
+        cohort = cohort if _is_as_written(settings) else replace(cohort, outcome=sooner)
+        notes.append(AS_RECORDED if _is_as_written(settings) else AT_MID_INTERVAL)
     times = cohort.outcome.values
     if not settings.horizon:
         horizon = _round_down(float(np.median(times)) or times.max())
@@ -59,9 +67,14 @@ def settle_survival(frame: pd.DataFrame, cohort: Cohort, settings: S) -> tuple[C
 
 
 def settle_ties(cohort: Cohort, family: str, settings: ModelSettings) -> Ties:
-    """Without a penalty the model is as it was written, like R's."""
-    is_as_written = getattr(settings, "penalty", None) == "none"
-    return settings.ties or (_usual_ties(family) if is_as_written else _suited_ties(cohort, family))
+    return settings.ties or (
+        _usual_ties(family) if _is_as_written(settings) else _suited_ties(cohort, family)
+    )
+
+
+def _is_as_written(settings: ModelSettings) -> bool:
+    """Without a penalty the model is like R's."""
+    return getattr(settings, "penalty", None) == "none"
 
 
 def _usual_ties(family: str) -> Ties:

@@ -13,6 +13,7 @@ from bedside.core.parallel import workers
 from bedside.core.settings import ValidateSettings
 from bedside.evaluation.validation.checks import checks_on_patients, checks_on_predictions
 from bedside.evaluation.validation.groups import calibration_by_group
+from bedside.families.visits import at_mid_interval
 from bedside.models.portable.external import External, observe
 from bedside.models.portable.model import Model
 from bedside.report.findings import checks_table
@@ -30,6 +31,7 @@ from bedside.study.preparation import refuse_unsuited_options
 from bedside.study.reading import as_counted, read_patients
 from bedside.study.results import Study
 from bedside.study.saved_models import load_models, require_alike
+from bedside.study.survival_settings import AT_MID_INTERVAL
 
 
 @takes_table_and(ValidateSettings)
@@ -93,6 +95,9 @@ def _study(screened: dict[str, Screened], saved: dict[str, Model], settings: Val
     settings = as_counted(settings, patients.census)
     if settings.horizon:
         patients, settings = settle_censoring(patients, [(saved[k], frames[k][0]) for k in saved], settings)
+        if sooner := at_mid_interval(patients.outcome):
+            patients = patients.with_outcome(sooner)
+            notes.append(AT_MID_INTERVAL)
     by_horizon, tables, models = {settings.main_horizon: patients}, {}, {}
     for horizon in settings.horizon[1:]:
         by_horizon[horizon] = patients.at(horizon, observed_at(horizon))

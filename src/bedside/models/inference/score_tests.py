@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import chdtrc, expit
 
 from bedside import families
-from bedside.core.arrays import Floats, Ints, cached_rows
+from bedside.core.arrays import Bools, Floats, Ints, cached_rows
 from bedside.core.sums import weighted_gram
 from bedside.families.cox import CoxDerivatives
 from bedside.families.derivatives import Derivatives
@@ -40,6 +40,14 @@ class Scores:
         shared = root.T @ information[:fitted, fitted:]
         sums = sums[:, fitted:] - sums[:, :fitted] @ root @ shared
         return cls(sums, further - shared.T @ shared, np.diag(further), units is not None)
+
+    def beyond(self, others: Bools, tested: Bools) -> Self:
+        """Those of the `tested` parameters, less what the `others` account for too (Neyman's C(α))."""
+        order = np.r_[np.flatnonzero(others), np.flatnonzero(tested)]
+        units = np.arange(len(self.sums)) if self.robust else None
+        return self.adjusted(
+            self.variance[np.ix_(order, order)], [self.sums[:, order]], int(others.sum()), units
+        )
 
     def test(self, which: Ints) -> Test:
         which = np.arange(len(self.scale)).reshape(self.parts, -1)[:, which].ravel()

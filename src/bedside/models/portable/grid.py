@@ -10,6 +10,7 @@ from bedside.core.arrays import Floats, Ints
 from bedside.core.choices import Ties
 from bedside.design.rounding import rounded
 from bedside.families.outcomes import Outcome
+from bedside.families.visits import is_coarse
 from bedside.models.portable.baseline import Baseline
 
 AIM = 0.0005  # the error in a risk at which the grid is fine enough
@@ -55,12 +56,6 @@ def on_grid(
         hazard=tuple((exact.at(kept) - exact.before(start)).tolist()),
         between="linear",
     )
-
-
-def is_coarse(outcome: Outcome) -> bool:
-    """Whether time is in so few steps, such as yearly visits, that no straight line can stand for them."""
-    ties = np.unique(outcome.values[outcome.event | outcome.competing], return_counts=True)[1]
-    return bool(ties @ ties >= ties.sum() * max(3, 0.03 * len(outcome)))
 
 
 def moves_in_steps(outcome: Outcome) -> bool:

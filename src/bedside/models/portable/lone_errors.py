@@ -48,8 +48,13 @@ def with_lone_errors(
             rows[first + members] -= change
             rows += np.outer(usual * uptake, change)
         blocks.append(rows)
-    # A triangular root holds the covariance alone, where the old one would show what was taken out.
-    rows = np.linalg.qr(np.vstack(blocks).T).R.T
+    return with_roots(predictors, blocks)
+
+
+def with_roots(predictors: list[LinearPredictor], roots: list[Floats]) -> list[LinearPredictor]:
+    """A triangular root holds the covariance alone, where these would show what was taken out."""
+    errors = [each.uncertainty for each in predictors if each.uncertainty]
+    rows = np.linalg.qr(np.vstack(roots).T).R.T
     stored = iter(rounded(rows, ROUNDING * np.linalg.norm(rows, axis=1).clip(1e-12)))
     return [
         each.updated(uncertainty=own.with_rows(stored)) for each, own in zip(predictors, errors, strict=True)

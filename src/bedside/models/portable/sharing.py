@@ -15,6 +15,7 @@ from bedside.models.portable.hazards import groups, part_outcome
 from bedside.models.portable.linear_predictor import LinearPredictor
 from bedside.models.portable.lone_errors import rare_sums, with_lone_errors
 from bedside.models.portable.model import Model
+from bedside.models.portable.rare_thresholds import with_safe_thresholds
 
 MANY = 10  # different values of a number
 
@@ -32,6 +33,7 @@ def shareable(model: Model, patients: Patients, horizons: Collection[float], lea
     if least <= 1:
         return model
     needed = [_without_dropped(each, model.shared_inputs) for each in model.linear_predictors]
+    needed = with_safe_thresholds(needed, patients.outcome, patients.identity, least)
     fitted_together = [needed] if model.is_fitted_together else [[each] for each in needed]
     safe = (each for own in fitted_together for each in _with_safe_errors(model, own, patients, least))
     exact = model.updated(linear_predictors=tuple(safe))

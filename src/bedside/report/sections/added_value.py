@@ -7,7 +7,7 @@ import pandas as pd
 from bedside.core.numbers import fixed, number, p_value, percent, with_range
 from bedside.core.phrases import capital, only_if
 from bedside.report import figures, names
-from bedside.report.added_value import HAZARDS
+from bedside.report.added_value import PARTS
 from bedside.report.blocks import Blocks, Plot, Table
 from bedside.report.cuts import shown_classes
 from bedside.report.results import Results
@@ -36,7 +36,7 @@ def _tests(tests: pd.DataFrame) -> Table:
     rows = [
         [
             capital(row.test or "none"),
-            only_if(len(tests) > 1, capital(HAZARDS.get(row.part, ""))),
+            only_if(len(tests) > 1, capital(PARTS.get(row.part, ""))),
             *(cell or "–" for cell in (fixed(row.statistic), number(row.df), p_value(row.p))),
         ]
         for row in tests.itertuples()
@@ -45,7 +45,7 @@ def _tests(tests: pd.DataFrame) -> Table:
         "From fits to all the rows without a penalty, with each term as the formula writes it. A small "
         "p-value shows information, and the held-out differences show how much it helps.",
         only_if(
-            len(tests) > 1, "Either hazard moves the risk. To ask about both, double the smaller p-value."
+            len(tests) > 1, "Either one moves the predictions. To ask about both, double the smaller p-value."
         ),
         *tests["note"].unique(),
     ]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from bedside.core.numbers import number
 from bedside.core.phrases import count_of, only_if, some
 from bedside.design.cohort import Cohort
@@ -45,6 +47,9 @@ def outcome(results: Results) -> Iterator[str]:
         )
     elif results.outcome.span is not None:
         yield "Patients were at risk only from their own entry (left truncation), and risks count from then."
+        entry, exit = results.outcome.span.T
+        if not np.allclose(exit - entry, results.outcome.values):
+            yield "Follow-up was known only in steps, so events were placed in the middle of their last step."
     if response.competing and not results.outcome.competing.any():
         yield (
             "Competing events were treated as censoring, so risks are those if such an event could "

@@ -1,0 +1,39 @@
+"""Follow-up that was recorded at visits, or in whole years, and so only says in which interval it ended."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bedside.families.outcomes import Outcome
+from bedside.families.ties import tied
+
+MOST = 0.9  # of the rows
+
+
+def is_coarse(outcome: Outcome) -> bool:
+    """Whether time is in so few steps, such as yearly visits, that no straight line can stand for them."""
+    ties = np.unique(outcome.values[outcome.event | outcome.competing], return_counts=True)[1]
+    return bool(ties @ ties >= ties.sum() * max(3, 0.03 * len(outcome)))
+
+
+def at_mid_interval(outcome: Outcome) -> Outcome | None:
+    """With each event half-way through its last interval on the model's clock, as in an actuarial life table.
+
+    That is for coarse follow-up from a finer delayed entry, and otherwise there is None. Such events are not
+    tied on that clock, so no rule for ties allows for their having come sooner, and the hazard is too low.
+    """
+    if outcome.span is None or not is_coarse(outcome):
+        return None
+    (entry, exit), times, ended = outcome.span.T, outcome.values, outcome.event | outcome.competing
+    distinct, rows = np.unique(times[times > 0], return_counts=True)
+    visits = distinct[rows >= 3]
+    moves = ended & np.isin(times, visits)
+    if not moves.any() or moves.sum() < MOST * ended.sum():
+        return None
+    lengths = np.diff(visits, prepend=0)
+    phases = np.unique(np.round(100 * entry / lengths.min()) % 100, return_counts=True)[1]
+    if phases.max() >= MOST * len(entry):  # the entries keep step with the visits, so the events are tied
+        return None
+    exit = exit.copy()
+    exit[moves] -= lengths[np.searchsorted(visits, times[moves])] / 2
+    return replace(outcome, span=tied(np.column_stack([entry, exit])))

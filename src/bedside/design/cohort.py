@@ -65,22 +65,28 @@ class Cohort:
             rows=self.rows[rows],
         )
 
-    def with_repeats_counted(self) -> "Cohort":
-        """A bootstrap sample in a third fewer rows: a row's copies become one, weighted by their number.
+    @property
+    def counted_repeats(self) -> Floats:
+        """Weights under which a bootstrap sample has a third fewer rows: the first of a row's copies counts
+        for all, and the others get 0.
 
         They stay apart where that would change the fit: as tied deaths, in clusters, and under other weights.
         """
         outcome = self.outcome
         if self.clustered or np.any(outcome.weights != 1):
-            return self
+            return outcome.weights
         is_copy = np.append(False, (np.diff(self.rows) == 0) & (np.diff(self.patients) == 0))
         if outcome.kind.has_time:
             is_copy &= ~outcome.event
-        if not is_copy.any():
+        weights, first = np.zeros(len(self)), np.flatnonzero(~is_copy)
+        weights[first] = np.diff(first, append=len(self))
+        return weights
+
+    def with_repeats_counted(self) -> "Cohort":
+        if np.array_equal(weights := self.counted_repeats, self.outcome.weights):
             return self
-        fewer = self.take(first := np.flatnonzero(~is_copy))
-        weights = np.diff(first, append=len(self)).astype(float)
-        return replace(fewer, outcome=replace(fewer.outcome, weights=weights))
+        fewer = self.take(first := np.flatnonzero(weights))
+        return replace(fewer, outcome=replace(fewer.outcome, weights=weights[first]))
 
     @property
     def as_observed(self) -> "Cohort":

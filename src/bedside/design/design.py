@@ -126,6 +126,19 @@ class Design(Frozen):
         """The table's columns that the design reads, in the formula's order."""
         return list(dict.fromkeys([*(name for part in self.parts for name in part.inputs), *self.strata]))
 
+    @cached_property
+    def quantities(self) -> list[Part]:
+        """What is computed from the inputs, and may not exist for some values.
+
+        Limits come before the steps, so a log that the smooth model chose has a value at 0.
+        """
+        own = (
+            Part(column=each.column, steps=each.steps, limits=each.limits)
+            for each in self.parts
+            if each.steps
+        )
+        return list(dict.fromkeys(own))
+
     def with_columns(self, columns: Iterable[Column]) -> Self:
         """Other columns of the same inputs, unchecked."""
         return self.model_copy(update={"columns": tuple(columns)})

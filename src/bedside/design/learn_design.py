@@ -104,16 +104,19 @@ class _Learner:
         if lone := LoneCounts.of(self.cohort, self.categories, self.penalized):
             self._note_lone_counts(list(compress(names, lone.among(columns))), lone.fewest)
         offsets = tuple(Part(column=offset.column, steps=offset.steps) for offset in self.cohort.offsets)
-        return Design(
-            numbers={**self.numbers, **self.undescribed},
+        design = Design(
+            numbers=self.numbers,
             categories=self.categories,
-            columns=tuple(columns),
+            columns=tuple(each for each in columns if each.parts[0].column not in self.undescribed),
             offsets=offsets,
             strata=self.cohort.strata,
             stratum_levels=self.read.combinations(self.cohort.strata)[0],
             imputer=self.imputer,
             notes=tuple(self.notes),
         )
+        # The undescribed have nothing to check, and there may be very many.
+        numbers = {**self.numbers, **self.undescribed}
+        return design.model_copy(update={"numbers": numbers, "columns": tuple(columns)})
 
     def _variable(self, name: str) -> Variable:
         return self.variables.get(name) or Variable(name)

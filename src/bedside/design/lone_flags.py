@@ -152,16 +152,18 @@ class LoneCounts:
 
 def _lone(cohort: Cohort) -> list[str]:
     columns, least = cohort.columns, cohort.min_cell
-    rows_each = np.bincount(cohort.patients)
+    few = least * np.bincount(cohort.patients).max()  # so many rows are surely of enough patients
 
     def are_lone(matrix: Floats) -> list[bool]:
-        low, high = np.fmin.reduce(matrix, axis=1), np.fmax.reduce(matrix, axis=1)
+        # In nearly every column, the first rows already differ enough.
+        head = matrix[:, : 3 * few]
+        doubtful = np.flatnonzero(np.min([own.sum(axis=1) for own in _off_the_ends(head)], axis=0) < few)
         lone = np.zeros(len(matrix), bool)
-        for differs in (matrix > low[:, None], matrix < high[:, None]):
+        for differs in _off_the_ends(matrix[doubtful]):
             rows = np.count_nonzero(differs, axis=1)
-            for k in np.flatnonzero((rows > 0) & (rows < least * rows_each.max())):
-                lone[k] |= len(np.unique(cohort.patients[differs[k]])) < least
-        return list(lone)
+            for k in np.flatnonzero((rows > 0) & (rows < few)):
+                lone[doubtful[k]] |= len(np.unique(cohort.patients[differs[k]])) < least
+        return lone.tolist()  # type: ignore[no-any-return]
 
     pairs = {
         name: own for name, category in columns.categories.items() if (own := _as_flag(category)) is not None
@@ -169,6 +171,12 @@ def _lone(cohort: Cohort) -> list[str]:
     flags = np.reshape([*pairs.values()], (-1, len(cohort)))
     verdicts = are_lone(columns.matrix) + are_lone(flags)
     return [name for name, is_lone in zip([*columns.numbers, *pairs], verdicts, strict=True) if is_lone]
+
+
+def _off_the_ends(matrix: Floats) -> tuple[Bools, Bools]:
+    """The values above their row's least, and those below its greatest."""
+    low, high = np.fmin.reduce(matrix, axis=1), np.fmax.reduce(matrix, axis=1)
+    return matrix > low[:, None], matrix < high[:, None]
 
 
 def _as_flag(category: Category) -> Floats | None:

@@ -145,7 +145,7 @@ class Regression:
         elif (held := held_at_zero(cohort, design, self.penalty != "none")) is not None:
             factor = np.where(held, np.inf, factor)
         tuned = cv_path(
-            **solver_data(cohort, encoded, order),
+            **solver_data(cohort, encoded, order) | {"weights": cohort.counted_repeats},
             family=departures.family if departures else self.family,
             penalty=self.penalty,
             alpha=self.alpha or None,

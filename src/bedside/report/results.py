@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,6 +74,11 @@ class Results:
     def small_cells(self) -> SmallCells:
         """The rule for what a shared file may say of these patients."""
         return SmallCells(self.settings.min_cell)
+
+    @cached_property
+    def worked_out(self) -> dict[object, Any]:
+        """Where a view keeps what is slow to find, and is wanted by the summary, a table and a figure."""
+        return {}
 
     @cached_property
     def _group_sizes(self) -> dict[str, dict[str, int]]:

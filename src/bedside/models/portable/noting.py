@@ -11,7 +11,6 @@ from bedside.data.slips import meant_by
 from bedside.design.design import Design
 from bedside.design.inputs import POOL, CategoryInput, NumberInput
 from bedside.design.part_reader import PartReader
-from bedside.design.parts import Part
 from bedside.models.portable.hazards import groups
 from bedside.models.portable.row_notes import Reason, RowNotes
 
@@ -43,13 +42,10 @@ def note_rows(read: PartReader, design: Design, notes: RowNotes) -> None:
             _note_range(name, columns.number(name), design.numbers[name], notes)
         elif name in valued:
             _note_levels(name, columns.categories[name], design.categories[name], notes)
-    # Limits come before the steps, so a log that the smooth model chose has a value at 0.
-    for part in dict.fromkeys(
-        Part(column=each.column, steps=each.steps, limits=each.limits) for each in design.parts if each.steps
-    ):
-        known = ~np.any([columns.gaps(name) for name in part.inputs], axis=0)
-        undefined = known & ~np.isfinite(part.at(*map(columns.number, part.inputs)))
-        notes.block(undefined, Reason.UNDEFINED, " or ".join(part.inputs), part.name)
+    for part in design.quantities:
+        if not (defined := np.isfinite(part.at(*map(columns.number, part.inputs)))).all():
+            known = ~np.any([columns.gaps(name) for name in part.inputs], axis=0)
+            notes.block(known & ~defined, Reason.UNDEFINED, " or ".join(part.inputs), part.name)
 
 
 def _assumed(design: Design, name: str, chances: Floats) -> list[str]:

@@ -88,6 +88,13 @@ class Ratios(NamedTuple):
 def ratios(results: Results, name: str, part: str | None = None) -> Ratios:
     """A regression's ratios, in the formula's order. A curve has one line, and a reference level none."""
     analysis = analysis_of(results, name, part)
+    if (key := (Ratios, name, analysis.model.main.part)) not in results.worked_out:
+        results.worked_out[key] = _ratios(results, name, analysis)
+    found: Ratios = results.worked_out[key]
+    return found
+
+
+def _ratios(results: Results, name: str, analysis: Analysis) -> Ratios:
     model, design = analysis.model, analysis.model.design
     records = {record["term"]: record for record in analysis.coefficients.to_dict("records")}
     joint = dict(zip(analysis.joint_tests["term"], analysis.joint_tests["p"], strict=True))

@@ -1,6 +1,7 @@
 import errno
 import io
 import os
+import subprocess
 import sys
 from itertools import count
 from pathlib import Path
@@ -20,6 +21,7 @@ from bedside.study.store import (
     to_csv,
     write_file,
 )
+from bedside.study.store.moves import move_together
 
 FIRST = {"report.html": b"first", "tables/fit.csv": b"a", "figures/old.svg": b"old"}
 SECOND = {"report.html": b"second", "tables/fit.csv": b"b"}
@@ -65,19 +67,11 @@ def test_an_edited_manifest_reaches_nothing_outside_the_folder(tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
-@pytest.mark.parametrize(
-    ("method", "calls", "mine"),
-    [("write_bytes", 3, {}), ("rename", 2, {}), ("rename", 7, {"mine.txt": b"mine"})],
-)
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
-def test_a_fault_at_any_step_leaves_the_earlier_results_whole(
-    tmp_path, monkeypatch, method, calls, mine, fault
-):
+def test_a_fault_in_writing_leaves_the_earlier_results_whole(tmp_path, monkeypatch, fault):
     publish(tmp_path, FIRST, overwrite=False)
-    for name, content in mine.items():
-        (tmp_path / name).write_bytes(content)
-    real = getattr(Path, method)
-    for failing in range(calls):
+    real = Path.write_bytes
+    for failing in range(3):
         made = count()
 
         def flaky(*args, made=made, failing=failing):
@@ -85,34 +79,58 @@ def test_a_fault_at_any_step_leaves_the_earlier_results_whole(
                 raise fault
             return real(*args)
 
-        monkeypatch.setattr(Path, method, flaky)
+        monkeypatch.setattr(Path, "write_bytes", flaky)
         with pytest.raises((KeyboardInterrupt, InputError)):
             publish(tmp_path, SECOND, overwrite=True)
-        assert contents(tmp_path) == FIRST | mine
+        assert contents(tmp_path) == FIRST
+
+
+@pytest.mark.parametrize(("mine", "moves"), [({}, 2), ({"mine.txt": b"mine"}, 7)])
+def test_a_fault_at_any_move_leaves_the_earlier_results_whole(tmp_path, monkeypatch, mine, moves):
+    publish(out := tmp_path / "résultats", FIRST, overwrite=False)
+    for name, content in mine.items():
+        (out / name).write_bytes(content)
+    for failing in range(moves):
+
+        def flaky(planned, plan, failing=failing):
+            planned[failing] = tmp_path / "absent", planned[failing][1]
+            move_together(planned, plan)
+
+        monkeypatch.setattr("bedside.study.store.folder.move_together", flaky)
+        with pytest.raises(InputError, match="Nothing was changed"):
+            publish(out, SECOND, overwrite=True)
+        assert contents(out) == FIRST | mine
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="the run that is killed is a fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("mine", [{}, {"tables/mine.csv": b"mine"}])
-def test_a_run_killed_at_any_step_mixes_nothing_and_a_rerun_clears_up(tmp_path, mine):
+def test_a_run_killed_at_any_step_leaves_one_whole_set_and_a_rerun_clears_up(tmp_path, mine):
     for step in count():
         out = tmp_path / str(step) / "results"
         publish(out, FIRST, overwrite=False)
         for name, content in mine.items():
             (out / name).write_bytes(content)
+        over, running = os.pipe()
         if (child := os.fork()) == 0:
-            steps, changes = count(), {"os.rename", "os.mkdir", "os.remove", "os.rmdir"}
-            sys.addaudithook(lambda event, _: event in changes and next(steps) == step and os._exit(9))  # noqa: B023
+            os.setpgid(0, 0)
+            os.dup2(running, 2)  # which the process that moves the files inherits
+            steps, changes = count(), {"os.rename", "os.mkdir", "os.remove", "os.rmdir", "waiting"}
+            wait = subprocess.Popen.communicate
+            subprocess.Popen.communicate = lambda mover: sys.audit("waiting") or wait(mover)  # noqa: B023
+            sys.addaudithook(
+                lambda event, _: event in changes and next(steps) == step and os.killpg(os.getpid(), 9)  # noqa: B023
+            )
             try:
                 publish(out, SECOND, overwrite=True)
             finally:
                 os._exit(0)
         killed = os.waitpid(child, 0)[1]
+        os.close(running)
+        with os.fdopen(over, "rb") as errors:
+            assert not errors.read()
         left = {name: content for name, content in contents(out).items() if not name.startswith(".")}
-        if mine:
-            assert any(mine.items() <= left.items() <= (each | mine).items() for each in (FIRST, SECOND))
-        else:
-            assert left in (FIRST, SECOND) or not out.exists()
+        assert left in (FIRST | mine, SECOND | mine)
         publish(out, SECOND, overwrite=True)
         assert contents(out.parent) == {f"results/{name}": each for name, each in (SECOND | mine).items()}
         assert not list(out.parent.rglob(".results*"))
@@ -150,7 +168,7 @@ def test_a_file_that_windows_holds_open_is_explained(tmp_path, monkeypatch):
         raise error
 
     publish(tmp_path / "out", FIRST, overwrite=False)
-    monkeypatch.setattr(Path, "rename", refuse)
+    monkeypatch.setattr("bedside.study.store.folder.move_together", refuse)
     with pytest.raises(InputError, match="Close any of its files"):
         publish(tmp_path / "out", SECOND, overwrite=True)
     assert contents(tmp_path / "out") == FIRST

@@ -4,12 +4,13 @@ import glob
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 from bedside.core.errors import InputError
 from bedside.core.option_names import option
+from bedside.study.store.moves import move_together
 
 MANIFEST = ".bedside-files"
 PARTIAL = ".bedside-partial-"
@@ -52,7 +53,7 @@ def publish(folder: Path, files: Mapping[str, bytes], overwrite: bool, inputs: I
     """Write the files aside, then move them into place, replacing the earlier results."""
     inputs = list(inputs)
     check_folder(folder, overwrite, inputs, files)
-    # The manifest arrives first and leaves last, so that it lists whatever a killed run leaves.
+    # The manifest arrives first and leaves last, so that it lists whatever a power cut leaves.
     files = {MANIFEST: "\n".join(files).encode(), **files}
     folder = folder.resolve()
     with _explained(folder):
@@ -65,16 +66,14 @@ def publish(folder: Path, files: Mapping[str, bytes], overwrite: bool, inputs: I
             (new / name).write_bytes(content)
         earlier = [name for name in _own_files(folder) if not _is_input(folder / name, inputs)]
         if not folder.exists():
-            _move_all([(new, folder)])
+            new.rename(folder)
         elif _can_be_swapped(folder, earlier):
             shutil.copymode(folder, new)
             retired = folder.with_name(aside.name)
-            _move_all([(folder, retired), (retired / aside.name / "new", folder)])
+            move_together([(folder, retired), (retired / aside.name / "new", folder)], aside / "plan")
         else:
-            _move_all(
-                [(folder / name, old / name) for name in earlier]
-                + [(new / name, folder / name) for name in files]
-            )
+            out = [(folder / name, old / name) for name in earlier]
+            move_together(out + [(new / name, folder / name) for name in files], aside / "plan")
         _clear_leftovers(folder)
 
 
@@ -120,21 +119,6 @@ def _can_be_swapped(folder: Path, earlier: list[str]) -> bool:
     )
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
-    """Make all the moves, or undo those that were made."""
-    with ExitStack() as undo:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            undo.callback(_move_back, source, target)
-            source.rename(target)
-        undo.pop_all()
-
-
-def _move_back(source: Path, target: Path) -> None:
-    if not source.exists():
-        target.rename(source)
-
-
 def _own_files(folder: Path) -> list[str]:
     """The files of earlier results that are still there."""
     if not (folder / MANIFEST).is_file():
@@ -163,6 +147,8 @@ def _refuse_input(path: Path, inputs: Iterable[Path]) -> None:
 def _explained(target: Path) -> Iterator[None]:
     try:
         yield
+    except ChildProcessError:
+        raise InputError(f"The process that puts the files in {target} was stopped. Run it again.") from None
     except OSError as error:
         remedy = "Choose another place."
         if getattr(error, "winerror", None) in IN_USE:

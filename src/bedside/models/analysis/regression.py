@@ -150,7 +150,7 @@ def analyse(
         tuned.path.convex(**solver_data(cohort, encoded, solver_order(design))) if tuned else np.ones(0, bool)
     )
     checks: list[Check] = [
-        *giveaways(fit, design.names),
+        *giveaways(fit, design),
         *near_giveaways(fit, design.terms),
         *informative_gaps(fit, cohort),
         *_separation(design, fit, in_any_part(separation.columns)),

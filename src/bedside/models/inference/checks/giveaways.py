@@ -1,6 +1,5 @@
 """Predictors that give the outcome away, as a cause of death does by being blank for the living."""
 
-from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy.special import ndtri
 from bedside.core.arrays import Floats
 from bedside.core.findings import LEVEL, Check, Flag, Giveaways, NearGiveaways
 from bedside.design.compact import written_out
+from bedside.design.design import Design
 from bedside.families.kinds import Kind
 from bedside.families.outcomes import Outcome
 from bedside.models.inference.checks.assumptions import Terms
@@ -19,15 +19,18 @@ _NEARLY = 0.9  # an AUC, or a rank correlation
 _MOST_ROWS = 5_000
 
 
-def giveaways(fit: Fit, names: Sequence[str]) -> list[Check]:
+def giveaways(fit: Fit, design: Design) -> list[Check]:
     """Selected flags that mark many patients who all have the event, or who all lack it.
 
     A penalty keeps such a flag's coefficient finite, and validation confirms it, so nothing else shows it.
+    A score's band of a measurement is no such flag, since it was cut to suit these very outcomes.
     """
     if not fit.outcome.kind.has_event:
         return []
-    event, found = fit.outcome.event, []
+    event, found, names = fit.outcome.event, [], design.names
     for j in np.flatnonzero(fit.coef).tolist():
+        if any(part.band and design.numbers[part.column].distinct > 2 for part in design.columns[j].parts):
+            continue
         x = written_out(fit.X[:, j : j + 1])[:, 0]
         sides = x == x.max(), x == x.min()
         if not np.all(sides[0] ^ sides[1]):

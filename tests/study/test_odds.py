@@ -214,3 +214,10 @@ def test_a_request_that_the_patients_are_too_few_for_is_refused():
     with pytest.raises(InputError, match="three levels need 5 patients each"):
         developed(table, odds="partial", penalty="none")
     assert developed(table).model.rule == "single"
+
+
+def test_a_curve_that_departs_has_its_two_ends_as_columns():
+    study = developed(clinic(), "ordered(y) ~ arm + rcs(x2, 3)", penalty="none", by_cut="x2")
+    ((high, low),) = study.tables["by_cut"][["at", "against"]].drop_duplicates().to_numpy()
+    assert [low, high] == approx(clinic().x2.quantile([0.25, 0.75]).tolist(), abs=1)
+    assert f"{high:g} vs {low:g}" in str(study)

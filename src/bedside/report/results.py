@@ -18,7 +18,7 @@ from bedside.design.response import Response
 from bedside.evaluation.metrics import Sample
 from bedside.evaluation.validation.plan import Plan
 from bedside.families.outcomes import Outcome
-from bedside.models.analysis.regression import Analysis
+from bedside.models.analysis.result import Analysis
 from bedside.models.portable.model import Model
 from bedside.report.findings.comparison import verdict_sentence
 

@@ -10,7 +10,8 @@ from bedside.core.settings import ModelSettings
 from bedside.design.cohort import Cohort
 from bedside.design.learn_design import leaves_out_the_few
 from bedside.models.analysis.bootstrap import Stability, stability
-from bedside.models.analysis.regression import Analysis, analyse
+from bedside.models.analysis.regression import analyse
+from bedside.models.analysis.result import Analysis
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.points.recipe import as_fitted
 from bedside.models.recipe import Fitted, FittedRegression, Recipe

@@ -8,7 +8,7 @@ from bedside.evaluation.metrics import metrics_for
 from bedside.evaluation.validation.checks import checks_on_follow_up
 from bedside.evaluation.validation.resampling import Validation, sample_of
 from bedside.evaluation.validation.scoring import apparent, by_resample, heterogeneity, performance
-from bedside.models.analysis.regression import Analysis
+from bedside.models.analysis.result import Analysis
 from bedside.models.points.recipe import as_fitted
 from bedside.report.findings import checks_table
 from bedside.study.cautions import checks_on_rows

@@ -19,7 +19,7 @@ from bedside.evaluation.validation.differences import comparisons
 from bedside.evaluation.validation.horizons import at_horizon
 from bedside.evaluation.validation.nested_models import nested_comparisons
 from bedside.evaluation.validation.resampling import Validation, resample
-from bedside.models.analysis.regression import Analysis
+from bedside.models.analysis.result import Analysis
 from bedside.study.added_value import (
     Narrowed,
     added_tests,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from bedside.models.analysis.regression import Analysis
+from bedside.models.analysis.result import Analysis
 
 
 def regression_tables(analyses: dict[str, Analysis]) -> dict[str, pd.DataFrame]:

@@ -10,7 +10,6 @@ from bedside.core.arrays import Floats
 from bedside.core.findings import Check, ConstantEffects
 from bedside.design.cohort import Cohort
 from bedside.design.design import Column, Design
-from bedside.design.terms import spell_number
 from bedside.models.analysis import coefficients, credible
 from bedside.models.analysis.bootstrap import RANGE
 from bedside.models.inference.fit import Fit
@@ -115,8 +114,8 @@ def ratios_by_cut(
         table = table.assign(**_uncertainty(estimate, spread, errors))
         with np.errstate(over="ignore"):
             table[["effect", "effect_lower", "effect_upper"]] = np.exp(table[["estimate", "lower", "upper"]])
-        note = "" if ends is None else f"a curve: {spell_number(ends[1])} against {spell_number(ends[0])}"
-        tables.append(table.assign(note=note))
+        low, high = (np.nan, np.nan) if ends is None else ends
+        tables.append(table.assign(at=high, against=low))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 

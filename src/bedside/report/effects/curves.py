@@ -13,7 +13,7 @@ from bedside.design.inputs import quantiles
 from bedside.design.parts import Part
 from bedside.design.rounding import rounded
 from bedside.design.terms import is_monotone, is_test
-from bedside.models.analysis.regression import Analysis
+from bedside.models.analysis.result import Analysis
 from bedside.report.effects.parts import analysis_of
 from bedside.report.effects.profiles import Values, profiles, typical
 from bedside.report.effects.ratios import spreads

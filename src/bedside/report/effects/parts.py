@@ -1,7 +1,7 @@
 """A regression's parts: the hazards of competing events or after a cut, classes, or a count and its zeros."""
 
 from bedside.core.errors import require_choice
-from bedside.models.analysis.regression import Analysis
+from bedside.models.analysis.result import Analysis
 from bedside.models.portable.hazards import CAUSES, LATER
 from bedside.models.portable.model import Model
 from bedside.report import names

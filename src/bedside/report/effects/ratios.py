@@ -14,7 +14,7 @@ from bedside.design.design import Design
 from bedside.design.parts import Part, spell_band
 from bedside.design.terms import is_monotone, is_test, transform
 from bedside.models.analysis.credible import round_quartiles
-from bedside.models.analysis.regression import Analysis
+from bedside.models.analysis.result import Analysis
 from bedside.report.cuts import from_level, shown_cuts
 from bedside.report.effects.parts import analysis_of
 from bedside.report.names import label, quantity
@@ -156,7 +156,8 @@ def _by_cut(results: Results, analysis: Analysis, row: Ratio) -> list[Ratio]:
     if not records:
         return [row]
     design, step, spread = analysis.model.design, 1.0, 0.5
-    if compared := records[0]["note"].removeprefix("a curve: ").replace("against", "vs"):
+    if not np.isnan(records[0]["at"]):
+        compared = _between(records[0]["against"], records[0]["at"], "")
         row = row._replace(contrast=row.contrast or compared, curved=True)
     else:
         column = design.columns[design.names.index(row.column)]

@@ -10,7 +10,7 @@ from bedside.core.numbers import fixed, number, p_value, signed, with_range
 from bedside.core.phrases import capital, only_if
 from bedside.evaluation.metrics import metric
 from bedside.evaluation.validation.horizons import at_horizon
-from bedside.models.analysis.regression import Analysis
+from bedside.models.analysis.result import Analysis
 from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Footnotes, Paragraph, Plot, Table
 from bedside.report.effects.parts import part_title, parts_of

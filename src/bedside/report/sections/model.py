@@ -7,7 +7,7 @@ from typing import Any
 
 from bedside.core.numbers import fixed, number, p_value, with_range
 from bedside.core.phrases import capital, count_of, only_if
-from bedside.models.analysis.regression import Analysis
+from bedside.models.analysis.result import Analysis
 from bedside.report import figures, names
 from bedside.report.blocks import Blocks, Heading, Paragraph, Plot, Table, Writer
 from bedside.report.effects.curves import shown_marginals, strongest_effects

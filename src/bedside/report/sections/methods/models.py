@@ -9,7 +9,7 @@ from bedside.core.numbers import number
 from bedside.core.phrases import count_of, only_if, some
 from bedside.core.settings import ModelSettings
 from bedside.families.two_part import TwoPart
-from bedside.models.analysis.regression import Analysis
+from bedside.models.analysis.result import Analysis
 from bedside.models.learners.flexible import FittedFlexible
 from bedside.models.learners.stepwise import CONTINUOUS, ENTRY
 from bedside.models.points.recipe import FittedPoints

@@ -53,6 +53,6 @@ def _read_together(columns: list[pa.ChunkedArray]) -> list[Plain | None]:
     is_doubtful = np.array(pc.match_substring_regex(spellings, f"^{THOUSANDS}$"), dtype=bool)
     marks = np.select([have(has_point & ~is_doubtful), have(is_doubtful)], [".", "?"], "").tolist()
     return [
-        None if is_faulty else Plain(narrowed(values[own]), mark)
+        None if is_faulty else Plain(narrowed(values.take(own)), mark)
         for own, is_faulty, mark in zip(places, have(is_odd), marks, strict=True)
     ]

@@ -1,7 +1,7 @@
 """Evaluating parts, and their products, on rows that may have gaps."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import combinations, combinations_with_replacement
 
 import numpy as np
@@ -34,15 +34,21 @@ class PartReader:
         self.columns, self._numbers, self._categories, self._imputer = columns, numbers, categories, imputer
         self._gappy = set(columns.gappy)
         self._factors: dict[Part, tuple[Floats, list[tuple[str, Gap, Floats]]]] = {}
+        self._gaps: dict[str, Gap] | None = None
         self._places = {
             name: categories[name].places(category.levels)
             for name, category in columns.categories.items()
             if name in categories
         }
 
-    @cached_property
+    @property
     def gaps(self) -> dict[str, Gap]:
         """The imputed inputs that some of these rows lack."""
+        if self._gaps is None:  # under Python 3.11, `cached_property` would have all threads take turns
+            self._gaps = self._find_gaps()
+        return self._gaps
+
+    def _find_gaps(self) -> dict[str, Gap]:
         if self._imputer is None:
             return {}
         margins = self._imputer.margins

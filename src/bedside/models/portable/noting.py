@@ -53,7 +53,8 @@ def _assumed(design: Design, name: str, chances: Floats) -> list[str]:
     assert design.imputer
     if values := design.imputer.margins[name].values:
         return [f"about {as_text(mean)}" for mean in (chances @ values).tolist()]
-    levels, likeliest = design.categories[name].levels, zip(chances.argmax(1), chances.max(1), strict=True)
+    levels = design.categories[name].levels
+    likeliest = zip(chances.argmax(1).tolist(), chances.max(1).tolist(), strict=True)
     return [f"most likely {levels[k]} ({chance:.0%})" for k, chance in likeliest]
 
 

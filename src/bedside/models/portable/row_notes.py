@@ -100,9 +100,9 @@ class RowNotes:
         for note, rows in self._rows.items():
             if note.reason in (Reason.IMPUTED, Reason.IMPUTED_AND_FLAGGED):
                 said = str(note)[:-1]
-                texts[rows] += [f" {said}: {each}." for each in self._assumed[note.column]]
+                texts[rows] += np.array([f" {said}: {each}." for each in self._assumed[note.column]], object)
             else:
                 texts[rows] += f" {note}"
         if proviso:
             texts[~self.blocked] += f" {proviso}"
-        return [text[1:] for text in texts.tolist()]
+        return [text and text[1:] for text in texts.tolist()]

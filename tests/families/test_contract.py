@@ -32,6 +32,8 @@ HARD = {
 
 def extras(family, n, rng):
     rows = {"weights": rng.uniform(0.2, 3, n), "offset": rng.normal(0, 0.3, n)}
+    if family == "multinomial":
+        rows["offset"] = rng.normal(0, 0.3, (n, 3))
     if family in SURVIVAL:
         rows |= {"strata": rng.integers(3, size=n), "ties": str(rng.choice(["efron", "breslow"]))}
     return rows

@@ -64,6 +64,8 @@ def test_bad_input_is_named(fit, change, message):
 def test_the_callers_arrays_are_left_alone(family, writeable):
     X, y = simulate(family)
     given = {"X": np.asfortranarray(X), "y": y, "weights": np.full(120, 2.0), "offset": X[:, 0] / 9}
+    if family == "multinomial":
+        given["offset"] = X[:, :3] / 9
     given |= {"penalty_factor": np.arange(6.0), "lambdas": np.array([0.01, 0.1])}
     before = {name: array.copy() for name, array in given.items()}
     for array in given.values():
@@ -105,3 +107,9 @@ def test_an_install_with_nowhere_to_save_still_fits(tmp_path):
     done = run(FIT, PYTHONPATH=str(tmp_path), **nowhere)
     assert "Compiling" in done.stderr
     assert float(done.stdout) == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize("fit", [fit_path, cv_path])
+def test_a_multinomial_offset_needs_a_column_for_each_class(fit):
+    with pytest.raises(InputError, match="a column for each of the 3 classes"):
+        fit(X, np.arange(len(X)) % 3, "multinomial", offset=X[:, 0])

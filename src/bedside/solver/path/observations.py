@@ -64,6 +64,11 @@ class Observations:
             weights = weights / weights[rows].mean()
         likelihood = family.likelihood_of(y, weights, strata, ties).take(rows)
         offset = checks.offset(data.offset, n, likelihood.parts)
+        if likelihood.is_symmetric and likelihood.parts > 2 and offset.ndim == 1 and offset.any():
+            raise InputError(
+                f"offset needs a column for each of the {likelihood.parts} classes, in rising order of y. "
+                "One value for a row would add the same to every class, and so change nothing."
+            )
         packed = Packed.from_sparse(X, rows) if sparse.issparse(X) else Packed.from_dense(X, rows)
         return cls(family, likelihood, packed, offset[rows], rows, n)
 

@@ -45,9 +45,7 @@ class Cohort:
     time_unit: str | None = None  # if the table shows it
     min_cell: int = 1  # the fewest patients that a model of these rows may describe
     subgroups: Category | None = None  # each row's, for scoring only
-    as_written: bool = (
-        False  # whether flags and points of too few patients stay, as in tables that are not shared
-    )
+    as_written: bool = False  # whether flags and points of too few patients stay, for the owner's tables
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -163,7 +163,7 @@ def _lone(cohort: Cohort) -> list[str]:
             rows = np.count_nonzero(differs, axis=1)
             for k in np.flatnonzero((rows > 0) & (rows < few)):
                 lone[doubtful[k]] |= len(np.unique(cohort.patients[differs[k]])) < least
-        return lone.tolist()  # type: ignore[no-any-return]
+        return lone.tolist()
 
     pairs = {
         name: own for name, category in columns.categories.items() if (own := _as_flag(category)) is not None

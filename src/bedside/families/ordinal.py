@@ -149,7 +149,7 @@ class OrdinalLikelihood(Likelihood):
         past_lower, under, at_lower = logistic_terms(eta - lower)
         short_of_upper, over, at_upper = logistic_terms(upper - eta)
         between, push = gap_terms(upper - lower)
-        loglik = w @ (past_lower + short_of_upper + between)
+        loglik = float(w @ (past_lower + short_of_upper + between))
         at_lower, at_upper, apart = w * at_lower, w * at_upper, w * push * (1 + push)
         cuts = [Own(below, -w * (under + push), -at_lower), Own(above, w * (over + push), -at_upper)]
         by_lower, by_upper = Groups(below, len(own)), Groups(above, len(own))

@@ -54,7 +54,7 @@ class SidedLikelihood(OrdinalLikelihood):
         past_lower, under, at_lower = logistic_terms(lower)
         short_of_upper, over, at_upper = logistic_terms(-upper)
         between, push = gap_terms(np.where(w > 0, lower - upper, np.inf))
-        loglik = w @ (past_lower + short_of_upper + between)
+        loglik = float(w @ (past_lower + short_of_upper + between))
         score, apart = w * [under + push, -over - push], w * push * (1 + push)
         at_lower, at_upper = w * at_lower + apart, w * at_upper + apart
         curvature = np.array([[at_lower, -apart], [-apart, at_upper]])

@@ -144,8 +144,10 @@ class Regression:
             factor = departures.factors(factor)
         elif (held := held_at_zero(cohort, design, self.penalty != "none")) is not None:
             factor = np.where(held, np.inf, factor)
+        data = solver_data(cohort, encoded, order)
+        data["weights"] = cohort.counted_repeats
         tuned = cv_path(
-            **solver_data(cohort, encoded, order) | {"weights": cohort.counted_repeats},
+            **data,
             family=departures.family if departures else self.family,
             penalty=self.penalty,
             alpha=self.alpha or None,

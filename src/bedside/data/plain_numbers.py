@@ -48,9 +48,11 @@ def _read_together(columns: list[pa.ChunkedArray]) -> list[Plain | None]:
 
     is_number = pc.match_substring_regex(spellings, _PLAIN)
     values = np.array(pc.if_else(is_number, spellings, None).cast(pa.float64()), dtype=np.float64)
-    is_odd = ~(np.array(pc.is_in(spellings, GAPS)) | (values < EXACT_LIMIT))
+    is_odd = ~(values < EXACT_LIMIT)
+    is_odd[is_odd] = ~np.array(pc.is_in(spellings.filter(is_odd), GAPS), dtype=bool)
     has_point = np.array(pc.match_substring(spellings, "."), dtype=bool) & ~np.isnan(values)
-    is_doubtful = np.array(pc.match_substring_regex(spellings, f"^{THOUSANDS}$"), dtype=bool)
+    is_doubtful = has_point & (pc.binary_length(spellings).to_numpy() <= len("-123.456"))
+    is_doubtful[is_doubtful] = pc.match_substring_regex(spellings.filter(is_doubtful), f"^{THOUSANDS}$")
     marks = np.select([have(has_point & ~is_doubtful), have(is_doubtful)], [".", "?"], "").tolist()
     return [
         None if is_faulty else Plain(narrowed(values.take(own)), mark)

@@ -93,6 +93,23 @@ def test_only_the_first_process_compiles_and_only_its_family(tmp_path):
     assert saved & set(FAMILIES) == {"gaussian"}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does the command make copies of itself")
+def test_copies_of_the_command_compile_for_it(tmp_path):
+    code = """
+from bedside.core import parallel, startup
+startup.take_over_process()
+from bedside import cv_path
+from bedside.solver.kernel import solver
+with parallel.workers(2):
+    print(cv_path([[k % 7, k % 3] for k in range(30)], range(30), "gaussian").path.coef.tobytes().hex())
+print(len(solver.by_hessian.run.stats.cache_misses))
+"""
+    first, second = (run(code, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert first.stderr.count("on first use only") == 1
+    assert first.stdout.split()[-1] == "0"
+    assert (second.stdout, second.stderr) == (first.stdout, "")
+
+
 def test_an_install_with_nowhere_to_save_still_fits(tmp_path):
     # Permissions do not stop root, so files stand where the cache's folders would go.
     package = tmp_path / "bedside"

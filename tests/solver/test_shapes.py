@@ -7,6 +7,9 @@ import pytest
 from scipy import sparse
 
 from bedside import cv_path, fit_path
+from bedside.solver.kernel.columns import STRETCH
+from bedside.solver.kernel.packing import Packed
+from bedside.solver.kernel.standardizing import Standardized
 from bedside.solver.path.fitting import pose
 from bedside.solver.path.observations import Data
 from bedside.solver.penalties import LASSO
@@ -143,3 +146,28 @@ def test_a_fit_that_runs_out_of_steps_owns_up_to_the_columns_that_it_left_out():
     X, y = simulate("binomial", n=300, p=100)
     problem = pose(Data(X, y), "binomial", "efron", None, tol=1e-30)
     assert problem.follow(LASSO, np.array([1e-3])).violation[0] > 1e-3
+
+
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray, sparse.csc_array])
+@pytest.mark.parametrize("n", [STRETCH, STRETCH + 1, 2 * STRETCH + 700])
+def test_products_are_right_across_stretches_of_rows(layout, n):
+    rng = np.random.default_rng(n)
+    X = 1.0 * (rng.random((n, 6)) < [0.01, 0.3, 0.9, 0.1, 0, 1])
+    X[:, [3, 5]] *= rng.normal(size=(n, 2))  # a list with values, and a whole column
+    X[-5:, :5] = 1  # so that one flag is only in the last rows
+    packed = (Packed.from_sparse if layout is sparse.csc_array else Packed.from_dense)(
+        layout(X), np.arange(n)
+    )
+    some = np.flatnonzero((rng.random(n) < 0.7) | (X[:, 4] == 1))
+    for rows in (np.arange(n), some, some[(some < 9000) | (X[some, 4] == 1)]):
+        weights, vector, coef = (
+            rng.dirichlet(np.ones(len(rows))),
+            rng.normal(size=len(rows)),
+            rng.normal(size=6),
+        )
+        design, Z = Standardized.of(packed.take(rows), weights), X[rows] - weights @ X[rows]
+        Z /= np.sqrt(weights @ Z**2)
+        np.testing.assert_allclose(design.times(coef * np.sign(design.unit)), Z @ coef, atol=1e-9)
+        np.testing.assert_allclose(
+            design.transpose_times(vector) * np.sign(design.unit), vector @ Z, atol=1e-7
+        )

@@ -8,9 +8,12 @@ from typing import Any, Generic, TypeVar, cast
 
 from numba import njit, types
 from numba.core import event
+from numba.core.registry import cpu_target
 from numba.core.types.function_type import CompileResultWAP
 
-from bedside.core.compile_cache import keep_on_disk
+from bedside.core import startup
+from bedside.core.compile_cache import is_awaited, keep_on_disk
+from bedside.core.linking import WholeCompiler, register
 from bedside.core.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,19 +26,19 @@ INDICES = types.uint32[::1]  # unsigned, so that no look-up has to allow for a n
 # Sums may be reordered, which lets them use vector instructions; NaN and infinity keep their meaning.
 # Compiled code allocates nothing, so it does without reference counts, which would dominate small fits.
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "_nrt": False}
-# Left as calls, functions are bound to other copies in the process that compiles them than in later ones,
-# and round differently.
-_INTERNAL = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
     """For a function that only compiled code calls."""
-    return cast(Function, njit(**_INTERNAL)(function))
+    register(function, _INTERNAL)
+    return function
 
 
 def ordered(function: Function) -> Function:
-    """The same, but its arithmetic keeps the order in which it is written."""
-    return cast(Function, njit(**_INTERNAL | {"fastmath": {"contract"}})(function))
+    """For a short one, which becomes part of its callers' loops. Its arithmetic keeps the written order."""
+    register(function, _INTERNAL | {"fastmath": {"contract"}, "forceinline": True})
+    return function
 
 
 def inlined(function: Function) -> Function:
@@ -49,13 +52,17 @@ class Entry(Generic[Compiled]):
     def __init__(self, function: Compiled, signature: Any, saved: bool = True) -> None:
         self.function, self.signature, self.saved = function, signature, saved
         # Numba notices a change only in the function's own file, but it names the saved code after this.
-        function.__qualname__ += f"_{_source_digest()}"
+        function.__qualname__ = f"{function.__name__}_{_source_digest()}"
+
+    def new_dispatcher(self) -> Any:
+        dispatcher = njit(nogil=True, pipeline_class=WholeCompiler, **_OPTIONS)(self.function)
+        if self.saved:
+            keep_on_disk(dispatcher)
+        return dispatcher
 
     @cached_property
     def run(self) -> Compiled:
-        dispatcher = njit(nogil=True, **_OPTIONS)(self.function)
-        if self.saved:
-            keep_on_disk(dispatcher)
+        dispatcher = self.new_dispatcher()
         with event.install_listener("numba:compile", _Announcer()):
             dispatcher.compile(self.signature)
         dispatcher.disable_compile()
@@ -64,11 +71,27 @@ class Entry(Generic[Compiled]):
     @cached_property
     def address(self) -> Compiled:
         """To hand to another compiled function, which would look `run` up afresh at each call."""
-        return cast(Compiled, CompileResultWAP(cast(Any, self.run).get_compile_result(self.signature)))
+        address: Any = CompileResultWAP(cast(Any, self.run).get_compile_result(self.signature))
+        address._numba_type_ = types.FunctionType(self.signature)  # or each call would work it out
+        return cast(Compiled, address)
 
 
 def entry(signature: Any) -> Callable[[Function], Entry[Function]]:
     return lambda function: Entry(function, signature)
+
+
+@cache
+def compile_side_by_side(*entries: Entry[Any]) -> None:
+    """Have copies of this process save those that the disk lacks, where copies can be made."""
+    if not startup.may_fork:
+        return
+    from bedside.core import parallel  # slow to load, and the command has done so already
+
+    awaited = [each for each in entries if is_awaited(each.new_dispatcher())]
+    if len(awaited) > 1 and parallel.count() > 1:
+        _announce()
+        cpu_target.target_context.refresh()  # Numba loads most of itself here: once, and not in each copy
+        parallel.run_quick_tasks(lambda each: bool(each.run), awaited, min(parallel.count(), 2))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -81,7 +104,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 @cache
 def _announce() -> None:
-    log.warning("Compiling the solver for this computer. It takes up to half a minute, on first use only.")
+    log.warning("Compiling the solver for this computer. It takes some seconds, on first use only.")
 
 
 @cache
@@ -90,6 +113,8 @@ def _source_digest() -> str:
     compiled_in = (
         "core/compiling.py",
         "core/elementary.py",
+        "core/linking.py",
+        "core/references.py",
         "core/vectors.py",
         "families/*.py",
         "solver/kernel/*.py",

@@ -17,6 +17,7 @@ LARGEST_EXPONENT = 700.0
 _LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06  # the first is exact when multiplied
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(14))
 _ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(10))
+_ROOT_TWO = math.sqrt(2)
 _WHOLE = 2.0**52  # adding this leaves a small whole number in the lowest bits
 _WHOLE_BITS = int(np.float64(_WHOLE).view(np.int64))
 _ONE_BITS = int(np.float64(1).view(np.int64))
@@ -64,6 +65,13 @@ def log1p(x: float) -> float:
     rounded = 1 + x
     lost = x - (rounded - 1)
     return log(rounded) + (lost * (1 - x) if x < 1 else 0.0)
+
+
+@ordered
+def log1p_of_fraction(x: float) -> float:
+    """The same, and quicker, for x from 0 to 1."""
+    halvings = 1.0 if x > _ROOT_TWO - 1 else 0.0
+    return halvings * math.log(2) + _twice_atanh((x - halvings) / (x + 2 + halvings))
 
 
 @ordered

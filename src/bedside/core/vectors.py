@@ -40,11 +40,16 @@ def add(out: Floats, amount: float, a: Floats) -> None:
 
 @compiled
 def multiply(out: Floats, symmetric: Floats, a: Floats) -> None:
-    """The matrix's leading block times a vector, skipping the vector's zeros."""
+    """The matrix's leading block times a vector. Each pass over `out` takes in four rows."""
     fill(out, 0.0)
-    for k in range(len(out)):
-        if a[k] != 0:
-            add(out, a[k], symmetric[k])
+    odd = len(a) % 4
+    for k in range(odd):
+        add(out, a[k], symmetric[k])
+    for k in range(odd, len(a), 4):
+        s, t, u, v = a[k], a[k + 1], a[k + 2], a[k + 3]
+        first, second, third, fourth = symmetric[k], symmetric[k + 1], symmetric[k + 2], symmetric[k + 3]
+        for i in range(len(out)):
+            out[i] += s * first[i] + t * second[i] + u * third[i] + v * fourth[i]
 
 
 @compiled

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bedside.core.arrays import Bools, Floats, Ints
-from bedside.core.compiling import entry, ordered
-from bedside.core.elementary import exp, log1p
+from bedside.core.compiling import compiled, entry, ordered
+from bedside.core.elementary import exp, log1p_of_fraction
 from bedside.families.base import Family
 from bedside.families.kernel_contract import EVALUATE, PackedOutcome
 from bedside.families.kinds import Kind
@@ -15,19 +15,32 @@ from bedside.families.links import LOGIT
 @ordered
 def logistic(margin: float) -> tuple[float, float, float]:
     """For an outcome with these log odds: −log of its chance, the chance against it, and the variance."""
-    odds = exp(-abs(margin))
+    return logistic_given(margin, exp(-abs(margin)))
+
+
+@compiled
+def lesser_odds(eta: Floats, intercept: float, out: Floats) -> None:
+    """In a loop of its own, since the processor overlaps more rows of two short loops than of a long one."""
+    for i in range(len(eta)):
+        out[i] = exp(-abs(eta[i] + intercept))
+
+
+@ordered
+def logistic_given(margin: float, odds: float) -> tuple[float, float, float]:
+    """The same as `logistic`, given the odds of the less likely outcome."""
     likelier = 1 / (1 + odds)
-    loss = log1p(odds) - (margin if margin < 0 else 0.0)
+    loss = log1p_of_fraction(odds) - (margin if margin < 0 else 0.0)
     return loss, likelier if margin < 0 else odds * likelier, odds * likelier * likelier
 
 
 @entry(EVALUATE)
 def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
     y, weights, curvature, intercept = response.y, response.weights, response.memory[0], own[0]
+    lesser_odds(eta, intercept, curvature)
     loss = total = 0.0
     for i in range(len(y)):
         sign, weight = 2 * y[i] - 1, weights[i]
-        surprise, against, variance = logistic(sign * (eta[i] + intercept))
+        surprise, against, variance = logistic_given(sign * (eta[i] + intercept), curvature[i])
         score[i], curvature[i] = weight * sign * against, weight * variance
         loss += weight * surprise
         total += weight * sign * against

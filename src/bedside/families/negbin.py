@@ -69,7 +69,7 @@ class Row(NamedTuple):
     phi_phi: float
 
 
-@compiled
+@ordered
 def row_of(count: float, log_mean: float, phi: float) -> Row:
     mean = exp(log_mean)
     logarithm, ratio, fall, bend = _log_ratio(mean * phi)

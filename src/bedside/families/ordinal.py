@@ -15,7 +15,7 @@ from bedside.core.compiling import compiled, entry
 from bedside.core.sums import Groups, totals
 from bedside.core.vectors import fill, total
 from bedside.families.base import Family
-from bedside.families.binomial import logistic, logistic_terms
+from bedside.families.binomial import lesser_odds, logistic_given, logistic_terms
 from bedside.families.derivatives import Derivatives, Own
 from bedside.families.kernel_contract import CURVE, EVALUATE, PackedOutcome
 from bedside.families.kinds import Kind
@@ -30,10 +30,11 @@ _GAPS = 2  # the memory's rows: curvature at the threshold above each row, at th
 def _one_side(
     eta: Floats, threshold: float, sign: float, weights: Floats, score: Floats, curvature: Floats
 ) -> tuple[float, float]:
+    lesser_odds(eta, -threshold, curvature)
     loss = pull = 0.0
     for i in range(len(eta)):
         weight = weights[i]
-        surprise, against, variance = logistic(sign * (eta[i] - threshold))
+        surprise, against, variance = logistic_given(sign * (eta[i] - threshold), curvature[i])
         score[i] += sign * weight * against
         curvature[i] = weight * variance
         loss += weight * surprise

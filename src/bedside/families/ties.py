@@ -18,13 +18,14 @@ def tied(times: Floats, horizon: float | None = None) -> Floats:
     if not distinct.any():
         return times
     # A difference carries the error of the dates behind it, which does not shrink with the difference.
-    typical = np.median(np.abs(distinct[distinct != 0]))
+    sizes = np.sort(np.abs(distinct[distinct != 0]))
+    typical = (sizes[len(sizes) // 2] + sizes[~(len(sizes) // 2)]) / 2  # np.median would slow a small path
     reach = _TOLERANCE * np.maximum(np.abs(distinct), typical)
-    opens = np.diff(distinct, prepend=-np.inf) > reach
-    run, values, reach = np.cumsum(opens) - 1, distinct[opens], reach[opens]
+    opens = np.concatenate([[True], distinct[1:] - distinct[:-1] > reach[1:]])
+    run, values, reach = opens.cumsum() - 1, distinct[opens], reach[opens]
 
     # With a far smaller allowance, since a time may lie near some decimal by chance.
-    short = np.round(values, min(5 - int(np.floor(np.log10(typical))), 22)) + 0.0
+    short = values.round(min(5 - int(np.floor(np.log10(typical))), 22)) + 0.0
     values = np.where(np.abs(short - values) <= reach / 100, short, values)
     if horizon is not None:
         values[run[np.abs(distinct - horizon) <= reach[run]]] = horizon

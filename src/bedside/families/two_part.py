@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from bedside.core.arrays import Bools, Floats, Ints
-from bedside.core.compiling import compiled
+from bedside.core.compiling import compiled, ordered
 from bedside.families.counts import Counts
 from bedside.families.derivatives import Derivatives
 from bedside.families.kernel_contract import PackedOutcome
@@ -45,7 +45,7 @@ class Change(NamedTuple):
     zero_zero: Any
 
 
-@compiled
+@ordered
 def record(
     memory: Floats, i: int, weight: float, count: float, log_mean: float, phi: float, f: Row, g: Change
 ) -> float:

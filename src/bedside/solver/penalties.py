@@ -8,9 +8,10 @@ from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from bedside.core.arrays import Floats
 from bedside.core.choices import Penalty
 from bedside.core.errors import InputError, require_choice
-from bedside.solver.kernel.pieces import Pieces
+from bedside.solver.kernel.pieces import Pieces, penalty_values
 
 Values: TypeAlias = float | Sequence[float] | None
 
@@ -115,6 +116,13 @@ class Shape:
     @property
     def ridge_share(self) -> float:
         return (1 - self.alpha) / self.unit if self.alpha > 0 else 1.0
+
+    def value(self, coef: Floats, strength: Floats) -> Floats:
+        """Each standardized coefficient's penalty. Its strength, in the same shape, is λ times its factor."""
+        out = np.empty(coef.shape)
+        shares = self.lasso_share, self.ridge_share
+        penalty_values.run(self.pieces, coef.ravel(), strength.ravel(), *shares, out.ravel())
+        return out
 
 
 RIDGE, LASSO = Shape("ridge", 0.0), Shape("lasso", 1.0)

@@ -17,7 +17,7 @@ _SMALLEST_PIVOT = 1e-5  # as a share of the diagonal; smaller ones would cost th
 @compiled
 def forget(state: State, first: int) -> None:
     """Clear the slots from `first` on."""
-    size = state.tally.size
+    size = state.tally.built
     for k in range(size):
         fill(state.inverse[k, first if k < first else 0 : size], 0.0)
     fill(state.diagonal[first:size], np.nan)
@@ -28,7 +28,7 @@ def forget(state: State, first: int) -> None:
 def sweep_in(state: State, k: int, curvature: float, concave: bool) -> None:
     state.tally.span = max(state.tally.span, k + 1)
     column, row = state.a[: state.tally.span], state.hessian[k]
-    multiply(column, state.inverse, row)
+    multiply(column, state.inverse, row[: len(column)])
     pivot = row[k] + curvature - dot(column, row)
     column[k] = -1.0
     # Rows built at different points, or a concave penalty, can leave the model with no minimum. Firm it up.

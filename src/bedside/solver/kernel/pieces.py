@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from numba import types
 
-from bedside.core.compiling import ordered
+from bedside.core.arrays import Floats
+from bedside.core.compiling import VECTOR, entry, ordered
 
 Triple = tuple[float, float, float]
 
@@ -46,6 +47,14 @@ def penalty_value(pieces: Pieces, b: float, l1: float, l2: float) -> float:
             value += (t - start) * (pieces.pull[k] * l1 - 0.5 * pieces.bend[k] * (t + start))
             t = start
     return value
+
+
+@entry(types.void(PIECES, VECTOR, VECTOR, types.float64, types.float64, VECTOR))
+def penalty_values(
+    pieces: Pieces, coef: Floats, strength: Floats, lasso: float, ridge: float, out: Floats
+) -> None:
+    for k in range(len(coef)):
+        out[k] = penalty_value(pieces, coef[k], lasso * strength[k], ridge * strength[k])
 
 
 @ordered

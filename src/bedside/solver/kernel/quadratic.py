@@ -1,4 +1,4 @@
-"""Minimize the penalty plus a quadratic model of the loss, over the working set.
+"""Minimize the penalty plus a quadratic model of the loss, over the slots that the Hessian has.
 
 Coordinate descent decides which coefficients are zero. It crawls when columns are correlated, so a Newton
 step on the others follows each sweep, once the sweeps have cost as much as the inverse that it needs.
@@ -19,8 +19,8 @@ _MOST_SWEEPS = 1000
 @compiled
 def minimize_model(state: State, pieces: Pieces, tolerance: float) -> None:
     """Leave the minimum in `trial`, and the model's gradient there in `model_gradient`."""
-    tally, size = state.tally, state.tally.size
-    copy(state.trial[:size], state.coef)
+    tally, size = state.tally, state.tally.built
+    copy(state.trial[: tally.size], state.coef)
     copy(state.model_gradient[:size], state.gradient)
     for sweeps in range(_MOST_SWEEPS):
         blocked = False
@@ -40,8 +40,8 @@ def minimize_model(state: State, pieces: Pieces, tolerance: float) -> None:
 @compiled
 def _sweep(state: State, pieces: Pieces, tolerance: float) -> bool:
     """Move each coordinate that is not stationary, and say whether there was one."""
-    tally, gradient, moved = state.tally, state.model_gradient[: state.tally.size], False
-    for k in range(tally.size):
+    tally, gradient, moved = state.tally, state.model_gradient[: state.tally.built], False
+    for k in range(tally.built):
         old = state.trial[k]
         if violation(state, pieces, k, old, gradient[k]) > tolerance:
             v, factor = state.hessian[k, k], state.factor[k]
@@ -83,12 +83,12 @@ def _is_outdated(state: State, k: int, curvature: float) -> bool:
 def _update_inverse(state: State, pieces: Pieces) -> bool:
     """Bring the inverse into line with the trial point, if the sweeps so far have earned that."""
     tally, changes = state.tally, 0
-    for k in range(tally.size):
+    for k in range(tally.built):
         changes += _is_outdated(state, k, _penalty_curvature(state, pieces, k))
     if changes > tally.credit:
         return False
     tally.credit -= changes / 2
-    for k in range(tally.size if changes else 0):
+    for k in range(tally.built if changes else 0):
         curvature = _penalty_curvature(state, pieces, k)
         if _is_outdated(state, k, curvature):
             if not np.isnan(state.diagonal[k]):
@@ -101,7 +101,7 @@ def _update_inverse(state: State, pieces: Pieces) -> bool:
 @compiled
 def _brought_forward(state: State, k: int) -> int:
     """Move slot k into the first gap in the inverse, and say where that is."""
-    for gap in range(state.tally.own, k if state.tally.size > WORTH_TIDYING else 0):
+    for gap in range(state.tally.own, k if state.tally.built > WORTH_TIDYING else 0):
         if np.isnan(state.diagonal[gap]):
             exchange(state, gap, k)
             return gap
@@ -111,16 +111,16 @@ def _brought_forward(state: State, k: int) -> int:
 @compiled
 def _newton_step(state: State, pieces: Pieces) -> bool:
     """Go along Newton's direction, and say whether a coefficient blocked the way by reaching 0."""
-    tally, size = state.tally, state.tally.size
+    tally, size = state.tally, state.tally.built
     trial, gradient = state.trial[:size], state.model_gradient[:size]
     residual, direction, curved = state.a[:size], state.b[:size], state.c[:size]
     for k in range(size):
         l1, l2 = tally.lasso * state.factor[k], tally.ridge * state.factor[k]
         held = np.isnan(state.diagonal[k])
         residual[k] = 0.0 if held else gradient[k] - penalty_slope(pieces, trial[k], l1, l2)
-    multiply(direction[: tally.span], state.inverse, residual)
+    multiply(direction[: tally.span], state.inverse, residual[: tally.span])
     fill(direction[tally.span :], 0.0)
-    multiply(curved, state.hessian, direction)
+    multiply(curved, state.hessian, direction[: tally.span])
     gain, loss_curvature = dot(direction, residual), dot(direction, curved)
     if not gain > 0:
         return False

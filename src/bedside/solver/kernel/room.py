@@ -50,7 +50,8 @@ class Room:
     @cached_property
     def _lengths(self) -> Ints:
         columns = self.columns
-        return np.where(columns.place == LISTED, np.diff(columns.row_starts), columns.whole.shape[1])
+        listed = np.diff(columns.row_starts[:: len(columns.edges) - 1])
+        return np.where(columns.place == LISTED, listed, columns.whole.shape[1])
 
     @property
     def _are_rare(self) -> bool:

@@ -17,12 +17,12 @@ def score_fits(
     """Two rows: each fit's loss and, which has a meaning for a binary outcome, its share of wrong calls."""
     out, family = np.empty((2, len(own))), (likelihood.evaluate.address, likelihood.response)
     scratch = np.empty_like(offset), np.empty_like(offset), np.empty(own.shape[1])
-    _score.run(*family, columns, np.arange(coef.shape[1]), offset, *scratch, own, coef, out)
+    score_each.run(*family, columns, np.arange(coef.shape[1]), offset, *scratch, own, coef, out)
     return out
 
 
 @entry(types.void(types.FunctionType(EVALUATE), RESPONSE, COLUMNS, POSITIONS, *[VECTOR] * 4, *[MATRIX] * 3))
-def _score(
+def score_each(
     evaluate: Evaluate,
     response: PackedOutcome,
     columns: PackedColumns,

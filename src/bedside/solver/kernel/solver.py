@@ -4,11 +4,14 @@ Gradients are exact, and a step is taken only if it lowers the objective. The cu
 is approximate: a `hessian` or, where that would be larger than the columns themselves, a `history` of steps.
 """
 
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 import numpy as np
 from numba import types
 
 from bedside.core.arrays import Floats
-from bedside.core.compiling import MATRIX, VECTOR, compiled, entry
+from bedside.core.compiling import MATRIX, VECTOR, Entry, compiled
 from bedside.core.vectors import copy
 from bedside.families.kernel_contract import CURVE, EVALUATE, RESPONSE, Curve, Evaluate, PackedOutcome
 from bedside.solver.kernel import hessian, history
@@ -25,31 +28,66 @@ _USUAL_STEPS, _STEPS_OF_A_STALL = 5, 200
 _WORK_BETWEEN_PAUSES = 5e8
 
 
-@entry(
-    types.int64(
-        *(types.FunctionType(EVALUATE), types.FunctionType(CURVE), RESPONSE, COLUMNS, PIECES, GOAL, STATE),
-        *(VECTOR, VECTOR, MATRIX, MATRIX, VECTOR, VECTOR),
-    )
+class Table(NamedTuple):
+    """For each strength of the lasso and ridge parts, a row or a value of the other four to fill in."""
+
+    lasso: Floats
+    ridge: Floats
+    own: Floats
+    coef: Floats
+    loss: Floats
+    violations: Floats
+
+
+def follow(curve: Entry[Curve], task: tuple[Any, ...], state: State, table: Table) -> int:
+    """Go on from this state, and say why it stopped."""
+    if len(state.moves):
+        return by_history.run(None, _STEPS_OF_A_STALL, *task, state, table)
+    return by_hessian.run(curve.address, None, *task, state, table)
+
+
+def _enter(
+    curve: Any,
+    patience: Any,
+    evaluate: Any,
+    response: Any,
+    columns: Any,
+    pieces: Any,
+    goal: Any,
+    state: Any,
+    table: Any,
+) -> int:
+    """From here on, the tuples are passed by address."""
+    return _follow(curve, patience, evaluate, response, columns, pieces, goal, state, table)
+
+
+_TABLE = types.NamedTuple([VECTOR, VECTOR, MATRIX, MATRIX, VECTOR, VECTOR], Table)
+_TASK = types.FunctionType(EVALUATE), RESPONSE, COLUMNS, PIECES, GOAL, STATE, _TABLE
+by_hessian: Entry[Callable[..., int]] = Entry(
+    _enter, types.int64(types.FunctionType(CURVE), types.none, *_TASK)
 )
-def follow(
+by_history: Entry[Callable[..., int]] = Entry(_enter, types.int64(types.none, types.int64, *_TASK))
+
+
+@compiled
+def _follow(
+    curve: Curve | None,
+    patience: int | None,
     evaluate: Evaluate,
-    curve: Curve,
     response: PackedOutcome,
     columns: PackedColumns,
     pieces: Pieces,
     goal: Goal,
     state: State,
-    lasso: Floats,
-    ridge: Floats,
-    own: Floats,
-    coef: Floats,
-    loss: Floats,
-    violations: Floats,
+    table: Table,
 ) -> int:
-    """For each strength of the lasso and ridge parts, fill in a row of the last four arrays."""
-    tally, m = state.tally, state.tally.own
-    tally.work, by_history = 0, len(state.moves) > 0
-    most_steps = _MOST_STEPS_BY_HISTORY if by_history else _MOST_STEPS
+    """A Hessian has a `curve`, and a history the `patience` for so many steps.
+
+    Numba leaves out the branches of the one that is None, so each is compiled only when it is needed.
+    """
+    tally, m, lasso = state.tally, state.tally.own, table.lasso
+    tally.work = 0
+    most_steps = _MOST_STEPS_BY_HISTORY if curve is None else _MOST_STEPS
     while tally.done < len(lasso):
         at = tally.done
         if np.isnan(tally.loss):
@@ -58,46 +96,46 @@ def follow(
             if at == 0:
                 tally.lasso = lasso[0]
                 look_outside(columns, response.weights, state)
-            tally.lasso, tally.ridge, tally.steps = lasso[at], ridge[at], 1
+            tally.lasso, tally.ridge, tally.steps = lasso[at], table.ridge[at], 1
             # The strong rule: a gradient seldom moves faster than λ does.
             threshold = max(2 * lasso[at] - lasso[max(at - 1, 0)], 0.8 * lasso[at])
-            if tally.built == tally.size and tally.size > WORTH_TIDYING:
+            if tally.built and tally.size > WORTH_TIDYING:
                 dismiss(state, 0.9 * threshold)
             admit(columns, state, threshold, goal.tolerance)
-        if not by_history and tally.size > len(state.hessian):
+        if curve is not None and tally.size > len(state.hessian):
             return CRAMPED
         if tally.work > _WORK_BETWEEN_PAUSES:
             return PAUSED
-        if by_history and tally.steps == _STEPS_OF_A_STALL:
+        if patience is not None and tally.steps == patience:
             tally.steps += 1
             return STALLED
-        if by_history and tally.waste > tally.size:  # as many steps as building a Hessian would cost
+        if patience is not None and tally.waste > tally.size:  # as many steps as a Hessian would cost
             tally.waste = 0
             return SLOW
 
         worst = _worst_violation(state, pieces)
         if worst > goal.tolerance and tally.steps < most_steps:
             tally.steps += 1
-            if by_history:
+            if patience is not None:
                 tally.waste += tally.steps > _USUAL_STEPS + 1
                 history.propose(state, pieces)
-            else:
+            if curve is not None:
                 hessian.build(curve, response, columns, state, goal.flat)
                 minimize_model(state, pieces, max(0.1 * goal.tolerance, 0.003 * worst))
             trial_loss = _evaluate(evaluate, response, columns, state, state.trial, state.trial_gradient)
             penalty_change = _penalty_change(state, pieces)
             if trial_loss + penalty_change <= tally.loss + goal.rounding:
-                if by_history:
+                if patience is not None:
                     history.learn(state)
-                else:
+                if curve is not None:
                     hessian.learn(state)
                 _move(state, trial_loss)
-                if not by_history:
+                if curve is not None:
                     hessian.weigh_rebuilding(state, _worst_violation(state, pieces) / worst)
             else:
-                if by_history:
+                if patience is not None:
                     history.retreat(state)
-                else:
+                if curve is not None:
                     hessian.retreat(state, penalty_change)
                 tally.loss = np.nan
             continue
@@ -107,10 +145,10 @@ def follow(
             if worst <= goal.tolerance:
                 continue
             worst = _worst_violation(state, pieces)  # out of steps, and the newcomers may be the worst
-        copy(own[at], state.coef)
+        copy(table.own[at], state.coef)
         for k in range(m, tally.size):
-            coef[at, state.member[k]] = state.coef[k]
-        loss[at], violations[at] = tally.loss, worst
+            table.coef[at, state.member[k]] = state.coef[k]
+        table.loss[at], table.violations[at] = tally.loss, worst
         tally.done, tally.steps = at + 1, 0
         if tally.loss <= goal.saturated:
             break

@@ -18,6 +18,7 @@ from bedside.solver.kernel.columns import (
     combine,
     listing,
     projection,
+    total_at,
 )
 from bedside.solver.kernel.packing import Packed
 from bedside.solver.kernel.sketch import draw, padded
@@ -42,7 +43,7 @@ class Standardized:
             columns = columns._replace(
                 sketch=np.zeros((count, padded(n)), np.int8), step_size=np.empty(count)
             )
-        _standardize.run(columns, weights, base / height)
+        standardize.run(columns, weights, base / height)
         return cls(columns, base + height * columns.centre, columns.gain / height, parts)
 
     def times(self, coef: Floats) -> Floats:
@@ -81,7 +82,7 @@ def _write_out(columns: PackedColumns, which: Ints, one: Floats, out: Floats) ->
 
 
 @entry(types.void(COLUMNS, VECTOR, VECTOR))
-def _standardize(columns: PackedColumns, weights: Floats, origin: Floats) -> None:
+def standardize(columns: PackedColumns, weights: Floats, origin: Floats) -> None:
     for j in range(len(columns.place)):
         if columns.place[j] == LISTED:
             mean, variance = _list_moments(columns, j, weights)
@@ -108,15 +109,18 @@ def _whole_moments(column: Any, weights: Floats) -> tuple[float, float]:
 
 @compiled
 def _list_moments(columns: PackedColumns, j: int, weights: Floats) -> tuple[float, float]:
-    rows, values = listing(columns, j)
+    count = valued = 0
     share = mean = squares = 0.0
-    for i in range(len(rows)):
-        share += weights[rows[i]]
-    rest = 0.0 if len(rows) == len(weights) else max(1 - share, 0.0)
-    if len(values) == 0:
+    for stretch in range(len(columns.edges) - 1):
+        (rows, values), within = listing(columns, j, stretch), weights[columns.edges[stretch] :]
+        count, valued, share = count + len(rows), valued + len(values), share + total_at(within, rows)
+        for i in range(len(values)):
+            mean += within[rows[i]] * values[i]
+    rest = 0.0 if count == len(weights) else max(1 - share, 0.0)
+    if not valued:
         return share, share * rest
-    for i in range(len(rows)):
-        mean += weights[rows[i]] * values[i]
-    for i in range(len(rows)):
-        squares += weights[rows[i]] * (values[i] - mean) ** 2
+    for stretch in range(len(columns.edges) - 1):
+        (rows, values), within = listing(columns, j, stretch), weights[columns.edges[stretch] :]
+        for i in range(len(values)):
+            squares += within[rows[i]] * (values[i] - mean) ** 2
     return mean, squares + rest * mean**2

@@ -5,6 +5,7 @@ the other columns, whose coefficients are 0. All of it lives in arrays that Pyth
 return at any step, for more room or to let Ctrl-C through, and then go on.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,8 +103,8 @@ def starting_at(
     tally["own"], tally["size"], tally["loss"] = m, slots - np.count_nonzero(resting), np.nan
     member = np.zeros(slots, np.int64)
     member[m:] = order
-    by_slot = np.zeros((12, slots))
-    by_row = *np.zeros((4, len(offset))), np.zeros(padded(rows), np.int16)
+    by_slot = _aligned(np.zeros, 12, slots)[:, :slots]
+    by_row = *_aligned(np.zeros, 4, len(offset))[:, : len(offset)], np.zeros(padded(rows), np.int16)
     curvature = *_squares(min(slots, m + 128) if len(coef) <= FEW else m + 8), *np.empty((2, 0, 0))
     state = State._make(
         (tally, member, *np.empty((2, slots), np.int64), *by_slot, offset, *by_row, *curvature)
@@ -130,12 +131,16 @@ def with_history(state: State, curvature: float) -> State:
     return state._replace(hessian=hessian, inverse=inverse, moves=moves, turns=turns)
 
 
-def _squares(room: int) -> Floats:
+def _squares(room: int) -> tuple[Floats, Floats]:
+    return _aligned(np.empty, room, room), _aligned(np.empty, room, room)
+
+
+def _aligned(make: Callable[[int], Floats], rows: int, least_width: int) -> Floats:
     # Rows start on a cache line, and an odd number of lines keeps a column's cells out of each other's way.
-    width = 8 * (-(-room // 8) | 1)
-    cells = np.empty(2 * room * width + 8)
+    width = 8 * (-(-least_width // 8) | 1)
+    cells = make(rows * width + 8)
     first = -(cells.ctypes.data // 8) % 8
-    return cells[first : first + 2 * room * width].reshape(2, room, width)
+    return cells[first : first + rows * width].reshape(rows, width)
 
 
 @ordered

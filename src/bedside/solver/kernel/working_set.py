@@ -18,26 +18,34 @@ def look_outside(columns: PackedColumns, weights: Floats, state: State) -> None:
     Most are settled by their last value and how far the score has moved since, and most others by the sketch.
     """
     tally, n, p = state.tally, len(weights), len(columns.place)
-    member, queue, queued = state.member, state.queue, state.queued
-    gradient, doubt = state.gradient, state.doubt
-    for part in range(len(state.score) // n if tally.size < len(member) else 0):
+    member, queue, queued = state.member[tally.size :], state.queue, state.queued
+    gradient, doubt, factor = (
+        state.gradient[tally.size :],
+        state.doubt[tally.size :],
+        state.factor[tally.size :],
+    )
+    for part in range(len(state.score) // n if len(member) else 0):
         score, first = state.score[part * n : (part + 1) * n], part * p
         ratio, drift = _catch_up(state.last_score[part * n : (part + 1) * n], score, weights)
         # Each stage queues what it leaves in doubt, without a branch, which would be mispredicted.
-        count = 0
-        for k in range(tally.size, len(member)):
-            j = member[k] - first
-            is_own = bool(np.uint64(j) < np.uint64(p))
+        count, size, lasso = np.uint64(0), tally.size, tally.lasso
+        for k in range(len(member)):
+            is_own = bool(np.uint64(member[k] - first) < np.uint64(p))
             gradient[k] *= ratio if is_own else 1.0
             doubt[k] = doubt[k] * abs(ratio) + drift if is_own else doubt[k]
-            queue[count], queued[count] = k, j
-            count += is_own & _is_in_doubt(state, k)
+        for k in range(len(member)):
+            j = member[k] - first
+            queue[count], queued[count] = k + size, j
+            count += np.uint64(
+                (np.uint64(j) < np.uint64(p)) & _is_in_doubt(gradient[k], doubt[k], lasso * factor[k])
+            )
+        left = int(np.int64(count))
         if len(columns.sketch):
-            count = _consult_sketch(columns, state, score, count)
-        project(columns, queued[:count], score, state.a)
-        for at in range(count):
-            gradient[queue[at]], doubt[queue[at]] = state.a[at], 0.0
-    tally.work += n * (len(member) - tally.size)
+            left = _consult_sketch(columns, state, score, left)
+        project(columns, queued[:left], score, state.a)
+        for at in range(left):
+            state.gradient[queue[at]], state.doubt[queue[at]] = state.a[at], 0.0
+    tally.work += n * len(member)
 
 
 @compiled
@@ -51,13 +59,13 @@ def _consult_sketch(columns: PackedColumns, state: State, score: Floats, count: 
         if columns.place[j] != LISTED:
             state.gradient[k], state.doubt[k] = project_roughly(columns, j, state.rounded, step_size, error)
         state.queue[left], state.queued[left] = k, j
-        left += _is_in_doubt(state, k)
+        left += _is_in_doubt(state.gradient[k], state.doubt[k], state.tally.lasso * state.factor[k])
     return left
 
 
 @ordered
-def _is_in_doubt(state: State, k: int) -> bool:
-    return not abs(state.gradient[k]) + state.doubt[k] <= state.tally.lasso * state.factor[k]
+def _is_in_doubt(gradient: float, doubt: float, bound: float) -> bool:
+    return not abs(gradient) + doubt <= bound
 
 
 @compiled
@@ -81,10 +89,10 @@ def _catch_up(last: Floats, score: Floats, weights: Floats) -> tuple[float, floa
 def admit(columns: PackedColumns, state: State, threshold: float, tolerance: float) -> bool:
     """Bring columns whose gradient passes the threshold into the working set, the steepest first."""
     tally, first = state.tally, state.tally.size
-    end = first
-    for k in range(first, len(state.member)):
-        if abs(state.gradient[k]) - threshold * state.factor[k] > tolerance:
-            _swap(state, k, end)
+    gradient, factor, end = state.gradient[first:], state.factor[first:], first
+    for k in range(len(gradient)):
+        if abs(gradient[k]) - threshold * factor[k] > tolerance:
+            swap(state, first + k, end)
             end += 1
     if threshold > 0:
         # Far from the solution many columns pass, and most of them would stay at 0.
@@ -94,7 +102,7 @@ def admit(columns: PackedColumns, state: State, threshold: float, tolerance: flo
             for i in range(k + 1, end):
                 if abs(state.gradient[i]) * state.factor[best] > abs(state.gradient[best]) * state.factor[i]:
                     best = i
-            _swap(state, k, best)
+            swap(state, k, best)
         end = last
     project(columns, state.member[first:end], state.score, state.gradient[first:end])
     tally.size = end
@@ -107,15 +115,18 @@ def dismiss(state: State, threshold: float) -> None:
     tally = state.tally
     for k in range(tally.size - 1, (max(tally.own, tally.span) if tally.built else tally.own) - 1, -1):
         if state.coef[k] == 0 and abs(state.gradient[k]) < threshold * state.factor[k]:
-            exchange(state, k, tally.size - 1)
+            if k < tally.built:
+                exchange(state, k, tally.built - 1)
+                tally.built -= 1
             tally.size -= 1
-            tally.built, state.doubt[tally.size] = min(tally.built, tally.size), np.inf
+            swap(state, max(k, tally.built), tally.size)
+            state.doubt[tally.size] = np.inf
 
 
 @compiled
 def exchange(state: State, i: int, k: int) -> None:
-    """Swap two working columns that are not in the inverse. The Hessian has all its rows, or none."""
-    _swap(state, i, k)
+    """Swap two columns that are in the Hessian, but not in the inverse."""
+    swap(state, i, k)
     for values in (state.trial, state.model_gradient):
         values[i], values[k] = values[k], values[i]
     hessian = state.hessian
@@ -126,7 +137,8 @@ def exchange(state: State, i: int, k: int) -> None:
 
 
 @compiled
-def _swap(state: State, i: int, k: int) -> None:
+def swap(state: State, i: int, k: int) -> None:
+    """For two that are not in the Hessian."""
     state.member[i], state.member[k] = state.member[k], state.member[i]
     for values in (state.coef, state.gradient, state.doubt, state.factor):
         values[i], values[k] = values[k], values[i]

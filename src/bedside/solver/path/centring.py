@@ -24,17 +24,8 @@ def centre(coef: Floats, factor: Floats, shape: Shape, lambdas: Floats) -> None:
         if shape.kind.is_concave:
             nearest = np.take_along_axis(b, np.abs(b - mean).argsort(axis=1), axis=1)
             centres += [mean, *np.split(nearest, b.shape[1], axis=1)]
-        cost = _penalty(b, strength, shape)
+        cost = shape.value(b, strength).sum(axis=1, keepdims=True)
         for each in reversed(centres):
-            chosen = np.where(
-                np.abs(_penalty(b - each, strength, shape) - cost) <= 1e-13 * cost, each, chosen
-            )
+            moved = shape.value(b - each, strength).sum(axis=1, keepdims=True)
+            chosen = np.where(np.abs(moved - cost) <= 1e-13 * cost, each, chosen)
     coef[..., used] -= np.where(is_free, mean, chosen)
-
-
-def _penalty(b: Floats, l1: Floats, shape: Shape) -> Floats:
-    size, value = np.abs(b), 0.0
-    if shape.kind.flat is not None:
-        size = np.minimum(size, shape.gamma * l1)
-        value = -0.5 * shape.concavity * np.maximum(size - shape.kind.flat * l1, 0) ** 2
-    return np.asarray((value + l1 * size).sum(axis=1, keepdims=True))

@@ -5,11 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from bedside import families
 from bedside.core.arrays import Floats
 from bedside.core.choices import FamilyName, Penalty, Ties
 from bedside.core.errors import InputError
 from bedside.families import Family
 from bedside.solver import penalties
+from bedside.solver.kernel import first_use
 from bedside.solver.path import checks
 from bedside.solver.path.observations import Data, Observations
 from bedside.solver.path.problem import Problem
@@ -71,6 +73,7 @@ def fit_path(
 
 def pose(data: Data, family: str | Family, ties: Ties, penalty_factor: Any, tol: float) -> Problem:
     checks.fraction("tol", tol)
+    first_use.prepare(families.family(family).likelihood)
     sample = Observations.of(data, family, ties)
     return Problem.of(
         sample, checks.factors(penalty_factor, sample.width, sample.likelihood.parts), float(tol)

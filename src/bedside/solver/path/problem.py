@@ -121,12 +121,12 @@ class Problem:
         )
 
     def path(self, shape: Shape, lambdas: Floats, solutions: Solutions) -> PenaltyPath:
-        """In the user's units."""
+        """In the user's units. It takes over the solutions' coefficients, which can be large."""
         likelihood, design = self.sample.likelihood, self.sample.design
         coef, factor = self.sample.by_part(solutions.coef), self.sample.by_part(self.factor)
         if likelihood.is_symmetric:
-            centre(coef := coef.copy(), factor, shape, lambdas)
-        coef = coef * design.unit
+            centre(coef, factor, shape, lambdas)
+        coef *= design.unit
         coef += 0.0  # no negative zeros
         dispersion = likelihood.dispersion(solutions.own, solutions.loss)
         return PenaltyPath(
@@ -170,11 +170,10 @@ class Problem:
         )
         # Among many coefficients a true curvature that is negative stalls the solver.
         curve = (len(self.factor) > _FEW_COEFFICIENTS and likelihood.steady_curve) or likelihood.curve
-        family = likelihood.evaluate.address, curve.address, likelihood.response
-        task = *family, columns, shape.pieces, goal
-        strengths = lambdas * shape.lasso_share, lambdas * shape.ridge_share
+        task = likelihood.evaluate.address, likelihood.response, columns, shape.pieces, goal
+        table = solver.Table(lambdas * shape.lasso_share, lambdas * shape.ridge_share, *out)
         room = Room(columns, shape.kind.is_concave, null.curvature)
-        while (status := solver.follow.run(*task, state, *strengths, *out)) != solver.FINISHED:
+        while (status := solver.follow(curve, task, state, table)) != solver.FINISHED:
             state = room.made(state, status)
         return out.stopped(done, count) if (done := state.tally["done"]) < count else out
 

@@ -9,11 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numba import types
 
 from bedside.core.arrays import Floats
-from bedside.core.compiling import VECTOR, entry
-from bedside.solver.kernel.pieces import PIECES, Pieces, penalty_value
 from bedside.solver.path.observations import Observations
 from bedside.solver.path.solutions import Point, Solutions
 from bedside.solver.penalties import Shape
@@ -56,18 +53,6 @@ class Restarts:
 
     def _objective(self, found: Solutions, lambdas: Floats) -> Floats:
         """Infinite where the solver has not converged."""
-        shape = self.shape
-        penalties = [
-            _penalty.run(shape.pieces, coef, self.factor, each * shape.lasso_share, each * shape.ridge_share)
-            for coef, each in zip(found.coef, lambdas, strict=True)
-        ]
+        factor = np.where(found.coef != 0, self.factor, 0)  # that of a column left out is infinite
+        penalties = self.shape.value(found.coef, lambdas[:, None] * factor).sum(axis=1)
         return np.where(found.violation <= self.tolerance, found.loss + penalties, np.inf)
-
-
-@entry(types.float64(PIECES, VECTOR, VECTOR, types.float64, types.float64))
-def _penalty(pieces: Pieces, coef: Floats, factor: Floats, lasso: float, ridge: float) -> float:
-    total = 0.0
-    for k in range(len(coef)):
-        if coef[k] != 0:
-            total += penalty_value(pieces, coef[k], lasso * factor[k], ridge * factor[k])
-    return total

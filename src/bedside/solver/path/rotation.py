@@ -72,9 +72,8 @@ class Rotation:
         unmoved = np.flatnonzero(place != LISTED)
         whole = frozen(np.vstack([old.whole[place[unmoved]], self.combinations]))
         place[np.r_[unmoved, places]], gain[places] = np.arange(len(whole)), 1
-        return PackedColumns(
-            place, whole, old.row_starts, old.rows, old.value_starts, old.values, centre, gain
-        )
+        lists = old.edges, old.row_starts, old.rows, old.value_starts, old.values
+        return PackedColumns(place, whole, *lists, centre, gain)
 
     def forth(self, coef: Floats) -> Floats:
         out = self.sample.by_part(coef).copy()

@@ -115,6 +115,26 @@ def test_whole_years_from_an_exact_age_give_the_true_risk_also_after_recalibrati
         assert observed / each.predict(table).prediction.mean() == pytest.approx(1, abs=0.015)
 
 
+def whole_years(rate, entry):
+    time = np.random.default_rng(1).exponential(1 / rate, len(entry))
+    table = pd.DataFrame({"entry": entry, "exit": entry + np.ceil(time).clip(max=6), "died": (time <= 6) * 1})
+    return table.assign(x=np.arange(len(entry)) % 2), time
+
+
+def test_whole_years_give_the_true_risk_of_a_rare_event_too():
+    table, time = whole_years(0.025, np.random.default_rng(0).uniform(50, 80, 20_000).round(2))
+    model = bedside.develop(table, "Surv(entry, exit, died) ~ x", horizon=3, **QUICK).model
+    assert np.mean(time <= 3) / model.predict(table).prediction.mean() == pytest.approx(1, abs=0.03)
+
+
+def test_an_exit_a_rounding_error_after_the_cut_is_fitted():
+    table, _ = whole_years(0.2, np.random.default_rng(0).uniform(50, 80, 300).round(2))
+    table.loc[0, ["entry", "exit", "died"]] = 60.001, 63.0010005, 0
+    options = QUICK | {"penalty": "ridge", "folds": 3, "horizon": 3, "follow_up": 3}
+    study = bedside.develop(table, "Surv(entry, exit, died) ~ x", **options)
+    assert len(study.model.linear_predictors) == 2
+
+
 def test_each_family_has_the_ties_that_suit_it_and_no_penalty_keeps_those_of_r():
     table, formula = visits(0, 500)[0], "Surv(t, status == 1) ~ age + marker"
     study = bedside.compare(table, formula, ["cox:ridge", "finegray:ridge"], horizon=10, **QUICK)

@@ -64,5 +64,6 @@ def followed_from(outcome: Outcome, start: float) -> tuple[Ints, Outcome]:
     rows = np.flatnonzero(outcome.values > start)
     outcome = outcome.take(rows)
     entry, exit = (0, outcome.values) if outcome.span is None else outcome.span.T
-    span = np.column_stack([np.minimum(entry + start, np.nextafter(exit, 0)), exit])
+    # An entry within rounding error of its exit would be tied to it, and leave the row no time at risk.
+    span = np.column_stack([np.minimum(entry + start, exit - 1e-7 * exit.max(initial=0)).clip(0), exit])
     return rows, replace(outcome, values=outcome.values - start, span=span)

@@ -8,6 +8,7 @@ from bedside.families.outcomes import Outcome
 from bedside.families.ties import tied
 
 MOST = 0.9  # of the rows
+NEGLIGIBLE = 0.01  # a share of the mean follow-up, and so about the bias in the hazard
 
 
 def is_coarse(outcome: Outcome) -> bool:
@@ -20,9 +21,10 @@ def at_mid_interval(outcome: Outcome) -> Outcome | None:
     """With each event half-way through its last interval on the model's clock, as in an actuarial life table.
 
     That is for coarse follow-up from a finer delayed entry, and otherwise there is None. Such events are not
-    tied on that clock, so no rule for ties allows for their having come sooner, and the hazard is too low.
+    tied on that clock, so no rule for ties allows for their having come sooner, and the hazard is too low,
+    by the same share however rare the events are.
     """
-    if outcome.span is None or not is_coarse(outcome):
+    if outcome.span is None:
         return None
     (entry, exit), times, ended = outcome.span.T, outcome.values, outcome.event | outcome.competing
     distinct, rows = np.unique(times[times > 0], return_counts=True)
@@ -34,6 +36,8 @@ def at_mid_interval(outcome: Outcome) -> Outcome | None:
     phases = np.unique(np.round(100 * entry / lengths.min()) % 100, return_counts=True)[1]
     if phases.max() >= MOST * len(entry):  # the entries keep step with the visits, so the events are tied
         return None
-    exit = exit.copy()
-    exit[moves] -= lengths[np.searchsorted(visits, times[moves])] / 2
-    return replace(outcome, span=tied(np.column_stack([entry, exit])))
+    sooner = np.zeros(len(exit))
+    sooner[moves] = lengths[np.searchsorted(visits, times[moves])] / 2
+    if sooner[moves].mean() < NEGLIGIBLE * times.mean():
+        return None
+    return replace(outcome, span=tied(np.column_stack([entry, exit - sooner])))

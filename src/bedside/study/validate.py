@@ -95,7 +95,7 @@ def _study(screened: dict[str, Screened], saved: dict[str, Model], settings: Val
     settings = as_counted(settings, patients.census)
     if settings.horizon:
         patients, settings = settle_censoring(patients, [(saved[k], frames[k][0]) for k in saved], settings)
-        if sooner := at_mid_interval(patients.outcome):
+        if settings.recalibrate and (sooner := at_mid_interval(patients.outcome)):
             patients = patients.with_outcome(sooner)
             notes.append(AT_MID_INTERVAL)
     by_horizon, tables, models = {settings.main_horizon: patients}, {}, {}

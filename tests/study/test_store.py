@@ -1,6 +1,7 @@
 import errno
 import io
 import os
+import shutil
 import subprocess
 import sys
 from itertools import count
@@ -100,6 +101,15 @@ def test_a_fault_at_any_move_leaves_the_earlier_results_whole(tmp_path, monkeypa
         with pytest.raises(InputError, match="Nothing was changed"):
             publish(out, SECOND, overwrite=True)
         assert contents(out) == FIRST | mine
+
+
+@pytest.mark.skipif(not shutil.which("true"), reason="it stands for a program that embeds Python")
+def test_moves_that_were_never_made_are_no_success(tmp_path, monkeypatch):
+    publish(tmp_path, FIRST, overwrite=False)
+    monkeypatch.setattr("multiprocessing.spawn.get_executable", lambda: shutil.which("true"))
+    with pytest.raises(InputError, match="process that puts the files"):
+        publish(tmp_path, SECOND, overwrite=True)
+    assert contents(tmp_path) == FIRST
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="the run that is killed is a fork")

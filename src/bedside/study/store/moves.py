@@ -28,7 +28,7 @@ def move_together(moves: list[tuple[Path, Path]], plan: Path) -> None:
                     mover.wait()
     if fault:
         raise OSError(*json.loads(fault))
-    if mover.returncode:
+    if mover.returncode or plan.exists():  # a program that embeds Python may ignore the plan, and succeed
         raise ChildProcessError
 
 
@@ -44,8 +44,8 @@ def move_all(moves: list[tuple[Path, Path]]) -> None:
 
 if __name__ == "__main__":
     try:
-        move_all(
-            [(Path(source), Path(target)) for source, target in json.loads(Path(sys.argv[1]).read_bytes())]
-        )
+        planned = json.loads(Path(sys.argv[1]).read_bytes())
+        Path(sys.argv[1]).unlink()
+        move_all([(Path(source), Path(target)) for source, target in planned])
     except OSError as error:
         json.dump([error.errno, error.strerror, None, getattr(error, "winerror", None)], sys.stdout)

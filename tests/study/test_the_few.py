@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bedside
+from bedside.report.sections.methods.data import predictors
 from bedside.report.sharing import for_sharing
 from bedside.report.summary import summarize
 from tests.design.test_lone_flags import if_above_zero, visits
@@ -48,6 +49,16 @@ def test_a_lone_patients_prediction_does_not_follow_their_outcome(term, penalty)
         assert predicted(20, min_cell=1) - predicted(-20, min_cell=1) == pytest.approx(40)
 
 
+@pytest.mark.parametrize("missing", ["impute", "fill"])
+def test_a_scale_that_only_a_few_patients_have_tells_no_outcome(missing):
+    def predicted(surprise):
+        rows = stays(surprise).assign(grade=pd.Series([3, 1, 1, 2]))
+        study = bedside.develop(rows, "stay ~ factor(grade)", "gaussian", "none", missing=missing, **QUICK)
+        return study.model.predict(rows).prediction[0]
+
+    assert abs(predicted(20) - predicted(-20)) < 1
+
+
 def test_a_rare_point_counts_as_its_neighbour(tmp_path):
     study = bedside.develop(stays(), "stay ~ factor(ecog) + factor(grade)", "gaussian", "none", **QUICK)
     (tmp_path / "model.json").write_text(study.model.to_json())
@@ -66,7 +77,15 @@ def test_the_owner_gets_the_formula_as_written_and_the_reader_does_not():
     assert "as written" in repr(study)
     page = summarize(for_sharing(study), "page").text()
     assert "hiv, 1 vs 0" not in page
-    assert "as written" not in page
+    assert "They differ from those in the analyst's own tables" in " ".join(page.split())
+
+
+@pytest.mark.parametrize("penalty", ["none", "smooth"])
+def test_a_paper_says_what_was_left_out_and_what_a_joined_ratio_compares(penalty):
+    formula = "stay ~ age + hiv + woman * prostate + factor(ecog) + factor(grade)"
+    study = bedside.develop(stays(), formula, "gaussian", penalty, **QUICK)
+    assert "We then left out hiv and woman × prostate, which" in " ".join(predictors(study, study.cohort))
+    assert "ecog, 2 or 3 vs 0" in summarize(for_sharing(study), "paper").text()
 
 
 def test_only_the_owner_hears_that_a_lone_flag_separates():

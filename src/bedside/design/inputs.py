@@ -77,6 +77,10 @@ class CategoryInput(Frozen):
         """The level that each of the other named values takes."""
         return dict.fromkeys(self.pooled, self.pool or "") | self.joins
 
+    def with_joined(self, level: str) -> str:
+        """All that a level's effect is of: `2 or 3`."""
+        return " or ".join([level, *(name for name, other in self.joins.items() if other == level)])
+
     def places(self, levels: Sequence[str]) -> Ints:
         """Where each of these stands among the levels, and last where a gap does; −1 for nowhere."""
         place: dict[str | None, int] = {level: k for k, level in enumerate(self.levels)}

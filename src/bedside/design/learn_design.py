@@ -259,7 +259,7 @@ class _Learner:
 
     def _note_constants(self) -> None:
         constant = {name for name, number in self.numbers.items() if number.distinct == 1}
-        constant |= {name for name, category in self.categories.items() if len(category.levels) == 1}
+        constant |= {name for name, category in self.categories.items() if len(category.named) == 1}
         if names := [name for name in self.variables if name in constant]:
             self.notes.append(f"Nothing can be learned from a column with only one value: {some(names)}.")
         if self._unsaid:

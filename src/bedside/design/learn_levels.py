@@ -118,12 +118,12 @@ def _joins(
     cells = SmallCells(cohort.min_cell)
     if not (few := np.flatnonzero(cells.is_small(patients)).tolist()) or not hides_the_few(cohort):
         return {}
-    if patients.max() < cells.least:  # the rows are groups, as in a table of rates
-        return {}
+    if patients.max() < cells.least and 2 * patients.sum() > len(distinct(cohort.patients)):
+        return {}  # the rows are groups, as in a table of rates
     if len(set(names) - {UNKNOWN, names[unknown]}) == 2:
         few, points = [k for k in few if k == unknown], []
     joins = dict.fromkeys(few, int(patients.argmax()))
-    if points := [k for k in points if patients[k]]:
+    if patients[points := [k for k in points if patients[k]]].sum() >= cells.least:
         for run in np.split(points, cells.merged(patients[points])[1:]):
             joins |= dict.fromkeys(run.tolist(), int(run[patients[run].argmax()]))
     return {level: other for level, other in joins.items() if level != other}

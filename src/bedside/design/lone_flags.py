@@ -18,11 +18,30 @@ from bedside.design.parts import Part
 from bedside.design.terms import Term, Variable, measure
 
 if TYPE_CHECKING:
-    from bedside.design.design import Column
+    from bedside.design.design import Column, Design
 
 
 def lone_flags(cohort: Cohort) -> list[str]:
     return _lone(cohort) if hides_the_few(cohort) else []
+
+
+def lone_terms(cohort: Cohort, design: "Design") -> list[Term]:
+    """Those that the design lacks altogether, since they would describe too few patients."""
+    if not hides_the_few(cohort := cohort.as_observed):
+        return []
+    flags, held = (
+        set(_lone(cohort)),
+        {frozenset(k for p in c.parts for k in p.inputs) for c in design.columns},
+    )
+
+    def is_lone(term: Term) -> bool:
+        inputs = frozenset(name for variable in term for name in variable.inputs)
+        if inputs in held:
+            return False
+        is_readable = all(name in design.categories or name in cohort.columns.numbers for name in inputs)
+        return bool(inputs & flags or (is_readable and LoneCells(cohort, term, design.categories)))
+
+    return list(filter(is_lone, cohort.terms))
 
 
 class LoneCells:
@@ -42,11 +61,12 @@ class LoneCells:
                 if patients.max() >= cohort.min_cell:  # otherwise the rows are groups, as in a table of rates
                     self._small = SmallCells(cohort.min_cell).is_small(patients).reshape(shape)
 
+    def __bool__(self) -> bool:
+        return bool(self._small.any())
+
     def covers(self, parts: Sequence[Part]) -> bool:
         """Whether the ratio for this product compares such a cell with others."""
-        return bool(
-            self._small.any() and self._small[np.ix_(*(self._sides(parts[j]) for j in self._axes))].any()
-        )
+        return bool(self and self._small[np.ix_(*(self._sides(parts[j]) for j in self._axes))].any())
 
     def _sides(self, part: Part) -> list[int]:
         if part.level is None:

@@ -45,9 +45,12 @@ def _with_as_written(analysis: Analysis, recipe: Recipe, cohort: Cohort, setting
         note = Private(f"With what describes too few patients left in, the model cannot be fitted. {error}")
         return replace(analysis, notes=[*analysis.notes, note])
     note = Private(
-        "The ratios and checks here and in tables/ are of the formula as written. The model that was "
-        f"validated and saved, and the report, are without what describes fewer than {cohort.min_cell:,} "
-        f"patients. {option('min_cell', 1)} keeps it there too."
+        "There are two fits. The ratios and checks here, and the tables of coefficients and fit, are of the "
+        "formula as written, as in R. The model that predicts, its performance, the figures and the report "
+        f"are of a fit without what describes fewer than {cohort.min_cell:,} patients, whose ratios differ. "
+        f"For one fit, to keep to yourself, give {option('min_cell', 1)}.",
+        "The ratios in this report are those of the model that predicts. They differ from those in the "
+        "analyst's own tables, where the formula is fitted as written.",
     )
     return replace(analysis, notes=[*analysis.notes, note], as_written=written)
 

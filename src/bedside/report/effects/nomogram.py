@@ -144,8 +144,9 @@ def _stretches(results: Results, model: Model, column: str) -> list[Scale]:
     # An imputed gap's points depend on the patient's other values, and so it has no mark.
     has_gap = any(part.missing for part in own) and not model.design.imputes(column)
     if column in model.design.categories:
-        levels = model.design.categories[column].levels
-        return [scale([*levels, *["missing"] * has_gap], [*levels, *[np.nan] * has_gap])]
+        category = model.design.categories[column]
+        marks = [*map(category.with_joined, category.levels), *["missing"] * has_gap]
+        return [scale(marks, [*category.levels, *[np.nan] * has_gap])]
     seen = model.design.numbers[column]
     if len(own) == 1 and is_test(own[0].steps):
         tried = np.r_[seen.low, seen.high, results.cohort.columns.number(column) if results.cohort else []]

@@ -219,8 +219,9 @@ def _step(results: Results, design: Design, part: Part, selected: bool) -> tuple
     if part.band:
         return f"{spell_band(part.band)} vs 0 points", 1
     if part.level is not None:
-        against = "the average" if design.categories[part.column].random else part.against
-        return part.level + only_if(against, f" vs {against}"), 1
+        category = design.categories[part.column]
+        against = "the average" if category.random else part.against and category.with_joined(part.against)
+        return category.with_joined(part.level) + only_if(against, f" vs {against}"), 1
     if is_test(part.steps):
         return "yes vs no", 1
     if not selected:

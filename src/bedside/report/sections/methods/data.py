@@ -1,6 +1,7 @@
 """The methods: the outcome, the records and the predictors."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from bedside.core.phrases import count_of, only_if, some
 from bedside.design.cohort import Cohort
 from bedside.design.inputs import CategoryInput
 from bedside.design.learn_levels import LONGEST_SCALE
+from bedside.design.lone_flags import lone_terms
 from bedside.design.terms import Variable, spell
 from bedside.report import names
 from bedside.report.counts import event_counts, gap_counts, median_follow_up
@@ -100,6 +102,9 @@ def predictors(results: Results, cohort: Cohort) -> Iterator[str]:
         yield f"Restricted cubic splines were used for {some(splines)}."
     if products := [" × ".join(quantity(v) for v in term) for term in cohort.terms if len(term) > 1]:
         yield f"We included the interaction{only_if(len(products) > 1, 's')} {some(products)}."
+    lone = [lone_terms(cohort, each.model.design) for each in results.analyses.values()]
+    if left := [" × ".join(map(quantity, term)) for term in dict.fromkeys(chain(*lone))]:
+        yield f"We then left out {some(left)}, which would describe fewer than {cohort.min_cell} patients."
     for v in variables:
         if v.min_rows:
             yield (

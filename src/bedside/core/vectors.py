@@ -1,7 +1,12 @@
 """Loops over vectors. NumPy's own forms allocate, and are slow to compile."""
 
+import numpy as np
+
 from bedside.core.arrays import Floats
-from bedside.core.compiling import compiled
+from bedside.core.compiling import compiled, ordered
+from bedside.core.elementary import as_bits, as_float
+
+_ALL_BUT_SIGN = 2**63 - 1
 
 
 @compiled
@@ -10,6 +15,21 @@ def total(a: Floats) -> float:
     for i in range(len(a)):
         result += a[i]
     return result
+
+
+@compiled
+def highest(a: Floats) -> float:
+    """By way of integers, since a maximum of floats is not vectorized."""
+    result = _in_order(as_bits(-np.inf))
+    for i in range(len(a)):
+        result = max(result, _in_order(as_bits(a[i])))
+    return float(as_float(_in_order(result)))
+
+
+@ordered
+def _in_order(bits: int) -> int:
+    """A negative float's bits rise as it falls. This reverses them, and is its own inverse."""
+    return bits ^ _ALL_BUT_SIGN if bits < 0 else bits
 
 
 @compiled

@@ -58,7 +58,7 @@ class CoxLikelihood(Likelihood):
         higher, lower = self.sets.pairs()
         return higher[higher != lower], lower[higher != lower]
 
-    @property
+    @cached_property
     def saturated_loss(self) -> float:
         return cox_kernel.saturated_loss(self.response)
 

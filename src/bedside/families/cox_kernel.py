@@ -12,7 +12,7 @@ from bedside.core.choices import Ties
 from bedside.core.compiling import compiled, entry
 from bedside.core.elementary import exp, log
 from bedside.core.sums import from_the_end, totals
-from bedside.core.vectors import fill
+from bedside.core.vectors import fill, highest
 from bedside.families.kernel_contract import CURVE, EVALUATE, PackedOutcome
 from bedside.families.outcomes import EVENT
 from bedside.families.risk_sets import amendment, tied_deaths
@@ -124,11 +124,10 @@ def evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, o
     per_death, death_weight = memory[_PER_DEATH], response.table[_WEIGHT]
     start = 0
     for end in response.rows[_STRATUM_ENDS]:
-        part, centred, highest = eta[start:end], score[start:end], -np.inf
+        part, centred = eta[start:end], score[start:end]
+        top = highest(part)
         for i in range(len(part)):
-            highest = part[i] if part[i] > highest else highest
-        for i in range(len(part)):
-            centred[i] = part[i] - highest
+            centred[i] = part[i] - top
         start = end
         if end == n:
             break

@@ -13,6 +13,8 @@ def tied(times: Floats, horizon: float | None = None) -> Floats:
     That value is the horizon or a short decimal where the run is a rounding error from one, and otherwise its
     earliest. So 60.6 − 60 is 0.6, and falls on the right side of a horizon that is chosen later.
     """
+    if horizon is None and (times == times.round()).all() and np.abs(times).max(initial=0) * _TOLERANCE < 1:
+        return times + 0.0  # whole days are never so near each other
     finite = np.isfinite(times)
     distinct, position = np.unique(times[finite], return_inverse=True)
     if not distinct.any():

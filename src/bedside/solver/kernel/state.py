@@ -132,7 +132,8 @@ def with_history(state: State, curvature: float) -> State:
 
 
 def _squares(room: int) -> tuple[Floats, Floats]:
-    return _aligned(np.empty, room, room), _aligned(np.empty, room, room)
+    both = _aligned(np.empty, 2 * room, room)
+    return both[:room], both[room:]
 
 
 def _aligned(make: Callable[[int], Floats], rows: int, least_width: int) -> Floats:

@@ -18,34 +18,35 @@ def look_outside(columns: PackedColumns, weights: Floats, state: State) -> None:
     Most are settled by their last value and how far the score has moved since, and most others by the sketch.
     """
     tally, n, p = state.tally, len(weights), len(columns.place)
-    member, queue, queued = state.member[tally.size :], state.queue, state.queued
-    gradient, doubt, factor = (
-        state.gradient[tally.size :],
-        state.doubt[tally.size :],
-        state.factor[tally.size :],
-    )
-    for part in range(len(state.score) // n if len(member) else 0):
-        score, first = state.score[part * n : (part + 1) * n], part * p
+    resting = len(state.member) - tally.size
+    for part in range(len(state.score) // n if resting else 0):
+        score = state.score[part * n : (part + 1) * n]
         ratio, drift = _catch_up(state.last_score[part * n : (part + 1) * n], score, weights)
-        # Each stage queues what it leaves in doubt, without a branch, which would be mispredicted.
-        count, size, lasso = np.uint64(0), tally.size, tally.lasso
-        for k in range(len(member)):
-            is_own = bool(np.uint64(member[k] - first) < np.uint64(p))
-            gradient[k] *= ratio if is_own else 1.0
-            doubt[k] = doubt[k] * abs(ratio) + drift if is_own else doubt[k]
-        for k in range(len(member)):
-            j = member[k] - first
-            queue[count], queued[count] = k + size, j
-            count += np.uint64(
-                (np.uint64(j) < np.uint64(p)) & _is_in_doubt(gradient[k], doubt[k], lasso * factor[k])
-            )
-        left = int(np.int64(count))
+        count = _consult_last_values(state, part * p, p, ratio, drift)
         if len(columns.sketch):
-            left = _consult_sketch(columns, state, score, left)
-        project(columns, queued[:left], score, state.a)
-        for at in range(left):
-            state.gradient[queue[at]], state.doubt[queue[at]] = state.a[at], 0.0
-    tally.work += n * len(member)
+            count = _consult_sketch(columns, state, score, count)
+        project(columns, state.queued[:count], score, state.a)
+        for at in range(count):
+            state.gradient[state.queue[at]], state.doubt[state.queue[at]] = state.a[at], 0.0
+    tally.work += n * resting
+
+
+@compiled
+def _consult_last_values(state: State, first: int, p: int, ratio: float, drift: float) -> int:
+    """Queue those of the p columns from `first` on that are in doubt, and say how many they are."""
+    size, lasso, queue, queued = state.tally.size, state.tally.lasso, state.queue, state.queued
+    member, factor = state.member[size:], state.factor[size:]
+    gradient, doubt = state.gradient[size:], state.doubt[size:]
+    for k in range(len(member)):
+        is_own = bool(np.uint64(member[k] - first) < np.uint64(p))
+        gradient[k] *= ratio if is_own else 1.0
+        doubt[k] = doubt[k] * abs(ratio) + drift if is_own else doubt[k]
+    count = 0
+    for k in range(len(member)):  # without a branch, which would be mispredicted
+        j, at = member[k] - first, np.uint64(count)
+        queue[at], queued[at] = size + k, j
+        count += bool(np.uint64(j) < np.uint64(p)) & _is_in_doubt(gradient[k], doubt[k], lasso * factor[k])
+    return count
 
 
 @compiled

@@ -66,7 +66,7 @@ def fit_path(
     lambdas = span.lambdas(problem, shape)
     falling = np.argsort(-lambdas, kind="stable")
     solutions = problem.follow(shape, lambdas[falling])
-    if (np.diff(falling) < 0).any():
+    if (falling[1:] < falling[:-1]).any():
         solutions = Solutions(*(part[np.argsort(falling)] for part in solutions))
     return problem.path(shape, lambdas, solutions)
 

@@ -59,7 +59,7 @@ class Problem:
     @cached_property
     def penalized(self) -> Bools:
         """The columns that vary and are penalized."""
-        varies = np.resize(self.sample.design.unit != 0, len(self.factor))
+        varies = np.concatenate([self.sample.design.unit != 0] * self.sample.likelihood.parts)
         return np.asarray((self.factor > 0) & np.isfinite(self.factor) & varies)
 
     @cached_property
@@ -184,7 +184,8 @@ def _null_at(sample: Observations, own: Floats) -> tuple[Null, float]:
     loss, score, own_score = likelihood.at(sample.stacked_offset, own)
     with np.errstate(over="ignore", invalid="ignore"):
         size = float(np.sqrt(score @ (sample.by_part(score) / likelihood.shares).ravel() / likelihood.parts))
-        curvature = float(np.mean([abs(ones @ likelihood.curved(own)(ones)) for ones in sample.intercepts()]))
+        curved = likelihood.curved(own)
+        curvature = float(sum(abs(ones @ curved(ones)) for ones in sample.intercepts()) / likelihood.parts)
     if not np.isfinite([loss, size, curvature]).all():
         raise FitError(
             "The likelihood overflows before any predictor enters. Is the offset on the log scale?"

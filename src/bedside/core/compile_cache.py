@@ -16,13 +16,6 @@ def keep_on_disk(dispatcher: Any) -> None:
         dispatcher._cache = cache
 
 
-def is_awaited(dispatcher: Any) -> bool:
-    """Whether it has a place on the disk, and nothing there yet."""
-    with suppress(Exception):
-        return not dispatcher._cache._cache_file._load_index()
-    return False
-
-
 class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
     """The code is saved with a checksum, since damaged machine code might run and give wrong numbers."""
 

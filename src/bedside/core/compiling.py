@@ -8,12 +8,11 @@ from typing import Any, Generic, TypeVar, cast
 
 from numba import njit, types
 from numba.core import event
-from numba.core.registry import cpu_target
 from numba.core.types.function_type import CompileResultWAP
+from numba.extending import typeof_impl
 
 from bedside.core import startup
-from bedside.core.compile_cache import is_awaited, keep_on_disk
-from bedside.core.linking import WholeCompiler, register
+from bedside.core.compile_cache import keep_on_disk
 from bedside.core.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,19 +25,19 @@ INDICES = types.uint32[::1]  # unsigned, so that no look-up has to allow for a n
 # Sums may be reordered, which lets them use vector instructions; NaN and infinity keep their meaning.
 # Compiled code allocates nothing, so it does without reference counts, which would dominate small fits.
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "_nrt": False}
-_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Left as calls, functions are bound to other copies in the process that compiles them than in later ones,
+# and round differently.
+_INTERNAL = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
     """For a function that only compiled code calls."""
-    register(function, _INTERNAL)
-    return function
+    return cast(Function, njit(**_INTERNAL)(function))
 
 
 def ordered(function: Function) -> Function:
-    """For a short one, which becomes part of its callers' loops. Its arithmetic keeps the written order."""
-    register(function, _INTERNAL | {"fastmath": {"contract"}, "forceinline": True})
-    return function
+    """The same, but its arithmetic keeps the order in which it is written."""
+    return cast(Function, njit(**_INTERNAL | {"fastmath": {"contract"}})(function))
 
 
 def inlined(function: Function) -> Function:
@@ -55,10 +54,16 @@ class Entry(Generic[Compiled]):
         function.__qualname__ = f"{function.__name__}_{_source_digest()}"
 
     def new_dispatcher(self) -> Any:
-        dispatcher = njit(nogil=True, pipeline_class=WholeCompiler, **_OPTIONS)(self.function)
+        dispatcher = njit(nogil=True, **_OPTIONS)(self.function)
         if self.saved:
             keep_on_disk(dispatcher)
         return dispatcher
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether it has a folder on the disk, and is not there yet."""
+        folder = self.new_dispatcher().stats.cache_path
+        return folder is not None and not any(Path(folder).glob(f"*.{self.function.__qualname__}-*"))
 
     @cached_property
     def run(self) -> Compiled:
@@ -71,9 +76,16 @@ class Entry(Generic[Compiled]):
     @cached_property
     def address(self) -> Compiled:
         """To hand to another compiled function, which would look `run` up afresh at each call."""
-        address: Any = CompileResultWAP(cast(Any, self.run).get_compile_result(self.signature))
-        address._numba_type_ = types.FunctionType(self.signature)  # or each call would work it out
-        return cast(Compiled, address)
+        return cast(Compiled, _Address(cast(Any, self.run).get_compile_result(self.signature)))
+
+
+class _Address(CompileResultWAP):
+    @cached_property
+    def type(self) -> Any:
+        return types.FunctionType(self.signature())
+
+
+typeof_impl.register(_Address, lambda address, _: address.type)  # or each call would work it out anew
 
 
 def entry(signature: Any) -> Callable[[Function], Entry[Function]]:
@@ -87,11 +99,10 @@ def compile_side_by_side(*entries: Entry[Any]) -> None:
         return
     from bedside.core import parallel  # slow to load, and the command has done so already
 
-    awaited = [each for each in entries if is_awaited(each.new_dispatcher())]
+    awaited = [each for each in entries if each.is_awaited]
     if len(awaited) > 1 and parallel.count() > 1:
         _announce()
-        cpu_target.target_context.refresh()  # Numba loads most of itself here: once, and not in each copy
-        parallel.run_quick_tasks(lambda each: bool(each.run), awaited, min(parallel.count(), 2))
+        parallel.run_quick_tasks(lambda each: bool(each.run), awaited, min(parallel.count(), 3))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -104,7 +115,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 @cache
 def _announce() -> None:
-    log.warning("Compiling the solver for this computer. It takes some seconds, on first use only.")
+    log.warning("Compiling the solver for this computer. It takes up to half a minute, on first use only.")
 
 
 @cache
@@ -113,8 +124,6 @@ def _source_digest() -> str:
     compiled_in = (
         "core/compiling.py",
         "core/elementary.py",
-        "core/linking.py",
-        "core/references.py",
         "core/vectors.py",
         "families/*.py",
         "solver/kernel/*.py",

@@ -185,10 +185,13 @@ def curvature(response: PackedOutcome, counts: Floats) -> Floats:
         response.memory,
     )
     before, after = index[:_STRATUM_ENDS, : len(share)]
-    ends = index[_STRATUM_ENDS, np.searchsorted(index[_STRATUM_ENDS], np.arange(n), side="right")]
+    ends = index[_STRATUM_ENDS]
+    ends = (
+        n if ends[0] == n else ends[np.searchsorted(ends, np.arange(n), side="right")]
+    )  # of each row's stratum
 
     def onward(steps: Floats) -> Floats:
-        sums = np.append(from_the_end(steps[:n]), 0)
+        sums = np.concatenate([from_the_end(steps[:n]), [0.0]])
         return np.asarray(sums[:n] - sums[ends])
 
     # Each death takes away the square of the row's chance of being the one.

@@ -132,11 +132,11 @@ class Likelihood(ABC):
     def stacked(self, eta: Floats) -> Floats:
         """A row for each part, from an offset or an η that may hold only the first."""
         given = np.atleast_2d(eta)
-        return np.vstack([given, np.zeros((self.parts - len(given), given.shape[1]))])
+        return np.concatenate([given, np.zeros((self.parts - len(given), given.shape[1]))])
 
     def factors(self, factor: Floats) -> Floats:
         """Each part's penalty factors, from one for each column."""
-        return np.tile(factor, (self.parts, 1))
+        return np.array([factor] * self.parts)
 
     def start(self, offset: Floats) -> Floats:
         return self.null_intercepts(offset)

@@ -79,17 +79,17 @@ def _combine_stretch(
     start, end = columns.edges[stretch], columns.edges[stretch + 1]
     within, shift = out[start:end], 0.0
     for k in range(len(which)):
-        j = which[k] - first
-        if amounts[k] == 0 or j < 0 or j >= len(columns.place):
+        j = np.uint64(which[k] - first)  # those of earlier parts wrap round, to beyond the last
+        if amounts[k] == 0 or j >= np.uint64(len(columns.place)):
             continue
         amount, centre = amounts[k] * columns.gain[j], columns.centre[j]
         if columns.place[j] != LISTED:
-            column = columns.whole[columns.place[j], start:]
+            column = columns.whole[np.uint64(columns.place[j])]
             for i in range(len(within)):
-                within[i] += amount * (column[i] - centre)
+                within[i] += amount * (column[np.uint64(start + i)] - centre)
             continue
         shift += amount * centre
-        rows, values = listing(columns, j, stretch)
+        rows, values = listing(columns, int(np.int64(j)), stretch)
         if len(values):
             for i in range(len(rows)):
                 within[rows[i]] += amount * values[i]
@@ -117,18 +117,18 @@ def _project_stretch(
 ) -> None:
     start, end = columns.edges[stretch], columns.edges[stretch + 1]
     within = vector[start:end]
-    within_total = total(within)
+    within_total = total(within) if len(columns.rows) else 0.0  # only a list needs it
     for k in range(len(which)):
-        j = which[k] - first
-        if j < 0 or j >= len(columns.place):
+        j = np.uint64(which[k] - first)
+        if j >= np.uint64(len(columns.place)):
             continue
         product, centre = 0.0, columns.centre[j]
         if columns.place[j] != LISTED:
-            column = columns.whole[columns.place[j], start:]
+            column = columns.whole[np.uint64(columns.place[j])]
             for i in range(len(within)):
-                product += (column[i] - centre) * within[i]
+                product += (column[np.uint64(start + i)] - centre) * within[i]
         else:
-            rows, values = listing(columns, j, stretch)
+            rows, values = listing(columns, int(np.int64(j)), stretch)
             for i in range(len(values)):
                 product += values[i] * within[rows[i]]
             product += (0.0 if len(values) else total_at(within, rows)) - centre * within_total

@@ -5,18 +5,19 @@ step on the others follows each sweep, once the sweeps have cost as much as the 
 """
 
 import numpy as np
+from numba import types
 
-from bedside.core.compiling import compiled, ordered
+from bedside.core.compiling import compiled, entry, ordered
 from bedside.core.vectors import add, copy, dot, fill, multiply
 from bedside.solver.kernel.inverse import forget, sweep_in, sweep_out
-from bedside.solver.kernel.pieces import Pieces, downhill, penalty_slope, penalty_value, piece_at
-from bedside.solver.kernel.state import WORTH_TIDYING, State, violation
+from bedside.solver.kernel.pieces import PIECES, Pieces, downhill, penalty_slope, penalty_value, piece_at
+from bedside.solver.kernel.state import STATE, WORTH_TIDYING, State, violation
 from bedside.solver.kernel.working_set import exchange
 
 _MOST_SWEEPS = 1000
 
 
-@compiled
+@entry(types.void(STATE, PIECES, types.float64))
 def minimize_model(state: State, pieces: Pieces, tolerance: float) -> None:
     """Leave the minimum in `trial`, and the model's gradient there in `model_gradient`."""
     tally, size = state.tally, state.tally.built

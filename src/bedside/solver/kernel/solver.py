@@ -42,37 +42,16 @@ class Table(NamedTuple):
 def follow(curve: Entry[Curve], task: tuple[Any, ...], state: State, table: Table) -> int:
     """Go on from this state, and say why it stopped."""
     if len(state.moves):
-        return by_history.run(None, _STEPS_OF_A_STALL, *task, state, table)
-    return by_hessian.run(curve.address, None, *task, state, table)
+        return by_history.run(None, None, _STEPS_OF_A_STALL, look_outside.address, *task, state, table)
+    steps = curve.address, minimize_model.address, None
+    return by_hessian.run(*steps, look_outside.address, *task, state, table)
 
 
-def _enter(
-    curve: Any,
-    patience: Any,
-    evaluate: Any,
-    response: Any,
-    columns: Any,
-    pieces: Any,
-    goal: Any,
-    state: Any,
-    table: Any,
-) -> int:
-    """From here on, the tuples are passed by address."""
-    return _follow(curve, patience, evaluate, response, columns, pieces, goal, state, table)
-
-
-_TABLE = types.NamedTuple([VECTOR, VECTOR, MATRIX, MATRIX, VECTOR, VECTOR], Table)
-_TASK = types.FunctionType(EVALUATE), RESPONSE, COLUMNS, PIECES, GOAL, STATE, _TABLE
-by_hessian: Entry[Callable[..., int]] = Entry(
-    _enter, types.int64(types.FunctionType(CURVE), types.none, *_TASK)
-)
-by_history: Entry[Callable[..., int]] = Entry(_enter, types.int64(types.none, types.int64, *_TASK))
-
-
-@compiled
 def _follow(
     curve: Curve | None,
+    minimize: Any,
     patience: int | None,
+    look: Any,
     evaluate: Evaluate,
     response: PackedOutcome,
     columns: PackedColumns,
@@ -81,9 +60,10 @@ def _follow(
     state: State,
     table: Table,
 ) -> int:
-    """A Hessian has a `curve`, and a history the `patience` for so many steps.
+    """A Hessian needs `curve` and `minimize`, and a history the `patience` for so many steps.
 
-    Numba leaves out the branches of the one that is None, so each is compiled only when it is needed.
+    Numba leaves out the branches for whichever is None, so each way is compiled only when it is needed.
+    The large parts are called by address, since compiling them apart is quicker and can use another core.
     """
     tally, m, lasso = state.tally, state.tally.own, table.lasso
     tally.work = 0
@@ -95,7 +75,7 @@ def _follow(
         if tally.steps == 0:
             if at == 0:
                 tally.lasso = lasso[0]
-                look_outside(columns, response.weights, state)
+                look(columns, response.weights, state)
             tally.lasso, tally.ridge, tally.steps = lasso[at], table.ridge[at], 1
             # The strong rule: a gradient seldom moves faster than λ does.
             threshold = max(2 * lasso[at] - lasso[max(at - 1, 0)], 0.8 * lasso[at])
@@ -121,7 +101,7 @@ def _follow(
                 history.propose(state, pieces)
             if curve is not None:
                 hessian.build(curve, response, columns, state, goal.flat)
-                minimize_model(state, pieces, max(0.1 * goal.tolerance, 0.003 * worst))
+                minimize(state, pieces, max(0.1 * goal.tolerance, 0.003 * worst))
             trial_loss = _evaluate(evaluate, response, columns, state, state.trial, state.trial_gradient)
             penalty_change = _penalty_change(state, pieces)
             if trial_loss + penalty_change <= tally.loss + goal.rounding:
@@ -140,7 +120,7 @@ def _follow(
                 tally.loss = np.nan
             continue
 
-        look_outside(columns, response.weights, state)
+        look(columns, response.weights, state)
         if admit(columns, state, tally.lasso, goal.tolerance):
             if worst <= goal.tolerance:
                 continue
@@ -153,6 +133,17 @@ def _follow(
         if tally.loss <= goal.saturated:
             break
     return FINISHED
+
+
+_CURVE, _MINIMIZE, _LOOK, _EVALUATE = map(
+    types.FunctionType, (CURVE, minimize_model.signature, look_outside.signature, EVALUATE)
+)
+_TABLE = types.NamedTuple([VECTOR, VECTOR, MATRIX, MATRIX, VECTOR, VECTOR], Table)
+_TASK = _LOOK, _EVALUATE, RESPONSE, COLUMNS, PIECES, GOAL, STATE, _TABLE
+by_hessian: Entry[Callable[..., int]] = Entry(_follow, types.int64(_CURVE, _MINIMIZE, types.none, *_TASK))
+by_history: Entry[Callable[..., int]] = Entry(
+    _follow, types.int64(types.none, types.none, types.int64, *_TASK)
+)
 
 
 @compiled

@@ -1,17 +1,18 @@
 """Which columns the solver works on. The others rest at 0 for as long as their gradients allow."""
 
 import numpy as np
+from numba import types
 
 from bedside.core.arrays import Floats
-from bedside.core.compiling import compiled, ordered
-from bedside.solver.kernel.columns import LISTED, PackedColumns, project
+from bedside.core.compiling import VECTOR, compiled, entry, ordered
+from bedside.solver.kernel.columns import COLUMNS, LISTED, PackedColumns, project
 from bedside.solver.kernel.sketch import fetch, project_roughly, round_off
-from bedside.solver.kernel.state import State
+from bedside.solver.kernel.state import STATE, State
 
 _AHEAD = 6  # columns that are fetched before they are needed
 
 
-@compiled
+@entry(types.void(COLUMNS, VECTOR, STATE))
 def look_outside(columns: PackedColumns, weights: Floats, state: State) -> None:
     """The resting columns' gradients: exact wherever they might violate the KKT conditions.
 

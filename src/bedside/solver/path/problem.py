@@ -30,6 +30,7 @@ class Null(NamedTuple):
 
     own: Floats
     loss: float
+    score: Floats
     score_size: float  # the root mean square of its scores
     curvature: float  # the mean of −∂²ℓ/∂η², over rows and parts
 
@@ -72,7 +73,9 @@ class Problem:
     def largest_lasso(self) -> float:
         """The least λα that keeps every penalized coefficient at 0."""
         sample, (own, coef) = self.sample, self.origin
-        score = sample.likelihood.at(sample.stacked_offset + sample.design.times(coef), own).score
+        score = self.null.score
+        if not self.factor.all():
+            score = sample.likelihood.at(sample.stacked_offset + sample.design.times(coef), own).score
         slopes = np.abs(sample.design.transpose_times(score))[self.penalized]
         slopes = np.maximum(slopes, 1e-12 * self.null.score_size)
         return float((slopes / self.factor[self.penalized]).max()) if len(slopes) else self.null.score_size
@@ -192,5 +195,5 @@ def _null_at(sample: Observations, own: Floats) -> tuple[Null, float]:
         )
     if curvature == 0:
         raise FitError("These rows carry no information: the model without predictors fits them perfectly.")
-    null = Null(own, loss, max(size, 1e-4 * np.sqrt(curvature * abs(loss))), curvature)
+    null = Null(own, loss, score, max(size, 1e-4 * np.sqrt(curvature * abs(loss))), curvature)
     return null, float(np.abs(own_score).max(initial=0))

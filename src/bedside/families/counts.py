@@ -65,9 +65,12 @@ class Counts(NamedTuple):
 
     def above(self, count: Floats | float) -> Floats:
         """The chance of a higher count than this one."""
-        mu, theta, poisson = self.mu, self.theta, ~np.isfinite(self.theta)
-        tail = betainc(count + 1, theta, mu / (mu + theta), where=~poisson, out=np.empty(len(mu)))
-        return np.asarray(np.exp(self.log_scale) * gammainc(count + 1, mu, where=poisson, out=tail))
+        least, mu, theta = np.broadcast_arrays(count + 1, self.mu, self.theta)
+        tail, spread = np.empty(len(mu)), np.isfinite(theta)
+        # Not by `where=`, under which SciPy 1.17's gammainc reads and writes in the wrong places.
+        tail[spread] = betainc(least[spread], theta[spread], (mu / (mu + theta))[spread])
+        tail[~spread] = gammainc(least[~spread], mu[~spread])
+        return np.asarray(np.exp(self.log_scale) * tail)
 
     def quantile(self, share: float) -> Floats:
         """The lowest count with this share at or below it: by doubling from the mean, and then by halving."""

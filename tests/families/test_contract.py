@@ -89,6 +89,14 @@ def test_hard_problems_become_stationary(family, penalty, kind, request):
     assert_stationary(X, y, path)
 
 
+@pytest.mark.parametrize("seed", [13, 41, 75, 104])
+def test_a_zero_inflated_path_gets_past_a_saddle(seed):
+    X, y = simulate("zinb", seed, **HARD["wide"])
+    path = fit_path(X, y, "zinb", "ridge")
+    assert path.converged.all()
+    assert_stationary(X, y, path)
+
+
 @each_family
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(seed=st.integers(0, 10**6), penalty=st.sampled_from(PATH_PENALTIES), p=st.integers(1, 15))

@@ -7,7 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bedside.core.arrays import Bools, Floats
+from bedside.core.compiling import Entry
 from bedside.core.errors import FitError
+from bedside.families.kernel_contract import Curve
 from bedside.solver.kernel import solver
 from bedside.solver.kernel.columns import PackedColumns
 from bedside.solver.kernel.room import Room
@@ -163,22 +165,29 @@ class Problem:
         likelihood, null, count = self.sample.likelihood, self.null, len(lambdas)
         rounding = 1e-13 * max(abs(null.loss), abs(likelihood.saturated_loss))
         goal = Goal(tol * null.score_size, rounding, 1e-13 * null.curvature, saturated)
-        offset = self.sample.stacked_offset
-        state = starting_at(*start, likelihood.floor, factor, offset, len(self.sample))
-        out = Solutions(
-            np.empty((count, len(start.own))),
-            np.zeros((count, len(start.coef))),
-            np.empty(count),
-            np.empty(count),
-        )
-        # Among many coefficients a true curvature that is negative stalls the solver.
-        curve = (len(self.factor) > _FEW_COEFFICIENTS and likelihood.steady_curve) or likelihood.curve
         task = likelihood.evaluate.address, likelihood.response, columns, shape.pieces, goal
-        table = solver.Table(lambdas * shape.lasso_share, lambdas * shape.ridge_share, *out)
-        room = Room(columns, shape.kind.is_concave, null.curvature)
-        while (status := solver.follow(curve, task, state, table)) != solver.FINISHED:
-            state = room.made(state, status)
-        return out.stopped(done, count) if (done := state.tally["done"]) < count else out
+
+        def by(curve: Entry[Curve]) -> Solutions:
+            state = starting_at(
+                *start, likelihood.floor, factor, self.sample.stacked_offset, len(self.sample)
+            )
+            own, coef = np.empty((count, len(start.own))), np.zeros((count, len(start.coef)))
+            out = Solutions(own, coef, np.empty(count), np.empty(count))
+            table = solver.Table(lambdas * shape.lasso_share, lambdas * shape.ridge_share, *out)
+            room = Room(columns, shape.kind.is_concave, null.curvature)
+            while (status := solver.follow(curve, task, state, table)) != solver.FINISHED:
+                state = room.made(state, status)
+            return out.stopped(done, count) if (done := state.tally["done"]) < count else out
+
+        def unfinished(found: Solutions) -> int:
+            return int(np.count_nonzero(np.isfinite(found.violation) & (found.violation > goal.tolerance)))
+
+        # A negative true curvature stalls the solver: often among many coefficients, at times among few.
+        steady = likelihood.steady_curve
+        if steady and len(self.factor) > _FEW_COEFFICIENTS:
+            return by(steady)
+        found = by(likelihood.curve)
+        return min(found, by(steady), key=unfinished) if steady and unfinished(found) else found
 
 
 def _null_at(sample: Observations, own: Floats) -> tuple[Null, float]:

@@ -17,12 +17,15 @@ def keep_on_disk(dispatcher: Any) -> None:
 
 
 class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
-    """The code is saved with a checksum, since damaged machine code might run and give wrong numbers."""
+    """The code is saved with a checksum, since damaged machine code might run and give wrong numbers.
+
+    It also has its key, since the index is written first and may be left naming another signature's code.
+    """
 
     def load(self, key: Any) -> Any:
         with suppress(Exception):  # a damaged pickle can raise anything
-            checksum, code = super().load(key)
-            if checksum == hashlib.sha256(code).digest():
+            own_key, checksum, code = super().load(key)
+            if own_key == key and checksum == hashlib.sha256(code).digest():
                 return pickle.loads(code)
         return None
 
@@ -33,4 +36,4 @@ class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
                 self._load_index()
             except Exception:
                 self.flush()
-            super().save(key, (hashlib.sha256(code).digest(), code))
+            super().save(key, (key, hashlib.sha256(code).digest(), code))

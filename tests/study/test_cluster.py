@@ -1,5 +1,6 @@
 """Against a real scheduler and two workers, on loopback."""
 
+import logging
 import os
 import socket
 import subprocess
@@ -30,7 +31,8 @@ def cluster(tmp_path):
     address, dask = free_address(), [sys.executable, "-m", "dask"]
     local = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     worker = [*dask, "worker", address, "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", *local]
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    places = Path(__file__).parents[2], Path(bedside.__file__).parents[1]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, places))}
     processes = [
         subprocess.Popen(each, cwd=tmp_path, env=environment, stderr=subprocess.DEVNULL)
         for each in ([*dask, "scheduler", "--host", address, *local], worker, worker)
@@ -87,6 +89,7 @@ def test_a_cluster_gives_the_local_numbers_even_if_a_worker_dies(cluster):
 def test_the_loss_of_the_last_worker_and_then_of_the_scheduler_is_told(cluster, monkeypatch, caplog):
     address, client, (scheduler, *both) = cluster
     monkeypatch.setattr("bedside.core.scheduler.WATCH_SECONDS", 0.1)
+    monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [caplog.handler])
 
     def kill_once_at_work(victims, earlier):
         while not set(client.who_has()) - earlier:
@@ -105,6 +108,7 @@ def test_the_loss_of_the_last_worker_and_then_of_the_scheduler_is_told(cluster, 
             ).start()
             run_tasks(where_and_which, Counted(), range(400), "Probing")
     assert "The cluster has no worker" in caplog.text
+    assert "Traceback" not in caplog.text
 
 
 def test_an_unreachable_scheduler_is_named(monkeypatch):

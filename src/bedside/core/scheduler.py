@@ -1,5 +1,6 @@
 """A Dask cluster as a place to run tasks. Only this module needs the `cluster` extra."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
@@ -87,8 +88,16 @@ def join(address: str | None, cleanup: ExitStack) -> Cluster | None:
             f"No Dask scheduler answers at {address}: {error}. Check the address that `dask scheduler` "
             "printed, or leave the scheduler out to use this machine."
         ) from None
+    # These would report a lost scheduler with tracebacks, ahead of our own message.
+    for logger in map(logging.getLogger, ("distributed.client", "distributed.batched")):
+        logger.addFilter(_has_no_traceback)
+        cleanup.callback(logger.removeFilter, _has_no_traceback)
     cleanup.callback(client.close)
     return Cluster(client, cleanup)
+
+
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    return not record.exc_info
 
 
 def _run(work: Callable[[Any, Any], Any], name: str, task: object) -> Any:

@@ -29,6 +29,15 @@ def followed(rows=400, seed=0):
     )
 
 
+@pytest.mark.parametrize("seed", [7, 9, 16])
+def test_rounding_error_does_not_move_a_grid(seed):
+    table = followed(300, seed)
+    outcome = Outcome(Kind.SURVIVAL, np.ceil(table.time.values), np.ones(300), (table.status.values == 1) * 1)
+    (exact,) = estimate_baselines(outcome, eta := 3 * table.x.values, None, "efron")
+    alike = (exact.updated(hazard=tuple(np.array(exact.hazard) * (1 + k * 1e-14))) for k in range(6))
+    assert len({on_grid(each, outcome, eta, np.arange(300), [365], 5).times for each in alike}) == 1
+
+
 @settings(max_examples=60)
 @given(st.integers(0, 10**6), st.integers(5, 300), st.sampled_from([None, 1, 30]), st.booleans())
 def test_a_grid_is_exact_at_its_times_and_singles_out_no_event(seed, rows, unit, delayed):

@@ -159,7 +159,8 @@ class _Grid:
             return None
         times, roundness = times[allowed], roundness[allowed]
         gain = np.abs(self._at(times) - line(times))
-        return float(times[np.lexsort((-gain, roundness, gain < gain.max() / 2))[0]])
+        gain = (gain / (gain.max() or 1)).round(9)  # round times often tie, and rounding must not choose
+        return float(times[np.lexsort((-gain, roundness, gain < 0.5))[0]])
 
     def _at(self, times: Floats) -> Floats:
         return np.asarray(self._hazard[np.searchsorted(self._times, times, side="right")])

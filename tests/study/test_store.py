@@ -22,6 +22,7 @@ from bedside.study.store import (
     to_csv,
     write_file,
 )
+from bedside.study.store.folder import PARTIAL
 from bedside.study.store.moves import move_together
 
 FIRST = {"report.html": b"first", "tables/fit.csv": b"a", "figures/old.svg": b"old"}
@@ -143,7 +144,7 @@ def test_a_run_killed_at_any_step_leaves_one_whole_set_and_a_rerun_clears_up(tmp
         assert left in (FIRST | mine, SECOND | mine)
         publish(out, SECOND, overwrite=True)
         assert contents(out.parent) == {f"results/{name}": each for name, each in (SECOND | mine).items()}
-        assert not list(out.parent.rglob(".results*"))
+        assert not list(out.parent.rglob(f"*{PARTIAL}*"))
         if not killed:
             break
     assert step > 8

@@ -31,7 +31,7 @@ def check_folder(
 ) -> None:
     """Refuse a folder that `publish` could not write. It is cheap, so call it before the long work."""
     with _explained(folder):
-        for target in {folder, *((folder / name).parent for name in names)}:
+        for target in _folders(folder, names):
             with _workspace(target):
                 pass
         own = _own_files(folder)
@@ -74,7 +74,8 @@ def publish(folder: Path, files: Mapping[str, bytes], overwrite: bool, inputs: I
         else:
             out = [(folder / name, old / name) for name in earlier]
             move_together(out + [(new / name, folder / name) for name in files], aside / "plan")
-        _clear_leftovers(folder)
+        for target in _folders(folder, files):
+            _clear_leftovers(target)
 
 
 def write_file(path: Path, content: bytes, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -88,6 +89,10 @@ def write_file(path: Path, content: bytes, overwrite: bool, inputs: Iterable[Pat
         (aside / "new").write_bytes(content)
         (aside / "new").replace(path)
         _clear_leftovers(path)
+
+
+def _folders(folder: Path, names: Iterable[str]) -> set[Path]:
+    return {folder, *((folder / name).parent for name in names)}
 
 
 @contextmanager

@@ -1,14 +1,15 @@
-"""The steps that three rows of `benchmarks.commands` cannot do without, timed alone.
+"""The steps that some rows of `benchmarks.commands` cannot do without, timed alone.
 
-    python -m benchmarks.unavoidable [one-patient] [predict-million] [wide]
+    python -m benchmarks.unavoidable [one-patient] [predict-million] [wide] [demos]
 
-Nothing that is timed checks, cleans, imputes or explains a value, or writes a report.
+A demo makes one fit and its report. No other row checks, cleans or imputes a value, or writes a report.
 """
 
 import os
 import sys
 import time
 import timeit
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -16,7 +17,8 @@ import pandas as pd
 
 import bedside
 from bedside.models.portable.reading import read_columns, read_for
-from benchmarks.commands import QUICK, ROOT, measure
+from bedside.study.examples import NAMES, study_file
+from benchmarks.commands import QUICK, ROOT, command, measure
 from benchmarks.commands_rows import ROWS
 
 # The model of this row has about 40 columns in its intervals.
@@ -80,7 +82,19 @@ def one_patient():
 
 def process(name, program, rounds):
     ROWS[name].table(0, 1).to_csv("table.csv", index=False)
-    costs = [measure(["-c", program], ROOT / "src", OPENBLAS_NUM_THREADS="1")[0] for _ in range(rounds)]
+    print_least(name, ["-c", program], rounds)
+
+
+def demos():
+    for name in NAMES:
+        study = study_file(name)
+        Path("study.toml").write_bytes(b'validation = "none"\nbootstrap = 0\n' + study.read_bytes())
+        arguments = command("run", "study.toml", "--overwrite", data=study.with_suffix(".csv"), out=name)
+        print_least(f"demo-{name}", arguments, 5)
+
+
+def print_least(name, arguments, rounds):
+    costs = [measure(arguments, ROOT / "src", OPENBLAS_NUM_THREADS="1")[0] for _ in range(rounds)]
     clock, cpu, _ = map(min, zip(*costs, strict=True))
     print(f"{name}: {clock:.3g} s by the clock, and {cpu:.3g} CPU s")
 
@@ -89,6 +103,7 @@ STEPS = {
     "one-patient": one_patient,
     "predict-million": lambda: process("predict-million", PREDICT, 5),
     "wide": lambda: process("wide", PATHS, 2),  # the first may compile
+    "demos": demos,
 }
 
 if __name__ == "__main__":

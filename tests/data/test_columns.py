@@ -42,6 +42,7 @@ def test_levels_are_merged_and_sorted_whatever_the_row_order(cells, levels):
         ([f"{value}.5" for value in range(100)] + ["high"], "index 100 has 'high'"),
         ([f"{value} kg" for value in range(50, 90)], "index 0 has '50 kg'"),
         (["1,5", "2.5"], "mixes decimal marks"),
+        (["135.0", "1,5"], "mixes decimal marks.*'1,5'.*'135.0'"),
         ([1.0, np.inf], "infinite.*index 1"),
     ],
 )

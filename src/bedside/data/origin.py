@@ -53,7 +53,9 @@ def stored_codes(column: pd.Series) -> Floats | None:
 def example(column: pd.Series, where: pd.Series | Bools) -> str:
     """The first of these rows, with its cell."""
     position = int(np.argmax(np.asarray(where)))
-    return f"{row_name(column, position)} has '{str(column.iloc[position]).removesuffix('.0')[:60]}'"
+    cell = column.iloc[position]
+    text = cell if isinstance(cell, str) else str(cell).removesuffix(".0")
+    return f"{row_name(column, position)} has '{text[:60]}'"
 
 
 def refuse_rows(column: pd.Series, faulty: Bools, fault: str, remedy: str) -> None:

@@ -127,6 +127,19 @@ def test_whole_years_give_the_true_risk_of_a_rare_event_too():
     assert np.mean(time <= 3) / model.predict(table).prediction.mean() == pytest.approx(1, abs=0.03)
 
 
+@pytest.mark.parametrize("blemish", ["single precision", "censoring between visits"])
+def test_whole_years_are_seen_through_a_blemish(blemish):
+    rng = np.random.default_rng(0)
+    table, time = whole_years(0.15, rng.uniform(50, 80, 10_000))
+    if blemish == "single precision":
+        table = table.astype({"entry": "float32", "exit": "float32"})
+    else:
+        leaves = table.entry + np.where(rng.random(len(time)) < 0.03, rng.integers(1, 60, len(time)) / 10, 6)
+        table = table.assign(died=table.died * (table.exit <= leaves), exit=table.exit.clip(upper=leaves))
+    model = bedside.develop(table, "Surv(entry, exit, died) ~ x", horizon=3, **QUICK).model
+    assert np.mean(time <= 3) / model.predict(table).prediction.mean() == pytest.approx(1, abs=0.015)
+
+
 def test_an_exit_a_rounding_error_after_the_cut_is_fitted():
     table, _ = whole_years(0.2, np.random.default_rng(0).uniform(50, 80, 300).round(2))
     table.loc[0, ["entry", "exit", "died"]] = 60.001, 63.0010005, 0

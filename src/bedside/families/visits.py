@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from bedside.core.arrays import Bools, Floats
 from bedside.families.outcomes import Outcome
 from bedside.families.ties import tied
 
 MOST = 0.9  # of the rows
+SEVERAL = 3
 NEGLIGIBLE = 0.01  # a share of the mean follow-up, and so about the bias in the hazard
 
 
@@ -26,9 +28,10 @@ def at_mid_interval(outcome: Outcome) -> Outcome | None:
     """
     if outcome.span is None:
         return None
-    (entry, exit), times, ended = outcome.span.T, outcome.values, outcome.event | outcome.competing
-    distinct, rows = np.unique(times[times > 0], return_counts=True)
-    visits = distinct[rows >= 3]
+    (entry, exit), ended = outcome.span.T, outcome.event | outcome.competing
+    # Ages in single precision, as Stata stores them, leave noise in the sixth digit of their differences.
+    times = outcome.values.round(4 - int(np.floor(np.log10(outcome.values.max(initial=0) or 1))))
+    visits = _visits(times, ended)
     moves = ended & np.isin(times, visits)
     if not moves.any() or moves.sum() < MOST * ended.sum():
         return None
@@ -41,3 +44,13 @@ def at_mid_interval(outcome: Outcome) -> Outcome | None:
     if sooner[moves].mean() < NEGLIGIBLE * times.mean():
         return None
     return replace(outcome, span=tied(np.column_stack([entry, exit - sooner])))
+
+
+def _visits(times: Floats, ended: Bools) -> Floats:
+    """The times that several rows share. As far as the events alone show the steps, censoring adds none."""
+    distinct, place, rows = np.unique(times, return_inverse=True, return_counts=True)
+    events = np.bincount(place, ended)
+    is_tied = events >= SEVERAL
+    shown_until = distinct[is_tied].max(initial=0) if events[is_tied].sum() >= MOST * events.sum() else 0
+    is_visit = (rows >= SEVERAL) & ((events > 0) | (distinct > shown_until))
+    return np.asarray(distinct[is_visit & (distinct > 0)])

@@ -88,6 +88,41 @@ def test_a_paper_says_what_was_left_out_and_what_a_joined_ratio_compares(penalty
     assert "ecog, 2 or 3 vs 0" in summarize(for_sharing(study), "paper").text()
 
 
+def methods(table, formula, *model, **options):
+    study = bedside.develop(table, formula, *model, **QUICK | options)
+    return " ".join(predictors(study, study.cohort))
+
+
+@pytest.mark.parametrize("penalty", ["none", "smooth"])
+def test_a_paper_says_what_was_left_out_of_a_predictor_that_stays(penalty):
+    formula = "stay ~ age + (age > 90) + crp + missing(crp)"
+    said = methods(stays(), formula, "gaussian", penalty, missing="impute", as_is=["age"])
+    assert "We then left out age > 90 and missing(crp), which" in said
+
+
+@pytest.mark.parametrize(
+    ("penalty", "options", "loses"),
+    [("none", {}, True), ("none", {"min_cell": 1}, False), ("smooth", {}, False)],
+)
+def test_a_paper_says_that_an_interaction_lost_some_cells(penalty, options, loses):
+    rows = stays().iloc[1:]
+    rows = rows.drop(rows.query("ward == 'c' and woman == 1").index[2:])
+    said = methods(rows, "stay ~ ward * woman", "gaussian", penalty, **options)
+    assert ("In ward × woman we left out each contrast that involved a cell of fewer than 5" in said) == loses
+    assert "We then left out" not in said
+
+
+def test_a_paper_says_what_a_count_part_left_out():
+    rows, options = visits(3), {"as_is": ["y"]}
+    assert "count part left out icu, which would rest on fewer than 5 " in methods(
+        rows, "y ~ x + icu", "hurdle"
+    )
+    few = rows.drop(rows.query("y > 0").index[20:])
+    said = methods(few, "y ~ x", "hurdle", **options)
+    assert "count part left out every predictor, which would rest on fewer than 30 " in said
+    assert "count part" not in methods(few, "y ~ x", "hurdle", "none", **options)
+
+
 def test_only_the_owner_hears_that_a_lone_flag_separates():
     rows = stays(20).assign(died=lambda table: (table.stay > table.stay.median()) * 1)
     study = bedside.develop(rows, "died ~ age + hiv", penalty="none", **QUICK)

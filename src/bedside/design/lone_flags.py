@@ -15,7 +15,7 @@ from bedside.design.cohort import Cohort
 from bedside.design.inputs import UNKNOWN, CategoryInput
 from bedside.design.learn_levels import count_patients, hides_the_few
 from bedside.design.parts import Part
-from bedside.design.terms import Term, Variable, measure
+from bedside.design.terms import Term, Variable, measure, term_label
 
 if TYPE_CHECKING:
     from bedside.design.design import Column, Design
@@ -29,19 +29,28 @@ def lone_terms(cohort: Cohort, design: "Design") -> list[Term]:
     """Those that the design lacks altogether, since they would describe too few patients."""
     if not hides_the_few(cohort := cohort.as_observed):
         return []
-    flags, held = (
-        set(_lone(cohort)),
-        {frozenset(k for p in c.parts for k in p.inputs) for c in design.columns},
-    )
+    flags = set(_lone(cohort))
 
     def is_lone(term: Term) -> bool:
-        inputs = frozenset(name for variable in term for name in variable.inputs)
-        if inputs in held:
-            return False
+        inputs = {name for variable in term for name in variable.inputs}
         is_readable = all(name in design.categories or name in cohort.columns.numbers for name in inputs)
         return bool(inputs & flags or (is_readable and LoneCells(cohort, term, design.categories)))
 
-    return list(filter(is_lone, cohort.terms))
+    return [term for term in cohort.terms if term_label(term) not in design.terms and is_lone(term)]
+
+
+def thinned_terms(cohort: Cohort, design: "Design") -> list[Term]:
+    """The interactions of which it has only some columns, for the same reason."""
+    if not hides_the_few(cohort := cohort.as_observed):
+        return []
+
+    def is_thinned(term: Term) -> bool:
+        if not (places := design.terms.get(term_label(term))):
+            return False
+        cells = LoneCells(cohort, term, design.categories)
+        return bool(cells) and not any(cells.covers(design.columns[j].parts) for j in places)
+
+    return [term for term in cohort.terms if len(term) > 1 and is_thinned(term)]
 
 
 class LoneCells:

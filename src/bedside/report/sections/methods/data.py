@@ -1,7 +1,8 @@
 """The methods: the outcome, the records and the predictors."""
 
 from collections.abc import Iterator
-from itertools import chain
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from bedside.core.phrases import count_of, only_if, some
 from bedside.design.cohort import Cohort
 from bedside.design.inputs import CategoryInput
 from bedside.design.learn_levels import LONGEST_SCALE
-from bedside.design.lone_flags import lone_terms
-from bedside.design.terms import Variable, spell
+from bedside.design.lone_flags import LoneCounts, lone_terms, thinned_terms
+from bedside.design.parts import Part
+from bedside.design.terms import Term, Variable, spell
 from bedside.report import names
 from bedside.report.counts import event_counts, gap_counts, median_follow_up
 from bedside.report.findings.patients import left_out_for
@@ -91,6 +93,9 @@ def predictors(results: Results, cohort: Cohort) -> Iterator[str]:
     def quantity(variable: Variable) -> str:
         return spell(variable.column, variable.steps, lambda column: names.label(results, column))
 
+    def product(term: Term) -> str:
+        return " × ".join(f"missing({quantity(v)})" if v.gap else quantity(v) for v in term)
+
     labels = [names.label(results, name) for name in cohort.predictors]
     listed = only_if(0 < len(labels) <= MOST_LISTED, f": {'; '.join(labels)}")
     yield f"We considered {count_of(len(labels), 'predictor')}{listed}."
@@ -100,11 +105,14 @@ def predictors(results: Results, cohort: Cohort) -> Iterator[str]:
         yield f"We used the transformations {some(changed)}."
     if splines:
         yield f"Restricted cubic splines were used for {some(splines)}."
-    if products := [" × ".join(quantity(v) for v in term) for term in cohort.terms if len(term) > 1]:
+    if products := [product(term) for term in cohort.terms if len(term) > 1]:
         yield f"We included the interaction{only_if(len(products) > 1, 's')} {some(products)}."
-    lone = [lone_terms(cohort, each.model.design) for each in results.analyses.values()]
-    if left := [" × ".join(map(quantity, term)) for term in dict.fromkeys(chain(*lone))]:
-        yield f"We then left out {some(left)}, which would describe fewer than {cohort.min_cell} patients."
+    designs, few = [each.model.design for each in results.analyses.values()], f"fewer than {cohort.min_cell}"
+    if left := dict.fromkeys(product(term) for design in designs for term in lone_terms(cohort, design)):
+        yield f"We then left out {some(list(left))}, which would describe {few} patients."
+    if thin := dict.fromkeys(product(term) for design in designs for term in thinned_terms(cohort, design)):
+        yield f"In {some(list(thin))} we left out each contrast that involved a cell of {few} patients."
+    yield from dict.fromkeys(_lone_counts(results, cohort))
     for v in variables:
         if v.min_rows:
             yield (
@@ -133,6 +141,25 @@ def predictors(results: Results, cohort: Cohort) -> Iterator[str]:
         )
     if set(unnamed) & set(cohort.strata):
         yield f"Strata of fewer than {cohort.min_cell} patients shared one baseline, or had none."
+
+
+def _lone_counts(results: Results, cohort: Cohort) -> Iterator[str]:
+    def words(part: Part) -> str:
+        label = names.label(results, part.column)
+        return f"missing({label})" if part.missing else label + only_if(part.level, f" = {part.level}")
+
+    for name, each in results.analyses.items():
+        design = each.model.design
+        lone = LoneCounts.of(
+            replace(cohort, family=each.model.family), design.categories, each.fitted.penalized
+        )
+        if lone and (out := lone.among(design.columns)).any():
+            left = dict.fromkeys(" × ".join(map(words, c.parts)) for c in compress(design.columns, out))
+            whose = only_if(results.has_several_models, f" of the {names.model_title(results, name)} model")
+            yield (
+                f"The count part{whose} left out {'every predictor' if out.all() else some(list(left))}, "
+                f"which would rest on fewer than {lone.fewest} patients with a count above zero."
+            )
 
 
 def _categories(results: Results) -> list[tuple[str, CategoryInput]]:

@@ -102,6 +102,14 @@ def test_without_axes_a_figure_makes_its_own_and_leaves_the_style_alone():
     assert dict(matplotlib.rcParams) == before
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "hurdle"])
+def test_a_model_with_one_prediction_has_room_around_it(ax, family):
+    table = pd.DataFrame({"y": np.tile([0, 0, 0, 0, 0, 0, 0, 1, 3, 7], 30), "x": np.arange(300) // 10 % 2})
+    study = bedside.develop(table, "y ~ x", family, "lasso", validation="none", bootstrap=0, jobs=1)
+    low, high = figures.calibration(study, ax).get_xlim()
+    assert low < 1.05 and high > 1.15
+
+
 def test_a_metric_is_drawn_at_each_horizon(ax):
     options = {"horizon": (4, 1, 2), "validation": "none", "bootstrap": 0, "jobs": 1}
     study = bedside.develop(patients(), "Surv(time, status == 1) ~ days + age", penalty="none", **options)

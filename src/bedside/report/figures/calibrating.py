@@ -76,7 +76,8 @@ def draw_calibration(study: Results, ax: Axes | None, chosen: dict[str, Sample],
 
     shown = pd.concat(curves.values())[["predicted", "observed"]].to_numpy() + shift
     low, high = 0 if risks else shown.min(), shown.max()
-    margin = 0.08 * (high - low) or abs(high) or 1
+    is_one_point = np.isclose(low, high, rtol=1e-6, atol=0)  # but for rounding
+    margin = (abs(high) or 1) if is_one_point else 0.08 * (high - low)
     low, high = (0, min(1, high + margin)) if risks else (low - margin, high + margin)
     steps = round_values(low, high, 80 if len(curves) == 1 else 50)
     low, high, lines = steps[0], steps[-1], {}

@@ -21,12 +21,16 @@ class SidedLikelihood(OrdinalLikelihood):
     """y counts the levels from 0, and η has a row for each side."""
 
     @cached_property
-    def sides(self) -> Ints:
-        """Each row's two cuts, among all of the scale's. An end level's missing one counts for nothing."""
-        below, above, stratum, _ = self.cuts
-        cut = np.zeros(len(stratum) + 1, np.int64)
+    def present(self) -> Ints:
+        """Each threshold's cut, among all of the scale's."""
+        above, cut = self.cuts.above, np.zeros(len(self.cuts.stratum), np.int64)
         cut[above[above >= 0]] = self.y[above >= 0]
-        return np.take(cut, np.array([below, above]))
+        return cut
+
+    @cached_property
+    def sides(self) -> Ints:
+        """Each row's two cuts. An end level's missing one counts for nothing."""
+        return np.take(np.append(self.present, 0), np.array([self.cuts.below, self.cuts.above]))
 
     def centred(self, x: Floats) -> Floats:
         """Values by side, less their mean at each threshold. They are 0 where a row lacks the side."""

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from bedside.core.arrays import Floats
+from bedside.families.crossing import ChargedDerivatives
 from bedside.families.derivatives import Derivatives
 
 LARGE = 2_000_000  # cells
@@ -39,5 +40,7 @@ class Information:
 
 
 def _has_drifted(before: Derivatives, now: Derivatives) -> bool:
+    if isinstance(before, ChargedDerivatives) or isinstance(now, ChargedDerivatives):
+        return True  # no row's curvature shows the charge's
     pairs = (before.curvature, now.curvature), (before.diagonal, now.diagonal)
     return not all(np.allclose(new, old, rtol=DRIFT, atol=0) for old, new in pairs)

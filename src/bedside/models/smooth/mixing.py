@@ -15,6 +15,7 @@ from scipy import linalg, sparse
 
 from bedside.core.arrays import Bools, Floats, Ints
 from bedside.design.lone_flags import LoneCounts
+from bedside.families.crossing import charged_for_crossing
 from bedside.families.derivatives import Derivatives
 from bedside.families.likelihood import Likelihood
 from bedside.families.sides import SidedLikelihood
@@ -90,7 +91,7 @@ class Mixing:
         """At the own parameters, and then the blocks'. Any departures from proportional odds come last."""
         if shapes := [b.over_cuts for b in self.shared if b.over_cuts is not None for _ in range(b.size)]:
             sided = SidedLikelihood(likelihood.y, likelihood.weights)
-            return sided.departing(X, np.array(shapes), parameters, offset)
+            return charged_for_crossing(sided, X, np.array(shapes), parameters, offset)
         own, coef = np.split(parameters, [len(parameters) - len(self.group)])
         return likelihood.derivatives(self.coef(coef) @ X.T + offset, own)
 

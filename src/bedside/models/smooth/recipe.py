@@ -96,6 +96,8 @@ class Smooth:
             parameters, stays = prune(mode, candidates.mixing.blocks, dependence.copies.sum())
             freedom = float(mode.prior.totals(mode.freedom) @ stays)
         own, coef = np.split(parameters, [len(null.parameters)])
+        if any(block.role is Role.DEPARTURE for block in candidates.blocks):
+            own = null.parameters  # a start that is in order without the departures too
 
         equations = _equations(candidates, coef, stays)
         encodings = _as_predicted(equations, cohort)

@@ -17,9 +17,13 @@ from scipy.special import expit, logit
 import bedside
 from bedside import FitError, InputError, load_model
 from bedside.design.build_cohort import build_cohort
+from bedside.evaluation.metrics import Sample, metric
 from bedside.families.crossing import ChargedDerivatives, charged_for_crossing
+from bedside.families.kinds import Kind
 from bedside.families.ordinal import level_chances
+from bedside.families.outcomes import Outcome
 from bedside.families.partial_odds import LEAST_GAP, PartialLikelihood, allowed_share, cut_shapes
+from bedside.families.predictions import Predictions
 from bedside.families.sides import SidedLikelihood
 from bedside.models.recipe import Regression
 from benchmarks.odds import both_models, chances, patients, trial
@@ -309,8 +313,28 @@ def test_a_group_that_skips_a_level_gets_its_true_chances(blemish, monkeypatch):
     elif blemish == "a large table":
         monkeypatch.setattr("bedside.models.smooth.information.LARGE", 0)
     given = level_predictions(developed(own, "ordered(y) ~ x + treated", **options).model, table)
-    for _, rows in table.groupby("treated").indices.items():
+    for rows in table.groupby("treated").indices.values():
         assert_allclose(given[rows].mean(axis=0), truth[rows].mean(axis=0), atol=0.025)
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "ridge"])
+def test_so_it_does_under_another_penalty(penalty):
+    table, truth = skipping(3000)
+    given = level_predictions(developed(table, penalty=penalty, odds="partial").model, table)
+    for rows in table.groupby("treated").indices.values():
+        assert_allclose(given[rows].mean(axis=0), truth[rows].mean(axis=0), atol=0.04)
+
+
+def test_true_chances_that_all_but_skip_a_level_have_a_slope_of_1_and_an_honest_interval():
+    slopes, errors = [], []
+    for seed in range(200):
+        table, truth = skipping(600, seed)
+        outcome = Outcome(Kind.ORDINAL, table.y.to_numpy(float), np.ones(600), levels=tuple("01234"))
+        slope = metric("calibration_slope")(Sample.of(outcome, Predictions.of(truth + 1e-9, np.zeros(600))))
+        slopes.append(slope.value)
+        errors.append(np.linalg.norm(slope.influence))
+    assert np.mean(slopes) == approx(1, abs=0.03)
+    assert np.mean(errors) == approx(np.std(slopes), rel=0.15)
 
 
 @pytest.mark.parametrize("how", ["intercept", "slope"])
@@ -320,7 +344,7 @@ def test_recalibration_keeps_the_departures_of_a_group_that_skips_a_level(how):
     updated = bedside.validate(shifted, model=model, recalibrate=how).model
     given = level_predictions(updated, shifted)
     assert_allclose(given.mean(axis=0), np.bincount(table.y) / len(table), atol=1e-4)
-    for _, rows in table.groupby("treated").indices.items():
+    for rows in table.groupby("treated").indices.values():
         assert_allclose(given[rows].mean(axis=0), truth[rows].mean(axis=0), atol=0.025)
 
 

@@ -48,4 +48,5 @@ def charged_for_crossing(
             bend[np.ix_(own, own)] += weighted_gram(Z, weights)
     if not charge:
         return at
-    return ChargedDerivatives(**vars(at) | {"loglik": at.loglik - charge}, slope=slope, bend=bend)
+    at.loglik -= charge
+    return ChargedDerivatives(**vars(at), slope=slope, bend=bend)

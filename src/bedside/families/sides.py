@@ -32,26 +32,6 @@ class SidedLikelihood(OrdinalLikelihood):
         """Each row's two cuts. An end level's missing one counts for nothing."""
         return np.take(np.append(self.present, 0), np.array([self.cuts.below, self.cuts.above]))
 
-    def centred(self, x: Floats) -> Floats:
-        """Values by side, less their mean at each threshold. They are 0 where a row lacks the side."""
-        which = np.array([self.cuts.below, self.cuts.above])
-        groups = Groups(which.ravel(), len(self.cuts.stratum))
-        means = groups.sum((self.weights * x).ravel()) / groups.sum(np.tile(self.weights, 2))
-        return np.where(which < 0, 0, x - means[which])
-
-    def is_separated(self, x: Floats) -> bool:
-        """Whether x, or −x, is higher for all the rows just above each cut than for any just below it."""
-        below, above, stratum, _ = self.cuts
-        for signed in (x, -x):
-            highest = np.full(len(stratum) + 1, -np.inf)
-            np.maximum.at(highest, above, signed[1])
-            if (signed[0] >= highest[below])[below >= 0].all():
-                return True
-        return False
-
-    def null_intercepts(self, offset: Floats) -> Floats:
-        return super().null_intercepts(offset[0])
-
     def derivatives(self, eta: Floats, own: Floats) -> PartDerivatives:
         w, (below, above, *_) = self.weights, self.cuts
         lower, upper = eta[0] - np.append(own, -np.inf)[below], eta[1] - np.append(own, np.inf)[above]
@@ -68,7 +48,9 @@ class SidedLikelihood(OrdinalLikelihood):
         beside = np.arange(len(own) - 1), np.arange(1, len(own)), -by_upper.sum(apart)[1:]
         return PartDerivatives(loglik, score, curvature, cuts, diagonal, beside)
 
-    def departing(self, X: Floats, shapes: Floats, parameters: Floats, offset: Floats | float) -> Derivatives:
+    def departing(
+        self, X: Floats, shapes: Floats, parameters: Floats, offset: Floats | float
+    ) -> "DepartingDerivatives":
         """The last columns of X are departures, each with its row of `shapes`. The thresholds come first."""
         own, coef = np.split(parameters, [len(parameters) - X.shape[1]])
         starts = np.flatnonzero(np.diff(shapes, axis=0, prepend=np.nan).any(axis=1))

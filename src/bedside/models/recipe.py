@@ -25,6 +25,7 @@ from bedside.models.inference.fit import Fit, null_fit, offset_by_part
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.odds.departures import ByCut, Departures, free_terms, present_cuts
 from bedside.models.odds.fit import departing_fit
+from bedside.models.odds.thresholds import mended_where_held
 from bedside.models.portable.build_model import build_model
 from bedside.models.portable.model import Model
 from bedside.solver.path.fitting import fit_path
@@ -169,6 +170,8 @@ class Regression:
             model = departures.model(cohort, design, encoded, coef, thresholds)
             if self.penalty == "none":
                 departing_fit(model, departures, encoded, cohort.outcome).require_finite(design, departures)
+            elif model.departures:
+                model = mended_where_held(model, cohort)
         else:
             spreads = {"theta": tuned.theta, "variance": tuned.variance}
             model = build_model(

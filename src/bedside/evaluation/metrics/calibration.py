@@ -16,13 +16,13 @@ from bedside.families.kinds import Kind
 from bedside.families.likelihood import Likelihood
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Eta
-from bedside.families.sides import SidedLikelihood
 from bedside.families.survival_curves import followed_to
 
 NO_VARIATION = "The outcome does not vary among patients whom the same model scored."
 NO_SPREAD = "The model predicts the same for everyone{}, so its predictions have no slope."
 SEPARATED = "The predictions separate the outcomes perfectly, so the slope has no finite value."
 NO_SOLUTION = "The regression of the outcome on these predictions has no finite solution."
+DECILES = np.arange(1, 10) / 10  # whose cuts stand for all those of a long scale
 
 
 class _CloglogLikelihood(BinomialLikelihood):
@@ -125,19 +125,21 @@ def _fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> slopes.Slop
 
 
 def _slope_over_cuts(sample: Sample) -> Statistic:
-    """The one factor that the log odds at every cut need, where no one η gives them all."""
+    """The slope that the cuts' own logistic regressions share, where no one η gives them all.
+
+    The levels' likelihood will not do: it gains from any factor that gives some patients a negative chance.
+    """
     outcome, folds = sample.outcome, np.unique(sample.folds, return_inverse=True)[1]
-    if not _informative(outcome, folds).any():
-        raise NotEstimable(NO_VARIATION)
-    likelihood = SidedLikelihood(outcome.values, outcome.weights, folds)
-    above = sample.chances_above[likelihood.sides, np.arange(len(outcome))]
-    x = likelihood.centred(logit(bounded(above)))
-    if np.abs(x).max() <= 1e-9:
-        raise NotEstimable(NO_SPREAD.format(""))
-    if likelihood.is_separated(x):
-        raise NotEstimable(SEPARATED)
-    value, influence, variance = _fit_slope(likelihood, x, np.zeros_like(x))
-    return Statistic(value, influence, model_variance=variance)
+    levels, cuts = outcome.values.astype(np.int64), np.arange(len(sample.chances_above))
+    if len(cuts) > len(DECILES):
+        below = np.bincount(levels, outcome.weights).cumsum() / outcome.weights.sum()
+        cuts = np.unique(below.searchsorted(DECILES).clip(max=levels.max() - 1))
+    is_above = (levels > cuts[:, None]).ravel()
+    above = Outcome(Kind.BINARY, is_above.astype(float), np.tile(outcome.weights, len(cuts)))
+    log_odds = logit(bounded(sample.chances_above[cuts])).ravel()
+    linear = Eta("binomial", log_odds, np.zeros(len(above)), np.zeros(len(above), np.int64))
+    slope = slope_of(above, linear, Binomial(), (cuts[:, None] * (folds.max() + 1) + folds).ravel())
+    return Statistic(slope.value, slope.influence.reshape(len(cuts), -1).sum(axis=0))
 
 
 def _class_slope(sample: Sample) -> Statistic:

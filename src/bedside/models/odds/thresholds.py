@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import logit
 
 from bedside.core.arrays import Floats, cached_rows
+from bedside.design.cohort import Cohort
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Eta
 from bedside.families.sides import SidedLikelihood
@@ -16,6 +17,21 @@ from bedside.models.portable.model import Model
 
 MOST_STEPS, SETTLED, STRIDE = 50, 1e-7, 1.0  # the last two in log odds
 LEAST_WIDTH = 1e-6
+
+
+def linear_parts(model: Model, cohort: Cohort) -> dict[str, Eta]:
+    """Each part's η, from the predictors that stay, as for a prediction."""
+    parts = model.pruned().linear_predictors
+    read = parts[0].design.reader(cohort.columns)
+    return {each.part: each.linear(each.design.encode(read)) for each in parts}
+
+
+def mended_where_held(model: Model, cohort: Cohort) -> Model:
+    """The solver's thresholds stay, unless they suit departures larger than the model allows."""
+    linear = linear_parts(model, cohort)
+    if Held.of(model.linear_predictors, linear).share.min() == 1:
+        return model
+    return with_best_thresholds(model, linear, cohort.outcome)[0]
 
 
 def with_best_thresholds(model: Model, linear: Mapping[str, Eta], outcome: Outcome) -> tuple[Model, float]:

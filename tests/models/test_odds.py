@@ -383,3 +383,9 @@ def test_the_charge_for_crossing_has_its_derivatives(seed):
     bends = [(down.gradient(X) - up.gradient(X)) / 2e-6 for up, down in pairs]
     assert_allclose(at(point).gradient(X), slopes, rtol=1e-5, atol=1e-5)
     assert_allclose(at(point).information(X), bends, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("level", [0, 19])
+def test_a_group_at_one_end_of_a_long_scale_has_no_slope(level):
+    sample = bedside.metrics.ordinal(np.full(30, level), np.random.default_rng(0).dirichlet(np.ones(20), 30))
+    assert "does not vary" in metric("calibration_slope").estimate(sample).note

@@ -133,7 +133,7 @@ def _slope_over_cuts(sample: Sample) -> Statistic:
     levels, cuts = outcome.values.astype(np.int64), np.arange(len(sample.chances_above))
     if len(cuts) > len(DECILES):
         below = np.bincount(levels, outcome.weights).cumsum() / outcome.weights.sum()
-        cuts = np.unique(below.searchsorted(DECILES).clip(max=levels.max() - 1))
+        cuts = np.unique(below.searchsorted(DECILES).clip(max=max(levels.max() - 1, 0)))
     is_above = (levels > cuts[:, None]).ravel()
     above = Outcome(Kind.BINARY, is_above.astype(float), np.tile(outcome.weights, len(cuts)))
     log_odds = logit(bounded(sample.chances_above[cuts])).ravel()

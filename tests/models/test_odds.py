@@ -389,3 +389,17 @@ def test_the_charge_for_crossing_has_its_derivatives(seed):
 def test_a_group_at_one_end_of_a_long_scale_has_no_slope(level):
     sample = bedside.metrics.ordinal(np.full(30, level), np.random.default_rng(0).dirichlet(np.ones(20), 30))
     assert "does not vary" in metric("calibration_slope").estimate(sample).note
+
+
+def test_a_recalibrated_slope_leaves_the_offset_out():
+    def with_offset(effect, seed):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(size=(4000, 2)), columns=["x", "known"]).assign(treated=[0, 1] * 2000)
+        thresholds = np.array([-1.5, 0, 1.5]) + effect * np.outer(table.treated, [-1, 0, 1])
+        below = expit(thresholds - (effect * table.x + table.known).to_numpy()[:, None])
+        return table.assign(y=(rng.random((4000, 1)) > below).sum(axis=1))
+
+    model = developed(with_offset(1, 0), "ordered(y) ~ x + treated + offset(known)").model
+    updated = bedside.validate(with_offset(0.5, 1), model=model, recalibrate="slope").model
+    assert model.departures
+    assert updated.main.coefficients["x"] == approx(0.5, abs=0.06)

@@ -87,7 +87,7 @@ def calibration_slope(sample: Sample) -> Statistic:
         by_horizon = Outcome(Kind.BINARY, (known.cases > 0).astype(float), known.weights)
         return known.correct(slope_of(by_horizon, _implied(sample), _Cloglog(), sample.folds))
     if linear is None and outcome.kind.is_ordered:
-        return _slope_over_cuts(sample)
+        return slope_over_cuts(sample, np.zeros(len(outcome)))
     if linear is None:  # a bare risk runs from the patient's entry
         outcome, linear = replace(outcome, span=None), _implied(sample)
     if outcome.kind.has_time and sample.horizon is not None:
@@ -124,7 +124,7 @@ def _fit_slope(likelihood: Likelihood, x: Floats, offset: Floats) -> slopes.Slop
         raise NotEstimable(NO_SOLUTION) from None
 
 
-def _slope_over_cuts(sample: Sample) -> Statistic:
+def slope_over_cuts(sample: Sample, offset: Floats) -> Statistic:
     """The slope that the cuts' own logistic regressions share, where no one η gives them all.
 
     The levels' likelihood will not do: it gains from any factor that gives some patients a negative chance.
@@ -136,8 +136,8 @@ def _slope_over_cuts(sample: Sample) -> Statistic:
         cuts = np.unique(below.searchsorted(DECILES).clip(max=max(levels.max() - 1, 0)))
     is_above = (levels > cuts[:, None]).ravel()
     above = Outcome(Kind.BINARY, is_above.astype(float), np.tile(outcome.weights, len(cuts)))
-    log_odds = logit(bounded(sample.chances_above[cuts])).ravel()
-    linear = Eta("binomial", log_odds, np.zeros(len(above)), np.zeros(len(above), np.int64))
+    fitted = (logit(bounded(sample.chances_above[cuts])) - offset).ravel()
+    linear = Eta("binomial", fitted, np.tile(offset, len(cuts)), np.zeros(len(above), np.int64))
     slope = slope_of(above, linear, Binomial(), (cuts[:, None] * (folds.max() + 1) + folds).ravel())
     return Statistic(slope.value, slope.influence.reshape(len(cuts), -1).sum(axis=0))
 

@@ -10,6 +10,7 @@ from bedside.core.option_names import option
 from bedside.core.phrases import some
 from bedside.design.response import require_variation
 from bedside.evaluation.metrics import Sample, metric
+from bedside.evaluation.metrics.calibration import slope_over_cuts
 from bedside.evaluation.metrics.estimates import NotEstimable
 from bedside.evaluation.validation.hazard_recalibration import describe_hazards, further_slopes, with_hazards
 from bedside.evaluation.validation.joint_recalibration import with_intercepts
@@ -51,14 +52,21 @@ def recalibrate(
 
 
 def _slope(model: Model, patients: External, horizons: Sequence[float]) -> float:
-    """The very one that validation reports, unless the horizon is past a cut, where no one η has a slope."""
+    """The very one that validation reports, unless the horizon is past a cut, where no one η has a slope.
+
+    Nor is it where an ordinal model has departures and an offset, which recalibration does not multiply.
+    """
     first = model.main.part
     horizon = model.period_of(first, horizons[0])[1] if horizons else None
     predictions = patients.predictions
     if not model.is_fitted_together:
         predictions = replace(predictions, linear=patients.parts[first])
+    sample = Sample.of(patients.outcome, predictions, horizon=horizon)
     try:
-        slope = metric("calibration_slope")(Sample.of(patients.outcome, predictions, horizon=horizon)).value
+        if model.departures:
+            slope = slope_over_cuts(sample, patients.parts[first].offset).value
+        else:
+            slope = metric("calibration_slope")(sample).value
     except NotEstimable as reason:
         raise InputError(f"{reason} Use {option('recalibrate', 'intercept')}, or more patients.") from None
     if slope <= 0:

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 
 import bedside
 from bedside import FitError, InputError, load_model
@@ -323,6 +324,32 @@ def test_so_it_does_under_another_penalty(penalty):
     given = level_predictions(developed(table, penalty=penalty, odds="partial").model, table)
     for rows in table.groupby("treated").indices.values():
         assert_allclose(given[rows].mean(axis=0), truth[rows].mean(axis=0), atol=0.04)
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "ridge"])
+def test_a_small_group_that_skips_a_level_gets_the_ratios_of_each_cuts_own_regression(penalty):
+    table = skipping(6000)[0].query("treated == 0 or index < 1000")
+    by_cut = developed(table, penalty=penalty, odds="partial", folds=5).tables["by_cut"]
+    apart = [
+        LogisticRegression(C=1e6).fit(table[["treated", "x"]], table.y > k).coef_[0, 0] for k in range(4)
+    ]
+    assert_allclose(by_cut.estimate[by_cut.term == "treated"], apart, atol=0.15)
+
+
+def test_the_solver_charges_for_crossing_as_the_smooth_model_does():
+    rng = np.random.default_rng(0)
+    y, x, weights = np.repeat([0.0, 1, 2, 3], 10), rng.normal(size=(40, 1)), rng.dirichlet(np.ones(40))
+    x[10:30] /= 100  # so that no row's own level is closed
+    shapes, point, step = np.array([[-1, 0.2, 0.8]]), np.array([-1, 0, 1, 0.5, 2]), rng.normal(size=5)
+    X, solver = np.tile(x, 2), PartialLikelihood(y, weights, shapes=shapes, is_charged=True)
+    exact = charged_for_crossing(SidedLikelihood(y, weights), X, shapes, point, 0.0)
+    loss, score, own_score = solver.at((x * point[3:]).T.ravel(), point[:3])
+    out, own_out = np.empty(80), np.empty(3)
+    solver.curve.run(solver.response, (x * step[3:]).T.ravel(), step[:3], out, own_out)
+    assert isinstance(exact, ChargedDerivatives)
+    assert -loss == approx(exact.loglik)
+    assert_allclose(np.r_[own_score, score.reshape(2, -1) @ x[:, 0]], exact.gradient(X), atol=1e-8)
+    assert_allclose(np.r_[own_out, out.reshape(2, -1) @ x[:, 0]], exact.information(X) @ step, atol=1e-8)
 
 
 def test_true_chances_that_all_but_skip_a_level_have_a_slope_of_1_and_an_honest_interval():

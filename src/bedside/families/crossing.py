@@ -10,10 +10,8 @@ import numpy as np
 
 from bedside.core.arrays import Floats
 from bedside.core.sums import weighted_gram
-from bedside.families.partial_odds import LEAST_GAP
+from bedside.families.partial_odds import LEAST_GAP, STIFFNESS
 from bedside.families.sides import DepartingDerivatives, SidedLikelihood
-
-STIFFNESS = 10.0  # A row gains about a quarter at most for each unit of overlap, so little is left of it.
 
 
 @dataclass(kw_only=True)

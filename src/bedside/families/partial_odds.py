@@ -21,8 +21,10 @@ from bedside.families.likelihood import Likelihood
 from bedside.families.ordinal import Ordinal, OrdinalLikelihood
 
 LEAST_GAP = 0.05  # the share of the gap between two thresholds that departures must leave
+STIFFNESS = 10.0  # A row gains about a quarter at most for each unit of overlap, so little is left of it.
 
 # The memory's rows. The first four are by side: at the cut below a row's level, and at the one above.
+# Only held-out rows and charged ones have the sixth. Charged ones then have a row for each middle level.
 _MARGINS, _CURVATURES, _GAPS, _SCALES = 0, 2, 4, 5
 _FAR = 600.0  # the margin at a cut that an end level lacks
 
@@ -111,10 +113,51 @@ def _hold(response: PackedOutcome, eta: Floats, own: Floats, out: Floats) -> Non
             target[i] = usual + (part[i] - usual) / most[i] if r else part[i]
 
 
+@compiled
+def _overlaps(response: PackedOutcome, eta: Floats, own: Floats, k: int, out: Floats) -> None:
+    """How far each row's gap at level k falls short of the least."""
+    loadings, n = response.table, len(out)
+    fill(out, (1 - LEAST_GAP) * (own[k - 1] - own[k]))
+    for r in range(1, len(eta) // n):
+        part, change = eta[r * n :], loadings[r, k] - loadings[r, k - 1]
+        for i in range(n):
+            out[i] += change * part[i]
+
+
+@compiled
+def _push_apart(response: PackedOutcome, pulls: Floats, k: int, out: Floats, own_out: Floats) -> None:
+    """The reverse, for derivatives in the overlaps. They are added to what is there."""
+    loadings, n, whole = response.table, len(pulls), (1 - LEAST_GAP) * total(pulls)
+    own_out[k - 1] += whole
+    own_out[k] -= whole
+    for r in range(1, len(out) // n):
+        part, change = out[r * n :], loadings[r, k] - loadings[r, k - 1]
+        for i in range(n):
+            part[i] += change * pulls[i]
+
+
+@compiled
+def _charge(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
+    """The smooth model's charge for crossing: STIFFNESS · overlap² / 2 for each row and level."""
+    weights, memory, charge = response.weights, response.memory, 0.0
+    for k in range(1, len(memory) - _SCALES):
+        overlaps, bends = memory[_MARGINS], memory[_SCALES + k]
+        _overlaps(response, eta, own, k, overlaps)
+        for i in range(len(bends)):
+            bends[i] = STIFFNESS * weights[i] * (overlaps[i] > 0)
+        memory[_SCALES][k] = total(bends)  # so that `_curve` can skip a level where nobody crosses
+        if memory[_SCALES][k]:
+            for i in range(len(bends)):
+                charge += bends[i] * overlaps[i] ** 2 / 2
+                overlaps[i] *= -bends[i]
+            _push_apart(response, overlaps, k, score, own_score)
+    return charge
+
+
 @entry(EVALUATE)
 def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, own_score: Floats) -> float:
     weights, memory = response.weights, response.memory
-    if len(memory) > _SCALES:
+    if len(memory) == _SCALES + 1:
         _hold(response, eta, own, score)
         _gather(response, score, own, _FAR)
     else:
@@ -133,7 +176,7 @@ def _evaluate(response: PackedOutcome, eta: Floats, own: Floats, score: Floats, 
         at_lower[i], at_upper[i] = weight * lower_variance, weight * upper_variance
         gaps[i] = weight * push * (1 + push)
     _scatter(response, score, own_score)
-    return loss
+    return loss + _charge(response, eta, own, score, own_score)
 
 
 @entry(CURVE)
@@ -146,6 +189,13 @@ def _curve(response: PackedOutcome, step: Floats, own_step: Floats, out: Floats,
         apart = gaps[i] * (lower[i] - upper[i])
         lower[i], upper[i] = at_lower[i] * lower[i] + apart, at_upper[i] * upper[i] - apart
     _scatter(response, out, own_out)
+    for k in range(1, len(memory) - _SCALES):
+        if memory[_SCALES][k]:
+            pulls, bends = memory[_MARGINS], memory[_SCALES + k]
+            _overlaps(response, step, own_step, k, pulls)
+            for i in range(len(pulls)):
+                pulls[i] *= bends[i]
+            _push_apart(response, pulls, k, out, own_out)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,6 +203,7 @@ class PartialLikelihood(OrdinalLikelihood):
     """The solver's side. y counts the levels from 0. Held-out rows are scored as new patients would be."""
 
     shapes: Floats
+    is_charged: bool = False
 
     evaluate = _evaluate
     curve = _curve
@@ -169,7 +220,8 @@ class PartialLikelihood(OrdinalLikelihood):
 
     @cached_property
     def response(self) -> PackedOutcome:
-        memory = np.zeros((_SCALES + (self.levels is not None), len(self.y)))
+        further = 1 if self.levels is not None else self.is_charged * self.loadings.shape[1]
+        memory = np.zeros((_SCALES + further, len(self.y)))
         return PackedOutcome(self.y, self.shares, self.starts[None], self.loadings, memory)
 
     def start(self, offset: Floats) -> Floats:
@@ -189,8 +241,8 @@ class PartialLikelihood(OrdinalLikelihood):
 class PartialOdds(Ordinal):
     """For the solver. Its model is saved in the family `ordinal`."""
 
-    def __init__(self, shapes: Floats) -> None:
-        self.shapes = shapes
+    def __init__(self, shapes: Floats, is_charged: bool) -> None:
+        self.shapes, self.is_charged = shapes, is_charged
 
     def likelihood_of(self, y: Floats, weights: Floats, strata: Ints | None, ties: Ties) -> Likelihood:
-        return PartialLikelihood(y, weights, shapes=self.shapes)
+        return PartialLikelihood(y, weights, shapes=self.shapes, is_charged=self.is_charged)

@@ -19,13 +19,13 @@ from bedside.design.learn_design import learn_design
 from bedside.design.lone_flags import LoneCounts
 from bedside.families.likelihood import Likelihood
 from bedside.families.outcomes import Outcome
+from bedside.families.partial_odds import PartialOdds
 from bedside.families.predictions import Predictions
 from bedside.models.inference.firth import firth
 from bedside.models.inference.fit import Fit, null_fit, offset_by_part
 from bedside.models.inference.redundancy import redundant_columns
 from bedside.models.odds.departures import ByCut, Departures, free_terms, present_cuts
 from bedside.models.odds.fit import departing_fit
-from bedside.models.odds.thresholds import mended_where_held
 from bedside.models.portable.build_model import build_model
 from bedside.models.portable.model import Model
 from bedside.solver.path.fitting import fit_path
@@ -149,7 +149,7 @@ class Regression:
         data["weights"] = cohort.counted_repeats
         tuned = cv_path(
             **data,
-            family=departures.family if departures else self.family,
+            family=PartialOdds(departures.shapes, self.penalty != "none") if departures else self.family,
             penalty=self.penalty,
             alpha=self.alpha or None,
             gamma=self.gamma or None,
@@ -170,8 +170,6 @@ class Regression:
             model = departures.model(cohort, design, encoded, coef, thresholds)
             if self.penalty == "none":
                 departing_fit(model, departures, encoded, cohort.outcome).require_finite(design, departures)
-            elif model.departures:
-                model = mended_where_held(model, cohort)
         else:
             spreads = {"theta": tuned.theta, "variance": tuned.variance}
             model = build_model(

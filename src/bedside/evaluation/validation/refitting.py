@@ -69,7 +69,7 @@ def refitted_by_cut(
         return model
     X, columns, is_common = X[:, free], list(compress(columns, free)), np.flatnonzero(free) < len(common)
     has = np.array([is_common, *[~is_common] * len(held.shapes)])
-    family, eta = PartialOdds(held.shapes), linear[model.main.part]
+    family, eta = PartialOdds(held.shapes, is_charged=True), linear[model.main.part]
     offset = np.column_stack([eta.fitted + eta.offset, held.eta])
     factor = np.where(has, np.where(is_common, 1, PENALTY_FACTOR), np.inf)
     changes = _ridge(X, outcome, family, cohort.units, seed, offset=offset, penalty_factor=factor)

@@ -16,7 +16,7 @@ from bedside.design.learn_levels import count_patients
 from bedside.design.rounding import round_all
 from bedside.design.terms import term_label, term_quantities
 from bedside.families.outcomes import Outcome
-from bedside.families.partial_odds import PartialOdds, cut_shapes
+from bedside.families.partial_odds import cut_shapes
 from bedside.models.portable.build_model import build_model
 from bedside.models.portable.cuts import departure_name
 from bedside.models.portable.linear_predictor import LinearPredictor
@@ -49,10 +49,6 @@ class Departures:
         if not len(shapes := safe_shapes(cohort, MOST_SHAPES if shrinks else MOST_UNSHRUNKEN_SHAPES)):
             return None
         return cls(shapes, np.asarray(columns), round_centres(X, cohort.outcome.weights))
-
-    @property
-    def family(self) -> PartialOdds:
-        return PartialOdds(self.shapes)
 
     def factors(self, factor: Floats) -> Floats:
         """The penalty's, for each part. A column that is kept from it has only its common effect kept."""

@@ -26,14 +26,6 @@ def linear_parts(model: Model, cohort: Cohort) -> dict[str, Eta]:
     return {each.part: each.linear(each.design.encode(read)) for each in parts}
 
 
-def mended_where_held(model: Model, cohort: Cohort) -> Model:
-    """The solver's thresholds stay, unless they suit departures larger than the model allows."""
-    linear = linear_parts(model, cohort)
-    if Held.of(model.linear_predictors, linear).share.min() == 1:
-        return model
-    return with_best_thresholds(model, linear, cohort.outcome)[0]
-
-
 def with_best_thresholds(model: Model, linear: Mapping[str, Eta], outcome: Outcome) -> tuple[Model, float]:
     """Given each part's η, those that make each level's mean chance its share; and the log-likelihood.
 

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import logit
 
 from bedside.core.arrays import Floats, cached_rows
-from bedside.design.cohort import Cohort
 from bedside.families.outcomes import Outcome
 from bedside.families.predictions import Eta
 from bedside.families.sides import SidedLikelihood
@@ -17,13 +16,6 @@ from bedside.models.portable.model import Model
 
 MOST_STEPS, SETTLED, STRIDE = 50, 1e-7, 1.0  # the last two in log odds
 LEAST_WIDTH = 1e-6
-
-
-def linear_parts(model: Model, cohort: Cohort) -> dict[str, Eta]:
-    """Each part's η, from the predictors that stay, as for a prediction."""
-    parts = model.pruned().linear_predictors
-    read = parts[0].design.reader(cohort.columns)
-    return {each.part: each.linear(each.design.encode(read)) for each in parts}
 
 
 def with_best_thresholds(model: Model, linear: Mapping[str, Eta], outcome: Outcome) -> tuple[Model, float]:

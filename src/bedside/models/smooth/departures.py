@@ -14,7 +14,7 @@ from bedside.families.sides import DepartingDerivatives, SidedLikelihood
 from bedside.models.inference.score_tests import Scores
 from bedside.models.inference.uncertainty import sum_by_unit
 from bedside.models.odds.departures import Departures, round_centres, safe_shapes, with_departures
-from bedside.models.odds.thresholds import linear_parts, with_best_thresholds
+from bedside.models.odds.thresholds import with_best_thresholds
 from bedside.models.portable.model import Model
 from bedside.models.smooth.blocks import Block, Candidates, Role
 from bedside.models.smooth.variances import Mode, Problem
@@ -156,7 +156,10 @@ def with_staying_departures(
     model = with_departures(
         model, design, shapes, by_shape(candidates, shapes, coef, stays), departures.centres
     )
-    model, loglik = with_best_thresholds(model, linear_parts(model, cohort), outcome)
+    parts = model.pruned().linear_predictors
+    read = parts[0].design.reader(cohort.columns)  # of the predictors that stay, as for a prediction
+    linear = {each.part: each.linear(each.design.encode(read)) for each in parts}
+    model, loglik = with_best_thresholds(model, linear, outcome)
     return model, departures, loglik
 
 

@@ -91,17 +91,24 @@ def _scatter(response: PackedOutcome, out: Floats, own_out: Floats) -> None:
 
 
 @compiled
+def _add_closing(response: PackedOutcome, eta: Floats, k: int, out: Floats) -> None:
+    """What each row's departures take from its gap at level k."""
+    loadings, n = response.table, len(out)
+    for r in range(1, len(eta) // n):
+        part, change = eta[r * n :], loadings[r, k] - loadings[r, k - 1]
+        for i in range(n):
+            out[i] += change * part[i]
+
+
+@compiled
 def _hold(response: PackedOutcome, eta: Floats, own: Floats, out: Floats) -> None:
     """η with the `allowed_share` of each row's departures from those of the average row."""
-    weights, loadings, memory, n = response.weights, response.table, response.memory, len(response.weights)
+    weights, memory, n = response.weights, response.memory, len(response.weights)
     closing, most = memory[_GAPS], memory[_SCALES]
     fill(most, 1.0)
     for k in range(1, len(own)):
         fill(closing, 0.0)
-        for r in range(1, len(eta) // n):
-            part, change = eta[r * n :], loadings[r, k] - loadings[r, k - 1]
-            for i in range(n):
-                closing[i] += change * part[i]
+        _add_closing(response, eta, k, closing)
         usual = dot(closing, weights)
         room = (1 - LEAST_GAP) * (own[k] - own[k - 1] - usual)
         for i in range(n):
@@ -116,12 +123,8 @@ def _hold(response: PackedOutcome, eta: Floats, own: Floats, out: Floats) -> Non
 @compiled
 def _overlaps(response: PackedOutcome, eta: Floats, own: Floats, k: int, out: Floats) -> None:
     """How far each row's gap at level k falls short of the least."""
-    loadings, n = response.table, len(out)
     fill(out, (1 - LEAST_GAP) * (own[k - 1] - own[k]))
-    for r in range(1, len(eta) // n):
-        part, change = eta[r * n :], loadings[r, k] - loadings[r, k - 1]
-        for i in range(n):
-            out[i] += change * part[i]
+    _add_closing(response, eta, k, out)
 
 
 @compiled
